@@ -1,0 +1,1 @@
+"""The test suites and recorded answers of the systems that `qpool.compat` reproduces."""

@@ -1,0 +1,210 @@
+"""The three kinds of argmax index, their ties, and unpooling."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import qpool
+from tests import arrays, reference
+from tests.arrays import arrange, assert_same, check, refused
+
+KINDS = ["plane", "tensor", "window"]
+IMAGE = np.array([[1, 9, 2, 3], [4, 5, 8, 6]], np.float32)
+
+
+@pytest.mark.parametrize(
+    ("index", "dtype", "expected"),
+    [("plane", "int64", [1, 6, 1, 6]), ("tensor", "int64", [1, 6, 9, 14]), ("window", "uint32", [2, 1, 2, 1])],
+)
+def test_meaning_of_each_kind(target, index, dtype, expected):
+    result = qpool.argmax_pool(np.stack([IMAGE, IMAGE]), 2, layout="CHW", index=index)
+    assert result._fields == ("values", "indices")
+    assert_same(result.values, np.array([[[9, 8]], [[9, 8]]], np.float32))
+    assert_same(result.indices, np.array(expected, dtype).reshape(2, 1, 2))
+
+
+def test_plane_is_the_default_and_spans_every_axis_without_a_layout(target):
+    x = np.stack([IMAGE, IMAGE], axis=-1)
+    assert qpool.argmax_pool(x, 2, layout="HWC").indices.tolist() == [[[1, 1], [6, 6]]]
+    assert qpool.argmax_pool(x, (2, 2, 1)).indices.tolist() == [[[2, 3], [12, 13]]]
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("winner", [7, np.nan])
+def test_ties_follow_axis_order_whatever_the_memory_order(target, winner, order):
+    x = np.array([[0, winner], [winner, 0]], np.float32, order=order)
+    # Row-major order meets the top right first; column-major taps meet the bottom left, tap 1, first.
+    for index in KINDS:
+        assert_same(qpool.argmax_pool(x, 2, index=index).values, np.array([[winner]], np.float32))
+        assert qpool.argmax_pool(x, 2, index=index).indices.item() == 1
+
+
+def test_first_nan_beats_infinity_and_later_nans(target):
+    x = np.array([np.inf, 1, np.nan, np.nan, np.inf], np.float32)
+    assert [qpool.argmax_pool(x, 5, index=index).indices.item() for index in KINDS] == [2, 2, 2]
+
+
+@pytest.mark.parametrize("dtype", arrays.FLOATS)
+def test_zeros_of_either_sign_tie(target, dtype):
+    x = np.tile(np.array([-0.0, 0.0, 0.0, -0.0], dtype), 35)
+    assert_array_equal(qpool.argmax_pool(x, 2, index="window").indices, 0)
+
+
+def test_padded_tap_can_win_only_a_window_index(target):
+    x = np.array([[9, 1]], np.float32)
+    window = {"kernel": (1, 3), "padding": (0, (1, 0))}
+    assert qpool.argmax_pool(x, **window, index="window").indices.item() == 0
+    assert qpool.argmax_pool(x[:, ::-1], **window, index="window").indices.item() == 2
+    assert qpool.argmax_pool(x[:, ::-1], **window, index="plane").indices.item() == 1
+
+
+@pytest.mark.parametrize("index", KINDS)
+@pytest.mark.parametrize("dtype", arrays.DTYPES)
+def test_many_ties_in_every_layout_and_memory_order(target, rng, dtype, index):
+    shapes = {"NHWC": (2, 5, 6, 19), "NCHW": (2, 2, 5, 37), "HCW": (5, 3, 6), "DHWC": (4, 5, 6, 3)}
+    for (layout, shape), order in product(shapes.items(), "CF"):
+        x = arrays.with_ties(rng, arrays.random(rng, shape, dtype)).copy(order)
+        check("argmax_pool", x, 3, 2, 1, layout=layout, index=index, ceil_mode=True)
+        if index != "window":
+            check("adaptive_argmax_pool", x, 3, layout=layout, index=index)
+
+
+@pytest.mark.parametrize("index", KINDS)
+@pytest.mark.parametrize("dtype", arrays.TUNED)
+def test_indices_are_wider_than_the_elements(target, dtype, index):
+    for side, channels in [(17, 1), (17, 35), (260, 1), (260, 2)]:
+        x = np.zeros((side, side, channels), dtype)
+        x[-1, -2] = 1
+        check("argmax_pool", x, side, layout="HWC", index=index)
+
+
+def test_out_is_a_pair(target):
+    out = (np.empty((1, 2), np.float32), np.empty((1, 2), np.int64))
+    for result in (qpool.argmax_pool(IMAGE, 2, out=out), qpool.ArgmaxPool(2).setup(IMAGE, out=out).run()):
+        assert result.values is out[0]
+        assert result.indices is out[1]
+    assert (out[0].tolist(), out[1].tolist()) == ([[9, 8]], [[1, 6]])
+
+
+def test_bad_out_pair_is_refused_with_nothing_written():
+    op, values = qpool.ArgmaxPool(2), np.zeros((1, 2), np.int64)
+    x = IMAGE.astype(np.int64)
+    for error, out in [
+        ((TypeError, ValueError), values),
+        (TypeError, (values, np.zeros((1, 2), np.int32))),
+        (ValueError, (values, np.zeros((2, 1), np.int64))),
+        (ValueError, (values, values)),
+        (ValueError, (values, x[:1, :2])),
+    ]:
+        with refused(error, "ArgmaxPool", "out"):
+            op(x, out=out)
+    assert not values.any()
+
+
+@pytest.mark.parametrize(
+    ("operator", "options"),
+    [
+        ("ArgmaxPool", {"index": "flat"}),
+        ("ArgmaxPool", {"index": "window", "dilation": 2}),
+        ("MaxUnpool", {"index": "flat"}),
+        ("MaxUnpool", {"index": "window", "dilation": 2}),
+        ("AdaptiveArgmaxPool", {"index": "window"}),
+    ],
+)
+def test_index_kind_is_checked_at_creation(operator, options):
+    with refused(ValueError, operator, options["index"]):
+        getattr(qpool, operator)(2, **options)
+
+
+@pytest.mark.parametrize("index", KINDS)
+def test_unpool_puts_maxima_back_and_zeroes_the_rest(target, index):
+    values, indices = qpool.argmax_pool(IMAGE, 2, index=index)
+    expected = np.array([[0, 9, 0, 0], [0, 0, 8, 0]], np.float32)
+    assert_same(qpool.max_unpool(values, indices, output_shape=(2, 4), kernel=2, index=index), expected)
+    out = np.ones((2, 4), np.float32)
+    assert qpool.MaxUnpool(2, index=index)(values, indices, (2, 4), out=out) is out
+    assert_same(out, expected)
+
+
+@pytest.mark.parametrize("index", KINDS)
+@pytest.mark.parametrize("arrangement", arrays.ARRANGEMENTS)
+def test_unpool_of_awkward_arrays(target, rng, arrangement, index):
+    shape, options = (2, 7, 8, 5), {"kernel": 3, "stride": 2, "padding": 1, "layout": "NHWC", "index": index}
+    maxima, indices = reference.argmax_pool(arrays.random(rng, shape), **options)
+    values, indices = arrange(arrays.random(rng, maxima.shape), arrangement), arrange(indices, arrangement)
+    expected = reference.max_unpool(values, indices, shape, **options)
+    assert_same(qpool.MaxUnpool(**options)(values, indices, shape), expected)
+    if arrangement in arrays.WRITABLE:
+        out = arrange(np.ones(shape, np.float32), arrangement)
+        with arrays.only_view_written(out):
+            qpool.MaxUnpool(**options)(values, indices, shape, out=out)
+        assert_same(out, expected)
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("index", ["plane", "tensor"])
+def test_last_of_equal_indices_wins(target, index, order):
+    values = np.array([[1, 2], [3, 4]], np.float32, order=order)
+    indices = np.array([[0, 5], [5, 15]], order=order)
+    assert qpool.MaxUnpool(2, index=index)(values, indices, (4, 4)).flat[5] == 3
+
+
+def test_last_of_equal_indices_wins_on_any_thread_count(target, rng):
+    values = arrays.random(rng, (4, 128, 128))
+    indices = rng.integers(0, 1000, values.shape)
+    for index in ("plane", "tensor"):
+        expected = reference.max_unpool(values, indices, (4, 256, 256), 2, layout="CHW", index=index)
+        for threads in (1, 2, 3):
+            op = qpool.MaxUnpool(2, layout="CHW", index=index, threads=threads)
+            assert_same(op(values, indices, (4, 256, 256)), expected)
+
+
+def test_unpool_clamps_a_padded_tap_to_the_edge(target):
+    op = qpool.MaxUnpool(3, padding=1, index="window")
+    assert op(np.array([5, 7], np.float32), np.array([0, 2], np.uint32), (4,)).tolist() == [5, 0, 0, 7]
+
+
+def test_unpool_by_position_has_no_limit_on_pooled_axes(target):
+    actual = qpool.MaxUnpool((2, 2, 2, 2))(np.full((1, 1, 1, 1), 5), np.full((1, 1, 1, 1), 11), (2, 2, 2, 2))
+    assert_same(actual, np.where(np.arange(16) == 11, 5, 0).reshape(2, 2, 2, 2))
+
+
+def test_unpool_run_reads_current_arrays_and_clears_the_last_result(target):
+    values, indices = np.array([5, 7], np.int8), np.array([0, 2])
+    op = qpool.MaxUnpool(2).setup(values, indices, (4,))
+    assert op.run().tolist() == [5, 0, 7, 0]
+    values[:], indices[:] = [1, 2], [1, 3]
+    assert op.run().tolist() == [0, 1, 0, 2]
+
+
+@pytest.mark.parametrize(
+    ("index", "bad"),
+    [("plane", -1), ("plane", 8), ("plane", 2**32), ("tensor", -(2**63)), ("tensor", 16), ("window", 4),
+     ("window", 2**32 - 1)],
+)  # fmt: skip
+def test_each_run_checks_the_indices_before_writing(target, index, bad):
+    values, indices = qpool.argmax_pool(np.stack([IMAGE, IMAGE]), 2, layout="CHW", index=index)
+    out = np.empty((2, 2, 4), np.float32)
+    op = qpool.MaxUnpool(2, layout="CHW", index=index).setup(values, indices, out.shape, out=out)
+    op.run()
+    out[...], indices[-1, -1, -1] = 3, bad
+    with refused(ValueError, "MaxUnpool", bad):
+        op.run()
+    assert_array_equal(out, 3)
+
+
+@pytest.mark.parametrize(
+    ("error", "indices", "shape"),
+    [
+        (TypeError, np.zeros((3, 2), np.float32), (3, 4)),
+        (ValueError, np.zeros((3, 1), np.int64), (3, 4)),
+        (ValueError, np.zeros((3, 2), np.int64), (4,)),
+        (ValueError, np.zeros((3, 2), np.int64), (2, 4)),
+        (ValueError, np.zeros((3, 2), np.int64), (3, -4)),
+    ],
+)
+def test_unpool_refuses_mismatched_arguments(error, indices, shape):
+    with refused(error, "MaxUnpool"):
+        qpool.MaxUnpool(2, layout="CW").setup(np.ones((3, 2), np.float32), indices, shape)

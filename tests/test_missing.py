@@ -1,0 +1,132 @@
+"""`ignore` and `min_count`."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import qpool
+from tests import arrays
+from tests.arrays import FLOATS, FUNCTIONS, INTEGERS, assert_same, check, limits, refused
+
+NAMES = [name for name in FUNCTIONS if arrays.reduction(name) in ("max", "min", "avg", "sum")]
+HOLE = -9999
+
+
+@pytest.mark.parametrize(
+    ("name", "min_count", "expected"),
+    [
+        ("max_pool", 1, [6, -4, HOLE, 9]),
+        ("min_pool", 1, [2, -4, HOLE, 3]),
+        ("avg_pool", 1, [4, -4, HOLE, 6]),
+        ("sum_pool", 1, [8, -4, HOLE, 18]),
+        ("max_pool", 2, [6, HOLE, HOLE, 9]),
+        ("avg_pool", 3, [HOLE, HOLE, HOLE, 6]),
+        ("sum_pool", 4, [HOLE, HOLE, HOLE, HOLE]),
+    ],
+)
+def test_known_answers(target, name, min_count, expected):
+    x = np.array([2, HOLE, 6, HOLE, HOLE, -4, HOLE, HOLE, HOLE, 3, 6, 9])
+    pool = getattr(qpool, name)
+    for dtype in ("int16", "int32", "int64", "float32", "float64"):
+        assert_allclose(pool(x.astype(dtype), 3, ignore=HOLE, min_count=min_count), expected, rtol=1e-5)
+    for dtype in FLOATS:
+        actual = pool(np.where(x == HOLE, np.nan, x).astype(dtype), 3, ignore=np.nan, min_count=min_count)
+        assert_allclose(actual, np.where(np.equal(expected, HOLE), np.nan, expected), rtol=1e-5)
+
+
+@pytest.mark.parametrize("dtype", FLOATS + INTEGERS)
+@pytest.mark.parametrize("name", NAMES)
+def test_holes_agree_with_reference(target, rng, name, dtype):
+    holes = [np.nan, HOLE, -np.inf, np.inf] if dtype in FLOATS else [7, *limits(dtype)]
+    for ignore, (layout, share, min_count) in product(holes, [("HWC", 0.9, 1), ("CHW", 0.6, 3)]):
+        x = arrays.random(rng, (4, 5, 35), dtype, summable=name == "sum_pool")
+        x = arrays.sprinkle(rng, x, ignore, share)
+        check(name, x, **FUNCTIONS[name], layout=layout, ignore=ignore, min_count=min_count)
+
+
+def test_average_agrees_with_nanmean(target, rng):
+    x = arrays.sprinkle(rng, rng.random((40, 136)), np.nan, 0.2)
+    expected = np.nanmean(x.reshape(10, 4, 34, 4), axis=(1, 3))
+    assert_allclose(qpool.avg_pool(x, 4, ignore=np.nan), expected, rtol=1e-13, strict=True)
+
+
+@pytest.mark.parametrize("name", ["max_pool", "min_pool", "avg_pool", "sum_pool"])
+def test_nan_still_propagates_when_another_value_is_ignored(target, name):
+    x = np.tile(np.array([np.nan, HOLE, 1, np.nan, 5, HOLE], np.float32), 13)
+    assert_array_equal(getattr(qpool, name)(x, 2, ignore=HOLE), [np.nan, np.nan, 5] * 13)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_every_nan_and_both_zeros_match(target, dtype):
+    assert qpool.avg_pool(np.array([np.nan, -np.nan, 4], dtype), 3, ignore=np.nan).tolist() == [4]
+    assert qpool.avg_pool(np.array([0.0, -0.0, 4], dtype), 3, ignore=0).tolist() == [4]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16", "uint8", "int8", "int64"])
+def test_real_extreme_value_is_not_taken_for_an_empty_window(target, dtype):
+    low, high = (-np.inf, np.inf) if dtype in FLOATS else limits(dtype)
+    assert qpool.max_pool(np.array([low, 7, 7, 7], dtype), 2, ignore=7).tolist() == [low, 7]
+    assert qpool.min_pool(np.array([high, 7, 7, 7], dtype), 2, ignore=7).tolist() == [high, 7]
+
+
+def test_padding_does_not_count_towards_min_count(target):
+    x = np.array([1, 2, 3, 4], np.float32)
+    assert_array_equal(qpool.max_pool(x, 3, 1, 1, ignore=np.nan, min_count=3), [np.nan, 3, 4, np.nan])
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "float16", "float32"])
+def test_count_of_a_large_window_does_not_wrap(target, dtype):
+    for count, channels in product((256, 2049, 65536), (1, 3)):
+        x = np.full((count + 1, channels), 100, dtype)
+        x[count // 2] = 7
+        for name in ("global_max_pool", "global_avg_pool"):
+            assert_allclose(getattr(qpool, name)(x, layout="WC", ignore=7, min_count=count), 100, rtol=1e-5)
+            assert_array_equal(getattr(qpool, name)(x, layout="WC", ignore=7, min_count=count + 1), 7)
+
+
+@pytest.mark.parametrize("name", ["max_pool", "min_pool", "avg_pool"])
+def test_ignore_is_a_raw_code_and_is_neither_requantized_nor_clamped(target, name):
+    x = np.array([255, 255, 255, 30, 200, 200], np.uint8)
+    quants = {"input_quant": qpool.Quant(1, 10), "output_quant": qpool.Quant(2, 5)}
+    assert getattr(qpool, name)(x, 2, ignore=255, **quants, clamp=(0, 50)).tolist() == [255, 15, 50]
+    assert getattr(qpool, name)(x.astype(np.float32), 2, ignore=255, clamp=(0, 50)).tolist() == [255, 30, 50]
+
+
+def test_ignore_is_not_dequantized(target):
+    x = np.array([255, 255, 255, 30], np.uint8)
+    actual = qpool.avg_pool(x, 2, ignore=255, input_quant=qpool.Quant(0.5, 10), dtype=np.float32)
+    assert_same(actual, np.array([255, 10], np.float32))
+
+
+@pytest.mark.parametrize(("dtype", "ignore"), [("float32", 0.1), ("float16", HOLE), ("float32", -3.4028235e38)])
+def test_ignore_is_cast_to_the_input_dtype(target, dtype, ignore):
+    x = np.array([ignore, 4, ignore, ignore], dtype)
+    assert_same(qpool.avg_pool(x, 2, ignore=ignore), x[1:3])
+
+
+def test_64_bit_ignore_is_compared_exactly(target):
+    x = np.array([2**62 + 1, 2**62], np.int64)
+    assert qpool.max_pool(x, 2, ignore=2**62 + 1).tolist() == [2**62]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "ignore"),
+    [("uint8", -1), ("uint8", 256), ("int8", HOLE), ("int32", 0.5), ("int16", np.nan), ("int64", 2**63)],
+)
+def test_ignore_that_the_dtype_cannot_hold_is_refused(dtype, ignore):
+    op = qpool.MaxPool(2, ignore=ignore)
+    with refused(ValueError, "MaxPool", "ignore", ignore):
+        op.setup(np.zeros(4, dtype))
+
+
+def test_ignore_with_count_include_pad_is_refused():
+    with refused(ValueError, "AvgPool", "ignore", "count_include_pad"):
+        qpool.AvgPool(2, ignore=np.nan, count_include_pad=True)
+
+
+@pytest.mark.parametrize("min_count", [0, -3])
+def test_min_count_is_at_least_one(min_count):
+    with refused(ValueError, "SumPool", "min_count", min_count):
+        qpool.SumPool(2, ignore=np.nan, min_count=min_count)
