@@ -1,0 +1,1 @@
+"""Time qpool beside other pooling libraries. See ``python -m tests.benchmarks --help``."""
