@@ -1,0 +1,1 @@
+"""Nothing passed through the public interface may crash, hang or corrupt the process."""

@@ -1,0 +1,229 @@
+"""No byte outside the given views is touched, nothing is freed early or kept for ever, and little is allocated."""
+
+import contextlib
+import ctypes
+import gc
+import sys
+import threading
+import weakref
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import qpool
+from tests.safety.cases import OPERATORS, as_out, parts, pick, random_case, required_arguments
+from tests.safety.guards import Guarded
+from tests.safety.isolation import isolated, linux_only, memory_cap, memory_status
+
+pytestmark = linux_only
+
+MEGABYTE = 2**20
+CASES = 40  # for each operator and target, each in three placements
+
+
+def placements(rng, x):
+    """Yield `Guarded` arguments: whole arrays against each guard, then guards between pixels, rows or planes."""
+    order = pick(rng, [range(x.ndim)] * 4 + [range(x.ndim)[::-1], rng.permutation(x.ndim).tolist()])
+    for at_end in (True, False):
+        yield {"order": order, "at_end": at_end, "gap": pick(rng, [0, 0, 1, 5])}
+    few_blocks = [split for split in range(x.ndim) if np.prod([x.shape[axis] for axis in order[:split]]) <= 200]
+    yield {"order": order, "at_end": rng.random() < 0.7, "split": pick(rng, [*few_blocks, *few_blocks[-1:] * 3])}
+
+
+def check_between_guards(operator, inputs, placement, *extra):
+    expected = parts(operator(*inputs, *extra))
+    # Bytes of 0xFF are NaN, or the largest unsigned value, so reading a gap tends to show in the result.
+    sources = [Guarded(x.shape, x.dtype, **placement, filler=0xFF).array for x in inputs]
+    for source, x in zip(sources, inputs, strict=True):
+        source[...] = x
+    if expected[0].ndim != inputs[0].ndim:
+        placement = placement | {"order": None, "split": min(placement.get("split", 0), expected[0].ndim - 1)}
+    outs = [Guarded(part.shape, part.dtype, **placement) for part in expected]
+    operator(*sources, *extra, out=as_out([out.array for out in outs]))
+    for out, part in zip(outs, expected, strict=True):
+        if part.dtype.kind == "f":
+            assert_allclose(out.array, part, rtol=2e-3, atol=1e-3)
+        else:
+            assert_array_equal(out.array, part)
+        out.erase()
+        assert out.is_blank(), "a byte outside the view was written"
+
+
+@pytest.mark.parametrize("name", [*OPERATORS, "MaxUnpool"])
+@isolated()
+def test_no_byte_outside_the_views_is_touched(target, rng, name):
+    for _ in range(CASES):
+        arguments, x = random_case(rng, "ArgmaxPool" if name == "MaxUnpool" else name)
+        operator = getattr(qpool, name)(**arguments)
+        for placement in placements(rng, x):
+            print(operator, x.shape, x.dtype, placement, flush=True)  # after a crash, the last line is the culprit
+            if name == "MaxUnpool":
+                check_between_guards(operator, qpool.ArgmaxPool(**arguments)(x), placement, x.shape)
+            else:
+                check_between_guards(operator, [x], placement)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "uint8"])
+@pytest.mark.parametrize(("layout", "shape"), [("HW", (1021, 1023)), ("NHWC", (1, 241, 239, 19)), ("W", (999_983,))])
+@isolated()
+def test_threads_stay_inside_the_views(target, rng, layout, shape, dtype):
+    x = rng.integers(0, 100, shape, np.uint8).astype(dtype)
+    common = {"layout": layout, "threads": 2}
+    for operator in (
+        qpool.MaxPool(15, 1, "same", **common),
+        qpool.AvgPool(3, 2, 1, **common),
+        qpool.ArgmaxPool(2, ceil_mode=True, **common),
+        qpool.GlobalAvgPool(**common),
+    ):
+        for at_end in (True, False):
+            check_between_guards(operator, [x], {"at_end": at_end})
+
+
+def bound_unpool(index, layout, shape):
+    values, indices = qpool.argmax_pool(np.ones(shape, np.float32), 2, index=index, layout=layout)
+    out = Guarded(shape, np.float32)
+    return qpool.MaxUnpool(2, index=index, layout=layout).setup(values, indices, shape, out=out.array), indices, out
+
+
+@pytest.mark.parametrize("layout", ["NHWC", "NCHW"])
+@pytest.mark.parametrize(("index", "count"), [("plane", 6 * 6), ("tensor", 2 * 6 * 6 * 6), ("window", 4)])
+@isolated()
+def test_each_unpool_run_refuses_indices_out_of_range(target, index, count, layout):
+    operator, indices, out = bound_unpool(index, layout, (2, 6, 6, 6))
+    limits = np.iinfo(indices.dtype)
+    candidates = [count, 2**31, 2**32, 2**32 + 1, 2**62, limits.max, -1, -(2**32), -(2**63)]
+    for wild in [value for value in candidates if limits.min <= value <= limits.max]:
+        for position in (0, 50, -1):
+            indices.flat[position] = wild
+            with pytest.raises(ValueError, match="MaxUnpool"):
+                operator.run()
+            assert out.is_blank()
+            indices.flat[position] = count - 1
+    operator.run()
+    out.erase()
+    assert out.is_blank()
+
+
+@pytest.mark.parametrize("index", ["plane", "tensor", "window"])
+@isolated()
+def test_unpool_survives_indices_that_change_after_they_are_checked(index):
+    operator, indices, out = bound_unpool(index, "NHWC", (1, 128, 128, 16))
+    finished = threading.Event()
+
+    def flip_last_index():
+        while not finished.is_set():
+            for value in (0, np.iinfo(indices.dtype).max // 16):
+                indices[0, -1, -1, -1] = value
+                finished.wait(1e-5)
+
+    flipper = threading.Thread(target=flip_last_index)
+    flipper.start()
+    try:
+        for _ in range(300):
+            with contextlib.suppress(ValueError):
+                operator.run()
+    finally:
+        finished.set()
+        flipper.join()
+    out.erase()
+    assert out.is_blank()
+
+
+@pytest.mark.parametrize("dtype", ["=f4", ">f4"], ids=["direct", "staged"])
+@pytest.mark.parametrize("release", ["setup", "delete"])
+@isolated()
+def test_bound_arrays_live_exactly_as_long_as_the_binding(release, dtype):
+    x, out = np.full((512, 512), 3, dtype), np.zeros((256, 256), np.float32)
+    watched = [weakref.ref(x), weakref.ref(out)]
+    operator = qpool.MaxPool(2).setup(x, out=out)
+    del x, out
+    gc.collect()
+    assert all(array() is not None for array in watched)
+    assert (operator.run() == 3).all()
+    operator = operator.setup(np.ones((2, 2))) if release == "setup" else None
+    gc.collect()
+    assert all(array() is None for array in watched)
+
+
+def test_a_one_shot_call_keeps_no_array():
+    operator = qpool.MaxPool(2)
+    x = np.ones((8, 8), np.float32)
+    watched = [weakref.ref(array) for array in (x, operator(x), qpool.max_pool(x, 2))]
+    del x
+    gc.collect()
+    assert all(array() is None for array in watched)
+
+
+@isolated(fresh=True, timeout=600)
+def test_ever_changing_shapes_leak_nothing(rng):
+    x = np.ones((5, 53, 53, 8), np.float32)
+    average, argmax = qpool.AvgPool(3, 2, 1, layout="NHWC"), qpool.ArgmaxPool(2, layout="NHWC")
+
+    def make_calls(numbers):
+        for number in map(int, numbers):
+            batch, height, width, channels = np.unravel_index(number, (5, 50, 50, 8))
+            view = x[: batch + 1, : height + 4, : width + 4, : channels + 1]
+            match number % 5:
+                case 0:
+                    average(view)
+                case 1:
+                    argmax.setup(view).run()
+                case 2:
+                    qpool.avg_pool(view, 2, divisor=number, layout="NHWC")  # the parameters never repeat either
+                case 3:
+                    qpool.global_max_pool(view, layout="NHWC")
+                case 4:
+                    with contextlib.suppress(ValueError):
+                        average.setup(view, out=x)
+        gc.collect()
+        return np.array([memory_status("VmRSS"), sys.getallocatedblocks()])
+
+    numbers = rng.permutation(100_000)
+    with_caches_full = make_calls(numbers[:20_000])
+    resident, objects = make_calls(numbers[20_000:]) - with_caches_full
+    assert resident < 4 * MEGABYTE
+    assert objects < 12_000  # one object lost by each call of one kind would make 16,000
+
+
+@pytest.mark.parametrize("mode", ["r", "r+", "c"])
+@isolated()
+def test_a_memory_mapped_file_is_not_copied(tmp_path, mode):
+    shape = (8192, 8192)
+    np.memmap(tmp_path / "input", np.uint16, "w+", shape=shape)[-1, -1] = 7
+    x = np.memmap(tmp_path / "input", np.uint16, mode, shape=shape)
+    operator = qpool.MaxPool(16, threads=1)
+    with memory_cap(x.nbytes // 4):
+        for result in (operator(x), operator.setup(x).run()):
+            assert result[-1, -1] == result.sum() == 7
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize(
+    ("name", "arguments", "layout", "shape", "dtype", "view"),
+    [
+        ("MaxPool", {"kernel": 3, "stride": 2, "padding": 1}, "NHWC", (1, 512, 512, 32), "f4", np.asarray),
+        ("MaxPool", {"kernel": 63, "stride": 1, "padding": "same"}, "HW", (2048, 4096), "f4", np.asarray),
+        ("MaxPool", {}, "NCHW", (2, 512, 512, 16), "f4", lambda x: x.transpose(0, 3, 1, 2)),
+        ("MaxPool", {}, "NHWC", (1, 2048, 4096, 4), "u1", lambda x: x[..., :3]),
+        ("AvgPool", {}, "DHW", (256, 256, 256), "u2", np.transpose),
+        ("AvgPool", {"kernel": 3, "stride": 2}, "W", (2**25,), "u1", np.asarray),
+        ("AvgPool", {"kernel": 3, "padding": 1, "ignore": np.nan}, "HW", (2048, 4096), "f4", np.asarray),
+        ("AvgPool", {"kernel": 3, "stride": 1}, "DHW", (4, 2048, 2048), "f2", np.asarray),
+        ("ArgmaxPool", {}, "NCHW", (2, 16, 512, 512), "f4", np.asarray),
+        ("GlobalAvgPool", {}, "HW", (4096, 8192), "u1", np.asarray),
+        ("GlobalAvgPool", {}, "NWC", (1, 4, 2**23), "u1", np.asarray),
+        ("AdaptiveAvgPool", {"output_size": 7}, "NCHW", (1, 2, 2048, 2048), "f4", np.asarray),
+    ],
+)
+def test_working_memory_is_small(name, arguments, layout, shape, dtype, view, threads):
+    x = view(np.ones(shape, dtype))
+    arguments = required_arguments(name) | arguments | {"layout": layout, "threads": threads}
+    out = getattr(qpool, name)(**arguments)(x)  # makes the result, the code and the threads resident
+    getattr(ctypes.CDLL(None), "malloc_trim", int)(0)  # or freed memory could be used again unnoticed
+    with open("/proc/self/clear_refs", "w") as control:
+        control.write("5")  # restarts the high-water mark
+    before = memory_status("VmRSS")
+    operator = getattr(qpool, name)(**arguments).setup(x, out=out)
+    operator.run()
+    assert memory_status("VmHWM") - before <= max(0.05 * x.nbytes, 4 * MEGABYTE * threads)

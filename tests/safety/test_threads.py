@@ -1,0 +1,236 @@
+"""Operators are safe to share between threads, and use the threads they are allowed, with the same result."""
+
+import collections
+import os
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import qpool
+from tests.safety.cases import OPERATORS, as_out, parts, required_arguments
+from tests.safety.isolation import isolated, linux_only
+
+pytestmark = linux_only
+
+needs_two_threads = pytest.mark.skipif(
+    os.environ.get("QPOOL_OPENMP") == "0" or (sys.platform == "linux" and len(os.sched_getaffinity(0)) < 2),
+    reason="needs OpenMP and two cores",
+)
+
+
+@pytest.fixture
+def openmp(monkeypatch):
+    """Give fresh interpreters OpenMP's default limits, and return a function that sets its variables."""
+    for name in [name for name in os.environ if name.startswith(("OMP_", "GOMP_", "KMP_"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("OMP_WAIT_POLICY", "passive")  # a thread that spins while idle would look busy
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
+    return monkeypatch.setenv
+
+
+def together(*jobs):
+    """Start every job at once, each on its own thread, switching between them as often as Python can."""
+    barrier = threading.Barrier(len(jobs))
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(len(jobs)) as pool:
+            for future in [pool.submit(lambda job: (barrier.wait(), job()), job) for job in jobs]:
+                future.result()
+    finally:
+        sys.setswitchinterval(interval)
+
+
+@pytest.mark.parametrize("name", ["MaxPool", "AvgPool", "ArgmaxPool", "GlobalAvgPool", "AdaptiveAvgPool"])
+@isolated()
+def test_many_threads_call_one_operator(rng, name):
+    operator = getattr(qpool, name)(**required_arguments(name), threads=2)
+
+    def caller(x):
+        expected = operator(x)
+        return lambda: [np.testing.assert_equal(operator(x), expected) for _ in range(25)]
+
+    # Callers with equal shapes may share a plan, but not its working memory. Reversed views are staged.
+    inputs = [rng.random((2, 90 + number % 2, 80, 16), np.float32) for number in range(8)]
+    together(*map(caller, inputs[:4] + [x[:, :, ::-1, ::-1] for x in inputs[4:]]))
+
+
+@pytest.mark.parametrize("step", [1, -1], ids=["direct", "staged"])
+@pytest.mark.parametrize(("name", "arguments"), [("MaxPool", {"kernel": 15, "stride": 1}), ("AvgPool", {"kernel": 3})])
+@isolated()
+def test_concurrent_runs_take_turns(rng, name, arguments, step):
+    x = rng.random((1200, 1200), np.float32)[:, ::step]
+    operator = getattr(qpool, name)(**arguments)
+    expected = operator(x)
+    operator.setup(x)
+    for _ in range(10):  # the result is read only between rounds, when no run is writing it
+        out = operator.run()
+        out[...] = 0
+        together(*[operator.run] * 4)
+        assert_array_equal(out, expected)
+
+
+@isolated()
+def test_setup_racing_run_gives_the_result_of_one_binding():
+    operator = qpool.MaxPool(3, stride=1).setup(np.full((3, 3), 3, np.uint8))
+    finished = threading.Event()
+
+    def rebind(sizes, dtype):
+        try:
+            for size in sizes * 60:
+                operator.setup(np.full((size, size), size, dtype))  # only the binding keeps this array alive
+        finally:
+            finished.set()
+
+    def run():
+        while not finished.is_set():
+            result = operator.run()
+            assert (result == len(result) + 2).all()
+
+    together(lambda: rebind([900, 4, 300], np.float32), lambda: rebind([5, 700, 64], np.uint16), run)
+
+
+@pytest.mark.parametrize("route", ["run", "call"])
+@pytest.mark.parametrize("name", ["MaxPool", "AvgPool", "ArgmaxPool", "GlobalAvgPool", "AdaptiveMaxPool"])
+@isolated()
+def test_python_runs_while_a_kernel_does(name, route):
+    x = np.ones((4096, 4, 4, 64), np.float32)
+    operator = getattr(qpool, name)(**required_arguments(name), threads=1)
+    outs = parts(operator(x))
+    operator.setup(x, out=as_out(outs))
+    # Unlike NumPy, a memoryview never lets go of the GIL.
+    probes = memoryview(outs[0].reshape(-1))[:: outs[0].size // 8]
+    half_written = threading.Event()
+
+    def pool_until_seen():
+        for _ in range(1000):
+            if half_written.is_set():
+                return
+            for position in range(len(probes)):
+                probes[position] = 0
+            operator.run() if route == "run" else operator(x, out=as_out(outs))
+
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1000)  # so the GIL changes hands only when its holder releases it
+    try:
+        with ThreadPoolExecutor(1) as pool:
+            pooling = pool.submit(pool_until_seen)
+            while not pooling.done():
+                if set(probes.tolist()) == {0, 1}:
+                    half_written.set()
+                time.sleep(1e-4)
+            pooling.result()
+    finally:
+        sys.setswitchinterval(interval)
+    assert half_written.is_set()
+
+
+def ticks_by_thread():
+    fields = {path.parent.name: path.read_text().rpartition(")")[2] for path in Path("/proc/self/task").glob("*/stat")}
+    return collections.Counter({thread: sum(map(int, line.split()[11:13])) for thread, line in fields.items()})
+
+
+def count_busy_threads(operator):
+    """Run for a fixed amount of CPU time, and count the threads that spent a real share of it."""
+    before, start = ticks_by_thread(), time.process_time()
+    while time.process_time() < start + 0.4:
+        operator.run()
+    spent = ticks_by_thread() - before
+    return sum(ticks >= spent.total() / (4 * len(spent)) for ticks in spent.values())
+
+
+@isolated(fresh=True)
+def busy_threads(name="MaxPool", shape=(8, 256, 256, 16), dtype="float32", **arguments):
+    operator = getattr(qpool, name)(**required_arguments(name) | arguments)
+    return count_busy_threads(operator.setup(np.ones(shape, dtype)))
+
+
+@needs_two_threads
+def test_default_uses_several_cores(openmp):
+    assert busy_threads() >= 2
+
+
+@needs_two_threads
+@pytest.mark.parametrize("limit", [1, 2])
+def test_default_follows_omp_num_threads(openmp, limit):
+    openmp("OMP_NUM_THREADS", str(limit))
+    assert busy_threads() == limit
+
+
+def test_default_follows_cpu_affinity(openmp):
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(allowed)})
+    try:
+        assert busy_threads() == 1
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
+@isolated(fresh=True)
+def busy_threads_under_limits(limits):
+    from threadpoolctl import threadpool_limits
+
+    operator = qpool.MaxPool(2).setup(np.ones((2048, 4096), np.float32))
+    counts = []
+    for limit in limits:
+        with threadpool_limits(limit):
+            counts.append(count_busy_threads(operator))
+    return counts
+
+
+@needs_two_threads
+def test_each_run_follows_threadpoolctl(openmp):
+    assert busy_threads_under_limits([1, 2, 1]) == [1, 2, 1]
+
+
+def test_threads_is_an_upper_bound(openmp):
+    assert busy_threads(threads=1) == 1
+
+
+@needs_two_threads
+@pytest.mark.parametrize(
+    ("name", "shape", "dtype"),
+    [
+        ("MaxPool", (3000, 3000), "float32"),
+        ("AvgPool", (6000, 6000), "uint8"),
+        ("GlobalAvgPool", (3000, 3000), "float32"),
+        ("GlobalMaxPool", (6000, 6000), "uint8"),
+    ],
+)
+def test_a_single_plane_uses_two_threads(openmp, name, shape, dtype):
+    assert busy_threads(name, shape, dtype, layout="HW", threads=2) == 2
+
+
+@isolated(fresh=True)
+def compare_thread_counts(counts, *, target=None):
+    rng = np.random.default_rng(0)
+    shapes = {"W": (700_001,), "HW": (1021, 769), "NHWC": (3, 113, 127, 19), "NCHW": (1, 5, 401, 397)}
+    for layout, shape in shapes.items():
+        # Mixed signs and magnitudes make a float sum depend on its order; few distinct codes make many ties.
+        floats = (rng.standard_normal(shape) * 10 ** rng.uniform(-2, 2, shape)).astype(np.float32)
+        codes = rng.integers(0, 256, shape, np.uint8)
+        for name in OPERATORS:
+            arguments = required_arguments(name) | {"layout": layout}
+            if "kernel" in arguments:
+                arguments |= {"kernel": 5, "stride": 3, "padding": 2}
+            for x in [floats] if "Rms" in name or "Lp" in name else [floats, codes]:
+                results = [parts(getattr(qpool, name)(**arguments, threads=count)(x)) for count in counts]
+                bits = {b"".join(part.tobytes() for part in result) for result in results}
+                assert len(bits) == 1, f"{name} on {layout} {x.dtype}"
+
+
+def test_same_bits_at_any_thread_count(openmp, target):
+    openmp("OMP_NUM_THREADS", "7")
+    compare_thread_counts([1, 2, 3, 7], target=target)
+
+
+def test_same_bits_when_openmp_grants_fewer_threads_than_asked(openmp):
+    openmp("OMP_NUM_THREADS", "4")
+    openmp("OMP_THREAD_LIMIT", "1")
+    compare_thread_counts([1, 4])
