@@ -1,0 +1,1 @@
+include "loops/target.pxi"

@@ -1,0 +1,137 @@
+# A plan bound to arrays and scratch memory, and the threads that run it.
+
+cdef struct Share:
+    int phase, number, count
+    Py_ssize_t origin[3]  # Where each array's first element is in its memoryview.
+    char* scratch         # For this share alone.
+    char* shared
+
+
+cdef inline Py_ssize_t share_start(const Share* share, Py_ssize_t units, int later) noexcept nogil:
+    """Give the first unit of this share, or of the one that is `later` after it."""
+    return <Py_ssize_t>(<int128_t>units * (share.number + later) // share.count) if share.count > 1 else later * units
+
+
+cdef class Plan:
+    """Work for arrays of fixed shapes, strides and dtypes. Immutable, so any number of bindings may share it."""
+
+    cdef Py_ssize_t scratch_bytes, shared_bytes, useful_threads
+    cdef int phases
+
+    def __init__(self, needs):
+        self.scratch_bytes, self.shared_bytes = needs.scratch_bytes, needs.shared_bytes
+        self.useful_threads = needs.useful_threads
+        self.phases = 1
+
+    cdef int threads_for(self, int phase, int threads) noexcept nogil:
+        return threads
+
+    cdef bint work(
+        self, const uint8_t[::1] source, const uint8_t[::1] target, const uint8_t[::1] extra, const Share* share
+    ) noexcept nogil:
+        """Do one share of a phase. False stops the run, for data that is not valid."""
+        return True
+
+
+@cython.final
+cdef class Span:
+    """Exports the bytes from a strided array's lowest address to its highest, and keeps the array alive."""
+
+    cdef Py_buffer array
+    cdef Py_ssize_t origin, size
+
+    def __cinit__(self, array):
+        cdef Py_ssize_t reach
+        cdef int axis
+        PyObject_GetBuffer(array, &self.array, PyBUF_STRIDES)
+        self.size = self.array.itemsize
+        for axis in range(self.array.ndim):
+            reach = max(self.array.shape[axis] - 1, 0) * self.array.strides[axis]
+            self.origin -= min(reach, 0)
+            self.size += max(reach, -reach)
+
+    def __getbuffer__(self, Py_buffer* view, int flags):
+        PyBuffer_FillInfo(view, self, <char*>self.array.buf - self.origin, self.size, self.array.readonly, flags)
+
+    def __dealloc__(self):
+        PyBuffer_Release(&self.array)
+
+
+@cython.final
+cdef class Binding:
+    """Everything that a run needs, so that it neither plans nor allocates. `threads` of 0 follows OpenMP's limit."""
+
+    cdef Plan plan
+    cdef const uint8_t[::1] source, extra
+    cdef uint8_t[::1] target
+    cdef Py_ssize_t origin[3]
+    cdef void* memory
+    cdef int most_threads
+    cdef bint automatic
+    cdef PyThread_type_lock turn
+    cdef long turn_generation
+    cdef readonly object result
+
+    def __cinit__(self, Plan plan not None, Py_ssize_t threads, result, source, target, extra=None):
+        cdef Span span = Span(source)
+        self.source, self.origin[SOURCE] = span, span.origin
+        span = Span(target)
+        self.target, self.origin[TARGET] = span, span.origin
+        if extra is None:
+            self.extra = self.source
+        else:
+            span = Span(extra)
+            self.extra, self.origin[EXTRA] = span, span.origin
+        self.plan, self.result = plan, result
+        self.automatic = threads == 0
+        self.most_threads = 1
+        if plan.useful_threads > 1 and threads != 1:
+            self.most_threads = min(plan.useful_threads, threads or plan.useful_threads, omp_get_num_procs())
+        self.memory = PyMem_RawCalloc(1, plan.shared_bytes + self.most_threads * plan.scratch_bytes + ALIGNMENT)
+        self.turn, self.turn_generation = PyThread_allocate_lock(), fork_generation
+        if self.memory == NULL or self.turn == NULL:
+            raise MemoryError("no memory for a pooling operator's working space")
+
+    def __dealloc__(self):
+        PyMem_RawFree(self.memory)
+        if self.turn != NULL:
+            PyThread_free_lock(self.turn)
+
+    def run(self):
+        """Compute the result, and return whether the data was valid."""
+        cdef int phase, threads = self.most_threads
+        cdef bint valid = True
+        if self.turn_generation != fork_generation:
+            # The thread whose turn it was at the fork does not exist in this process.
+            PyThread_acquire_lock(self.turn, NOWAIT_LOCK)
+            PyThread_release_lock(self.turn)
+            self.turn_generation = fork_generation
+        with nogil:
+            if threads > 1:
+                threads = min(threads, thread_limit(self.automatic))
+            PyThread_acquire_lock(self.turn, WAIT_LOCK)
+            for phase in range(self.plan.phases):
+                valid = valid and self.run_phase(phase, self.plan.threads_for(phase, threads))
+            PyThread_release_lock(self.turn)
+        return valid
+
+    cdef bint run_phase(self, int phase, int threads) noexcept nogil:
+        cdef int share, failures = 0
+        if threads == 1:
+            return self.run_share(phase, 0, 1)
+        for share in prange(threads, num_threads=threads, schedule="static"):
+            failures += not self.run_share(phase, share, threads)
+        return failures == 0
+
+    cdef bint run_share(self, int phase, int number, int count) noexcept nogil:
+        cdef Share share
+        share.phase, share.number, share.count = phase, number, count
+        share.origin = self.origin
+        share.shared = <char*>self.memory + (-<size_t>self.memory & (ALIGNMENT - 1))
+        share.scratch = share.shared + self.plan.shared_bytes + number * self.plan.scratch_bytes
+        return self.plan.work(self.source, self.target, self.extra, &share)
+
+
+def address_of(array):
+    """Give the address of an array's first element, several times faster than `array.ctypes.data`."""
+    return <size_t>Span(array).array.buf

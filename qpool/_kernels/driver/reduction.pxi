@@ -1,0 +1,161 @@
+# Plans for every reduction but argmax. Each tile's windows are reduced in pieces, which are combined pairwise.
+
+cdef struct Stream:
+    # One reduction of the input: of its values, or of whether they are present.
+    int first_step, step_count
+    Op op                  # Combines the results of two pieces, which have this type.
+    Type type
+    Py_ssize_t offset      # A stack of such results in scratch memory, or -1 to write straight to the output.
+    Py_ssize_t size        # Bytes from each result to the next.
+    Py_ssize_t shared      # Where the results of the parts start in shared memory.
+    int first_finish, finish_count
+
+
+cdef class ReductionPlan(Plan):
+    """Runs a `Recipe` from the planner.
+
+    Threads share out tiles. If there are few, they first share out a fixed number of parts of each, so that the order of
+    every sum is the same for any number of threads.
+    """
+
+    cdef Program program
+    cdef Step steps[MAX_STEPS]
+    cdef Stream streams[2]
+    cdef int stream_count
+    cdef Py_ssize_t tiles, pieces, parts
+    cdef const Py_ssize_t[::1] taps
+
+    def __init__(self, recipe, loops):
+        cdef int i
+        super().__init__(recipe)
+        read_grid(&self.program.grid, recipe.grid)
+        self.taps = recipe.taps
+        self.program.taps = &self.taps[0]
+        self.program.loops = <const Loops*>PyCapsule_GetPointer(loops, "qpool.loops")
+        self.program.padding_counts = recipe.padding_counts
+        self.program.dense = recipe.grid.dense
+        self.program.count_type = recipe.count_type
+        self.program.counts_offset = recipe.counts_offset
+        self.program.keys_offset = recipe.keys_offset
+        for i, step in enumerate(recipe.steps):
+            self.steps[i] = {**vars(step), "numbers": vars(step.numbers)}
+        for i, stream in enumerate(recipe.streams):
+            self.streams[i] = vars(stream)
+        self.stream_count = len(recipe.streams)
+        self.tiles, self.pieces, self.parts = recipe.grid.tiles, recipe.grid.pieces, recipe.parts
+        self.phases = 1 + (self.parts > 1)
+
+    cdef int threads_for(self, int phase, int threads) noexcept nogil:
+        return 1 if phase else threads
+
+    cdef bint work(
+        self, const uint8_t[::1] source, const uint8_t[::1] target, const uint8_t[::1] extra, const Share* share
+    ) noexcept nogil:
+        cdef bint in_parts = self.parts > 1 and share.phase == 0
+        cdef Py_ssize_t parts = self.parts if in_parts else 1, units = self.tiles * parts, unit
+        cdef char* first = <char*>&source[share.origin[SOURCE]]
+        cdef Worker worker
+        cdef int stream
+        worker.program, worker.grid, worker.loops = &self.program, &self.program.grid, self.program.loops
+        worker.scratch = share.scratch
+        worker.source_end = <const char*>&source[0] + source.shape[0]
+        worker.careful = not NAN_FLAG_WORKS
+        worker.table_start[W] = -1
+        for unit in range(share_start(share, units, 0), share_start(share, units, 1)):
+            find_tile(worker.grid, unit // parts, &worker.tile)
+            for stream in range(self.stream_count):
+                if in_parts:
+                    self.reduce_part(&worker, &self.streams[stream], first, share.shared, unit)
+                else:
+                    self.complete(
+                        &worker, &self.streams[stream], first, <char*>&target[share.origin[TARGET]], share.shared, unit
+                    )
+        return True
+
+    cdef void reduce_piece(
+        self, Worker* worker, const Stream* stream, char* source, Py_ssize_t piece, const View* result
+    ) noexcept nogil:
+        cdef bint watching = not worker.careful and stream.op < SUM and stream.type >= F16
+        cdef View view
+        find_piece(worker.grid, piece, &worker.tile, view.extent)
+        view_operand(&view, worker.grid, &worker.tile, SOURCE, source, worker.tile.origin)
+        if watching:
+            take_nan_flag()
+        run_steps(worker, &self.steps[stream.first_step], stream.step_count, view, result)
+        if watching and take_nan_flag():
+            worker.careful = True
+            run_steps(worker, &self.steps[stream.first_step], stream.step_count, view, result)
+
+    cdef void reduce_pieces(
+        self, Worker* worker, const Stream* stream, char* source, Py_ssize_t low, Py_ssize_t high, View* result
+    ) noexcept nogil:
+        """Reduce a range of pieces into `result`, using the stack entries that follow it."""
+        cdef View right
+        cdef Py_ssize_t middle = (low + high + 1) // 2
+        if high - low == 1:
+            self.reduce_piece(worker, stream, source, low, result)
+            return
+        right = result[0]
+        right.data += stream.size
+        self.reduce_pieces(worker, stream, source, low, middle, result)
+        self.reduce_pieces(worker, stream, source, middle, high, &right)
+        combine_results(worker, stream, result.data, 2, result)
+
+    cdef void reduce_part(
+        self, Worker* worker, const Stream* stream, char* source, char* shared, Py_ssize_t unit
+    ) noexcept nogil:
+        cdef Py_ssize_t part = unit % self.parts
+        cdef View result
+        view_result(&result, worker, stream)
+        self.reduce_pieces(
+            worker, stream, source, self.pieces * part // self.parts, self.pieces * (part + 1) // self.parts, &result
+        )
+        memcpy(shared + stream.shared + unit * stream.size, result.data, result.extent[P] * result.stride[P])
+
+    cdef void complete(
+        self, Worker* worker, const Stream* stream, char* source, char* target, char* shared, Py_ssize_t tile
+    ) noexcept nogil:
+        cdef View output, result
+        output.extent = worker.tile.extent
+        view_operand(&output, worker.grid, &worker.tile, TARGET, target, worker.tile.start)
+        if stream.offset < 0:
+            self.reduce_piece(worker, stream, source, 0, &output)
+            result = output
+        else:
+            view_result(&result, worker, stream)
+            if self.parts > 1:
+                combine_results(worker, stream, shared + stream.shared + tile * self.parts * stream.size, self.parts, &result)
+            else:
+                self.reduce_pieces(worker, stream, source, 0, self.pieces, &result)
+        if stream.finish_count:
+            run_steps(worker, &self.steps[stream.first_finish], stream.finish_count, result, &output)
+
+
+cdef inline void view_result(View* result, const Worker* worker, const Stream* stream) noexcept nogil:
+    copy_axes(result.extent, worker.tile.extent)
+    pack_view(result, worker.scratch + stream.offset, size_of(stream.type), 0, 1)
+
+
+cdef void combine_results(
+    const Worker* worker, const Stream* stream, char* first, Py_ssize_t count, const View* result
+) noexcept nogil:
+    """Combine successive results, in place if need be: the length is rounded up so that no block overlaps another."""
+    cdef Py_ssize_t taps[MAX_TAPS]
+    cdef Py_ssize_t block = 4 * worker.loops.vector_bytes
+    cdef Py_ssize_t size = (result.extent[P] * result.stride[P] + block - 1) & -block
+    taps[0] = 0
+    spread_taps(taps, 1, count, stream.size)
+    fold_flat(worker.loops, stream.op, stream.type, first, result.data, size // size_of(stream.type), taps, count)
+
+
+def map_elements(loops, step, const uint8_t[::1] source, uint8_t[::1] target, const uint8_t[::1] counts):
+    """Run one element-by-element step over whole arrays, given as bytes. `counts` may be None."""
+    cdef Numbers numbers = vars(step.numbers)
+    cdef Lines lines
+    memset(&lines, 0, sizeof(Lines))
+    lines.planes = lines.rows = 1
+    lines.length = target.shape[0] // size_of(step.target)
+    lines.data[SOURCE], lines.data[TARGET] = <char*>&source[0], <char*>&target[0]
+    if counts is not None:
+        lines.data[EXTRA], lines.step[EXTRA] = <char*>&counts[0], counts.shape[0] // lines.length
+    (<const Loops*>PyCapsule_GetPointer(loops, "qpool.loops")).map(step.kind, step.source, step.target, &lines, &numbers)

@@ -1,0 +1,345 @@
+# A tile is computed by a list of steps, each of which reads the view that the one before it wrote.
+
+cdef struct Step:
+    Kind kind
+    Op op
+    Type source, target
+    int axes               # The axes that it reduces, as a bit mask.
+    Py_ssize_t offset      # Where in scratch memory it writes, or -1 for the destination of the whole list.
+    Py_ssize_t gap         # Bytes between the rows that it writes.
+    bint margins           # It fills those gaps with the identity, as the next step's padding.
+    Py_ssize_t first_tap, tap_count  # Its offsets along a row, in the program's table (SLIDE and LADDER).
+    Py_ssize_t reach       # Bytes that it reads past a row's last element (GUARD) or past each result (LADDER).
+    int halvings
+    bint paired, scaled
+    Counts counts
+    Numbers numbers
+
+
+cdef struct Program:
+    Grid grid
+    const Loops* loops
+    const Py_ssize_t* taps
+    bint padding_counts    # Divisors include the declared padding.
+    bint dense             # Every byte between the input's first and last belongs to it.
+    Type count_type
+    Py_ssize_t counts_offset, keys_offset
+
+
+cdef struct Worker:
+    const Program* program
+    const Grid* grid
+    const Loops* loops
+    char* scratch
+    const char* source_end
+    bint careful           # A NaN has been seen, so the bare maximum will not do.
+    Tile tile
+    Py_ssize_t table_start[AXES]   # What the table of counts was last built for.
+    Py_ssize_t table_extent[AXES]
+    Py_ssize_t table_rows
+
+
+cdef inline Op chosen_op(const Worker* worker, const Step* step) noexcept nogil:
+    if worker.careful and (step.op == BARE_MAX or step.op == BARE_MIN):
+        return MAX if step.op == BARE_MAX else MIN
+    return step.op
+
+
+cdef inline Py_ssize_t real_count(const Run* runs) noexcept nogil:
+    return runs[D].real * runs[H].real * runs[W].real
+
+
+cdef inline Py_ssize_t divisor_of(const Program* program, const Run* runs) noexcept nogil:
+    return runs[D].padded * runs[H].padded * runs[W].padded if program.padding_counts else real_count(runs)
+
+
+cdef void fill_counts(char* row, Type type, double value, Py_ssize_t start, Py_ssize_t end) noexcept nogil:
+    cdef Py_ssize_t i
+    if type == F32:
+        for i in range(start, end):
+            (<float*>row)[i] = <float>value
+    else:
+        for i in range(start, end):
+            (<double*>row)[i] = value
+
+
+cdef void tabulate_counts(Worker* worker, bint reciprocal, View* table) noexcept nogil:
+    """Give the count of each window in the tile. Rows that an earlier tile left right are not written again."""
+    cdef const Program* program = worker.program
+    cdef const Tile* tile = &worker.tile
+    cdef const Axis* columns = &worker.grid.axes[W]
+    cdef Py_ssize_t* keys = <Py_ssize_t*>(worker.scratch + program.keys_offset)
+    cdef Py_ssize_t start[AXES]
+    cdef Py_ssize_t depth, height, row, key, at, channels = tile.extent[C]
+    cdef Run runs[AXES]
+    cdef Run run
+    cdef double count
+    copy_axes(table.extent, tile.extent)
+    pack_view(table, worker.scratch + program.counts_offset, size_of(program.count_type), 0, 1)
+    table.stride[P] = 0
+    copy_axes(start, tile.start)
+    if columns.inner_start <= start[W] and start[W] + tile.extent[W] <= columns.inner_end:
+        start[W] = columns.inner_start
+    if start[W] != worker.table_start[W] or memcmp(&tile.extent[W], &worker.table_extent[W], 2 * sizeof(Py_ssize_t)):
+        worker.table_rows = 0
+    elif not (
+        memcmp(&start[D], &worker.table_start[D], 2 * sizeof(Py_ssize_t))
+        or memcmp(&tile.extent[D], &worker.table_extent[D], 2 * sizeof(Py_ssize_t))
+    ):
+        return
+    first_runs(worker.grid, tile, 1 << D | 1 << H, tile.extent, runs)
+    while True:
+        key = divisor_of(program, runs)
+        for depth in range(runs[D].at, runs[D].at + runs[D].length):
+            for height in range(runs[H].at, runs[H].at + runs[H].length):
+                row = depth * tile.extent[H] + height
+                if row < worker.table_rows and keys[row] == key:
+                    continue
+                keys[row] = key
+                at = 0
+                while at < tile.extent[W]:
+                    find_run(worker.grid, tile, W, at, &run)
+                    count = <double>key * (run.padded if program.padding_counts else run.real)
+                    fill_counts(
+                        table.data + row * table.stride[H], program.count_type,
+                        <float>1 / <float>count if reciprocal else count, at * channels, (at + run.length) * channels,
+                    )
+                    at += run.length
+        if not next_runs(worker.grid, tile, 1 << D | 1 << H, runs):
+            break
+    worker.table_start = start
+    copy_axes(worker.table_extent, tile.extent)
+    worker.table_rows = max(worker.table_rows, tile.extent[D] * tile.extent[H])
+
+
+cdef Py_ssize_t spread_taps(Py_ssize_t* taps, Py_ssize_t count, Py_ssize_t repeats, Py_ssize_t step) noexcept nogil:
+    """Repeat a list of offsets along one more axis, and give its new length."""
+    cdef Py_ssize_t i
+    for i in range(count, count * repeats):
+        taps[i] = taps[i - count] + step
+    return count * repeats
+
+
+cdef void fold_step(Worker* worker, const Step* step, const View* source, const View* target) noexcept nogil:
+    """Reduce some axes with borders clipped (FOLD), or the rows too, which have margins instead (SLIDE)."""
+    cdef const Grid* grid = worker.grid
+    cdef const Tile* tile = &worker.tile
+    cdef Py_ssize_t taps[MAX_TAPS]
+    cdef Fold fold = Fold(&taps[0], 0, step.halvings, step.paired, step.scaled, 1, step.numbers.root)
+    cdef int a, clipped = step.axes & ~(1 << W) if step.kind == SLIDE else step.axes
+    cdef int walked = POOLED if step.counts == BY_RUNS else clipped
+    cdef View table = NO_VIEW, inputs, outputs, weights
+    cdef Run runs[AXES]
+    cdef Walk walk
+    cdef bint more
+    if step.counts == TABULATED:
+        tabulate_counts(worker, True, &table)
+    first_runs(grid, tile, walked, target.extent, runs)
+    while True:
+        view_runs(&outputs, target, runs)
+        view_runs(&weights, &table, runs)
+        inputs = source[0]
+        taps[0] = 0
+        fold.tap_count = 1
+        if step.kind == SLIDE:
+            fold.tap_count = step.tap_count
+            memcpy(taps, worker.program.taps + step.first_tap, step.tap_count * sizeof(Py_ssize_t))
+            inputs.data += (window_start(&grid.axes[W], tile.start[W]) - tile.origin[W]) * source.stride[W]
+            inputs.stride[W] <<= step.halvings
+            inputs.stride[C] <<= step.halvings
+        for a in range(W, P, -1):
+            if clipped >> a & 1:
+                inputs.data += runs[a].first * source.stride[a]
+                inputs.stride[a] *= grid.axes[a].stride
+                fold.tap_count = spread_taps(
+                    taps, fold.tap_count, runs[a].count, source.stride[a] * grid.axes[a].dilation
+                )
+            else:
+                inputs.data += runs[a].at * source.stride[a]
+        if step.scaled:
+            fold.scale = <float>1 / <float>(
+                divisor_of(worker.program, runs) if step.counts == BY_RUNS else step.numbers.divisor
+            )
+        more = first_lines(&walk, &inputs, &outputs, &weights, False)
+        while more:
+            worker.loops.fold(chosen_op(worker, step), step.source, &walk.lines, &fold)
+            more = next_lines(&walk)
+        if not next_runs(grid, tile, walked, runs):
+            return
+
+
+cdef void fold_flat(
+    const Loops* loops, Op op, Type type, char* source, char* target, Py_ssize_t length, const Py_ssize_t* taps,
+    Py_ssize_t tap_count,
+) noexcept nogil:
+    cdef Fold fold = Fold(taps, tap_count, 0, False, False, 1, False)
+    cdef Lines lines
+    memset(&lines, 0, sizeof(Lines))
+    lines.data[SOURCE], lines.data[TARGET] = source, target
+    lines.step[SOURCE] = lines.step[TARGET] = size_of(type)
+    lines.planes = lines.rows = 1
+    lines.length = length
+    loops.fold(op, type, &lines, &fold)
+
+
+cdef inline Py_ssize_t gap_of(const View* view) noexcept nogil:
+    return view.stride[H] - view.extent[W] * view.stride[W]
+
+
+cdef void fill_margins(const Worker* worker, const Step* step, const View* view) noexcept nogil:
+    """Fill the gaps before, between and after the rows with the identity: a fold of no taps."""
+    cdef Fold fold = Fold(NULL, 0, 0, False, False, 1, False)
+    cdef Lines lines
+    memset(&lines, 0, sizeof(Lines))
+    lines.data[SOURCE] = lines.data[TARGET] = view.data - gap_of(view)
+    lines.row[TARGET] = view.stride[H]
+    lines.step[TARGET] = size_of(step.target)
+    lines.planes = 1
+    lines.rows = view.extent[P] * view.extent[D] * view.extent[H] + 1
+    lines.length = gap_of(view) // size_of(step.target)
+    worker.loops.fold(step.op if step.op < SUM else SUM, step.target, &lines, &fold)
+
+
+cdef void ladder_step(const Worker* worker, const Step* step, const View* rows) noexcept nogil:
+    """Reduce runs of neighbours in all the rows as one line, so that a long window needs only a few taps.
+
+    The taps are relative to `rows`, and so may point into an earlier rung.
+    """
+    cdef Py_ssize_t gap = gap_of(rows), size = rows.extent[P] * rows.stride[P] + gap - step.reach
+    fold_flat(
+        worker.loops, chosen_op(worker, step), step.source, rows.data - gap, worker.scratch + step.offset - gap,
+        size // size_of(step.source), worker.program.taps + step.first_tap, step.tap_count,
+    )
+
+
+cdef void spans_step(const Worker* worker, const Step* step, const View* source, const View* target) noexcept nogil:
+    """Reduce one undilated axis, for groups of windows that touch one pivot (SWEEP), or for any group (SEGMENTS)."""
+    cdef const Tile* tile = &worker.tile
+    cdef int a = W if step.axes >> W else H if step.axes >> H else D
+    cdef Py_ssize_t first[MAX_SPANS]
+    cdef Py_ssize_t end[MAX_SPANS]
+    cdef Spans spans = Spans(&first[0], &end[0], 0, source.stride[a], target.stride[a])
+    cdef Py_ssize_t at = 0, start
+    cdef View outputs = target[0]
+    cdef Op op = chosen_op(worker, step)
+    cdef Run run = Run(0, 0, 0, 0, 0, 0, 0)
+    cdef Walk walk
+    cdef bint more
+    outputs.extent[a] = 1
+    while at < tile.extent[a]:
+        outputs.data = target.data + at * target.stride[a]
+        spans.count = 0
+        while at < tile.extent[a] and spans.count < MAX_SPANS:
+            if at == run.at + run.length:
+                find_run(worker.grid, tile, a, at, &run)
+            start = run.first + (at - run.at) * worker.grid.axes[a].stride
+            if step.kind == SWEEP and spans.count and (start > end[0] or start < first[spans.count - 1]):
+                break
+            first[spans.count] = start
+            end[spans.count] = start + run.count
+            spans.count += 1
+            at += 1
+        more = first_lines(&walk, source, &outputs, &NO_VIEW, False)
+        while more:
+            if step.kind == SWEEP:
+                worker.loops.sweep(op, step.source, &walk.lines, &spans)
+            else:
+                worker.loops.segments(op, step.source, &walk.lines, &spans)
+            more = next_lines(&walk)
+
+
+cdef void segments_step(const Worker* worker, const Step* step, const View* source, const View* target) noexcept nogil:
+    cdef View vectors = target[0], rows = source[0]
+    cdef int size = worker.loops.vector_bytes
+    pack_view(&vectors, target.data, size, 0, 1)
+    rows.stride[C] = 0  # Keeps rows from being joined into one line.
+    vectors.stride[C] = 0
+    spans_step(worker, step, &rows, &vectors)
+    worker.loops.collapse(
+        chosen_op(worker, step) if step.op < SUM else SUM, step.target, target.data,
+        vectors.extent[P] * vectors.stride[P] // size,
+    )
+
+
+cdef void pick_step(const Worker* worker, const Step* step, const View* source, const View* target) noexcept nogil:
+    cdef View rows = target[0]
+    cdef Py_ssize_t pixel = source.stride[W]
+    cdef Walk walk
+    cdef bint more
+    rows.extent[W] = 1
+    rows.stride[C] = 0  # Keeps rows from being joined into one line.
+    more = first_lines(&walk, source, &rows, &NO_VIEW, False)
+    while more:
+        worker.loops.pick(&walk.lines, target.extent[W], pixel, pixel * (worker.grid.axes[W].stride >> step.halvings))
+        more = next_lines(&walk)
+
+
+cdef void map_step(Worker* worker, const Step* step, const View* source, const View* target) noexcept nogil:
+    cdef int walked = POOLED if step.counts == BY_RUNS else 0
+    cdef Kind kind = COPY if step.kind == GUARD else step.kind
+    cdef Numbers numbers = step.numbers
+    cdef View counts = NO_VIEW, inputs, outputs
+    cdef Run runs[AXES]
+    cdef Walk walk
+    cdef bint more
+    if step.counts == TABULATED:
+        tabulate_counts(worker, False, &counts)
+    elif step.counts == COUNTED:
+        copy_axes(counts.extent, target.extent)
+        pack_view(&counts, worker.scratch + worker.program.counts_offset, size_of(worker.program.count_type), 0, 1)
+    first_runs(worker.grid, &worker.tile, walked, target.extent, runs)
+    while True:
+        view_runs(&inputs, source, runs)
+        view_runs(&outputs, target, runs)
+        if walked:
+            numbers.count = real_count(runs)
+            numbers.divisor = step.numbers.divisor or divisor_of(worker.program, runs)
+        more = first_lines(&walk, &inputs, &outputs, &counts, kind == COPY or kind == SWAP)
+        while more:
+            worker.loops.map(kind, step.source, step.target, &walk.lines, &numbers)
+            more = next_lines(&walk)
+        if not next_runs(worker.grid, &worker.tile, walked, runs):
+            return
+
+
+cdef inline bint may_overread(const Worker* worker, const View* view, Py_ssize_t reach) noexcept nogil:
+    cdef int a
+    if not worker.program.dense:
+        return False
+    for a in range(AXES):
+        reach += max((view.extent[a] - 1) * view.stride[a], 0)
+    return reach + view.stride[C] <= worker.source_end - view.data
+
+
+cdef void run_steps(Worker* worker, const Step* steps, int count, View view, const View* destination) noexcept nogil:
+    cdef const Step* step
+    cdef View target
+    cdef int i, a
+    for i in range(count):
+        step = &steps[i]
+        if step.kind == GUARD and may_overread(worker, &view, step.reach):
+            continue
+        if step.kind == LADDER:
+            ladder_step(worker, step, &view)
+            continue
+        if step.offset < 0:
+            target = destination[0]
+        else:
+            for a in range(AXES):
+                target.extent[a] = worker.tile.extent[a] if step.axes >> a & 1 else view.extent[a]
+            if step.kind == SLIDE:
+                target.extent[W] = ((target.extent[W] - 1) * worker.grid.axes[W].stride >> step.halvings) + 1
+            pack_view(&target, worker.scratch + step.offset, size_of(step.target), step.gap, worker.loops.vector_bytes)
+        if step.kind == FOLD or step.kind == SLIDE:
+            fold_step(worker, step, &view, &target)
+        elif step.kind == SWEEP:
+            spans_step(worker, step, &view, &target)
+        elif step.kind == SEGMENTS:
+            segments_step(worker, step, &view, &target)
+        elif step.kind == PICK:
+            pick_step(worker, step, &view, &target)
+        else:
+            map_step(worker, step, &view, &target)
+        if step.margins:
+            fill_margins(worker, step, &target)
+        view = target

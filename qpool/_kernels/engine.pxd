@@ -1,0 +1,95 @@
+"""What the driver hands to a target's loops."""
+
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+
+cdef extern from "lanes/types.h" nogil:
+    ctypedef long long int128_t "__int128"
+
+    cpdef enum Type:
+        U8, I8, U16, I16, U32, I32, U64, I64, I128, F16, F32, F64
+
+    cpdef enum Op:
+        MAX, MIN, BARE_MAX, BARE_MIN, SUM, WIDE_SUM, SQUARES
+
+    int size_of(Type type)
+    Type lane_of(Op op, Type source)
+    uint64_t swap_bytes(uint64_t bits, int size)
+    uint64_t read_bits(const char* source, int size)
+    void write_bits(char* target, uint64_t bits, int size)
+
+
+cpdef enum Kind:
+    # Steps that reduce axes.
+    FOLD, SLIDE, LADDER, SWEEP, SEGMENTS, PICK
+    # Steps that move elements.
+    COPY, GUARD, SWAP
+    # Steps that map elements.
+    CONVERT, MASK, PRESENT, POWER, DIVIDE, REQUANTIZE, REQUANTIZE_EXACTLY, AVERAGE, CLAMP, RESTORE
+
+
+cpdef enum Rounding:
+    HALF_EVEN, HALF_AWAY, HALF_UP, FLOOR, TRUNC, FP32, FIXED_POINT
+
+
+cdef enum:
+    SOURCE, TARGET, EXTRA  # The operands of a loop. The extra one holds weights, counts or indices.
+
+
+cdef struct Lines:
+    # Planes of rows of `length` elements. Strides are in bytes, one for each operand.
+    char* data[3]
+    Py_ssize_t planes, rows, length
+    Py_ssize_t plane[3]
+    Py_ssize_t row[3]
+    Py_ssize_t step[3]
+
+
+cdef struct Fold:
+    const Py_ssize_t* taps  # Byte offsets of the elements that make one result.
+    Py_ssize_t tap_count
+    int halvings            # Keep every 2**halvings-th result ...
+    bint paired             # ... having combined it with those that are dropped.
+    bint scaled             # Multiply float32 results by `scale`, or by the extra operand if there is one ...
+    float scale
+    bint root               # ... and take the square root.
+
+
+cdef struct Spans:
+    # Window i holds the elements first[i] <= position < end[i].
+    const Py_ssize_t* first
+    const Py_ssize_t* end
+    Py_ssize_t count
+    Py_ssize_t source_step, target_step
+
+
+cdef struct Contest:
+    const Py_ssize_t* taps  # Byte offsets, in the order in which they win ties.
+    const int32_t* labels   # What each tap adds to the index.
+    Py_ssize_t tap_count
+    int64_t index, index_plane, index_row, index_step  # The first window's index, and how it grows.
+    bint narrow             # Indices are 32 bits wide, not 64.
+    bint dense              # The elements between those of neighbouring lanes may be read.
+
+
+cdef struct Numbers:
+    int64_t count           # Real elements in each window, unless the extra operand gives them.
+    int64_t divisor         # Zero divides by the count.
+    int64_t input_zero, output_zero, min_count
+    double input_scale, output_scale, power
+    Rounding rounding
+    bint reciprocal, root
+    int64_t low, high       # The range of integer output codes.
+    uint64_t mask, first, spread  # An element is missing if (bits & mask) - first <= spread, unsigned.
+    uint64_t fill, floor, ceiling  # The bits of one element each.
+
+
+cdef struct Loops:
+    int vector_bytes
+    void (*fold)(Op, Type, const Lines*, const Fold*) noexcept nogil
+    void (*sweep)(Op, Type, const Lines*, const Spans*) noexcept nogil
+    void (*segments)(Op, Type, const Lines*, const Spans*) noexcept nogil
+    void (*collapse)(Op, Type, char*, Py_ssize_t) noexcept nogil
+    void (*argmax)(Type, const Lines*, const Contest*) noexcept nogil
+    void (*pick)(const Lines*, Py_ssize_t, Py_ssize_t, Py_ssize_t) noexcept nogil
+    void (*map)(Kind, Type, Type, const Lines*, const Numbers*) noexcept nogil

@@ -1,0 +1,68 @@
+"""The driver: walks tiles and windows on several threads, and calls the loops of one instruction-set target."""
+
+cimport cython
+from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_FillInfo, PyBuffer_Release, PyObject_GetBuffer
+from cpython.mem cimport PyMem_RawCalloc, PyMem_RawFree
+from cpython.pycapsule cimport PyCapsule_GetPointer
+from cpython.pythread cimport (
+    NOWAIT_LOCK,
+    WAIT_LOCK,
+    PyThread_acquire_lock,
+    PyThread_allocate_lock,
+    PyThread_free_lock,
+    PyThread_release_lock,
+    PyThread_type_lock,
+)
+from cython.parallel cimport prange
+from libc.limits cimport INT_MAX
+from libc.stdint cimport UINT64_MAX, uint8_t
+from libc.string cimport memcmp, memcpy, memset
+
+
+cdef extern from "<pthread.h>" nogil:
+    int pthread_atfork(void (*prepare)() noexcept, void (*parent)() noexcept, void (*child)() noexcept)
+
+
+cdef extern from "driver/machine.h" nogil:
+    bint HAS_OPENMP
+    int omp_get_max_threads()
+    int omp_get_num_procs()
+    int cpu_level()
+    bint take_nan_flag()
+    bint nan_flag_works()
+
+
+cpdef enum Counts:
+    # Where a step finds the number of elements in each window.
+    UNIFORM, BY_RUNS, TABULATED, COUNTED
+
+
+cpdef enum:
+    MAX_TAPS = 512
+    MAX_SPANS = 512
+    MAX_STEPS = 48
+    ALIGNMENT = 64
+    POOLED = 0b01110
+
+
+cdef bint NAN_FLAG_WORKS = nan_flag_works()
+OPENMP = HAS_OPENMP
+CPU_LEVEL = cpu_level()
+
+
+def type_size(Type type):
+    return size_of(type)
+
+
+def lane_type(Op op, Type source):
+    return lane_of(op, source)
+
+
+include "driver/threads.pxi"
+include "driver/binding.pxi"
+include "driver/grid.pxi"
+include "driver/views.pxi"
+include "driver/steps.pxi"
+include "driver/reduction.pxi"
+include "driver/argmax.pxi"
+include "driver/unpool.pxi"

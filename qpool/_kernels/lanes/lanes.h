@@ -1,0 +1,146 @@
+/* Lane-wise primitives on one vector register. Every Type, Op and size argument is a constant once inlined.
+ *
+ * The compiler's vector extensions do what they do well. portable.h holds the rest in plain C, and x86.h and neon.h
+ * replace those pieces where the instruction set has something better. */
+#ifndef QPOOL_LANES_H
+#define QPOOL_LANES_H
+
+#include <math.h>
+#include <stddef.h>
+
+#include "types.h"
+
+/* The loops are written once, with the reduction as an argument, and specialised by inlining. */
+#undef CYTHON_INLINE
+#define CYTHON_INLINE inline __attribute__((always_inline))
+
+#ifndef VECTOR_BYTES
+#define VECTOR_BYTES 16
+#endif
+
+#define VECTOR_OF(element, name) typedef element name __attribute__((vector_size(VECTOR_BYTES)))
+VECTOR_OF(long long, vec);
+VECTOR_OF(uint8_t, u8v);
+VECTOR_OF(int8_t, i8v);
+VECTOR_OF(uint16_t, u16v);
+VECTOR_OF(int16_t, i16v);
+VECTOR_OF(uint32_t, u32v);
+VECTOR_OF(int32_t, i32v);
+VECTOR_OF(uint64_t, u64v);
+VECTOR_OF(unsigned __int128, u128v);
+VECTOR_OF(float, f32v);
+VECTOR_OF(double, f64v);
+
+typedef struct { uint16_t bits; } half_t;
+
+#define type_of(pointer)                                                                                  \
+    _Generic(*(pointer), uint8_t: U8, int8_t: I8, uint16_t: U16, int16_t: I16, uint32_t: U32, int32_t: I32, \
+             uint64_t: U64, int64_t: I64, __int128: I128, half_t: F16, float: F32, double: F64)
+
+PRIMITIVE vec load(const void *from) {
+    vec v;
+    memcpy(&v, from, sizeof v);
+    return v;
+}
+
+PRIMITIVE void store(void *to, vec v) { memcpy(to, &v, sizeof v); }
+
+PRIMITIVE vec splat_i32(int32_t value) { return (vec)((i32v){0} + value); }
+PRIMITIVE vec splat_i64(int64_t value) { return (vec){0} + value; }
+PRIMITIVE vec splat_f32(float value) { return (vec)(value - (f32v){0}); }
+
+/* All ones in the first `count` bytes, for a count of 0 to VECTOR_BYTES. */
+PRIMITIVE vec leading_bytes(int count) {
+    static const int64_t edge[16] = {-1, -1, -1, -1, -1, -1, -1, -1};
+    return load((const char *)edge + 64 - count);
+}
+
+PRIMITIVE vec greater(Type lane, vec a, vec b) {
+    switch (lane) {
+    case U8: return (vec)((u8v)a > (u8v)b);
+    case I8: return (vec)((i8v)a > (i8v)b);
+    case U16: return (vec)((u16v)a > (u16v)b);
+    case I16: return (vec)((i16v)a > (i16v)b);
+    case U32: return (vec)((u32v)a > (u32v)b);
+    case I32: return (vec)((i32v)a > (i32v)b);
+    case U64: return (vec)((u64v)a > (u64v)b);
+    case F32: return (vec)((f32v)a > (f32v)b);
+    case F64: return (vec)((f64v)a > (f64v)b);
+    default: return (vec)(a > b);
+    }
+}
+
+/* All ones where `a` takes over from `best` in an argmax: it is greater, or it is the first NaN. */
+PRIMITIVE vec beats(Type lane, vec a, vec best) {
+    if (lane != F32) return greater(lane, a, best);
+    return ~(vec)((f32v)a <= (f32v)best) & (vec)((f32v)best == (f32v)best);
+}
+
+PRIMITIVE vec choose(vec mask, vec yes, vec no) { return (mask & yes) | (~mask & no); }
+
+PRIMITIVE vec add(Type lane, vec a, vec b) {
+    if (lane == F32) return (vec)((f32v)a + (f32v)b);
+    if (lane == F64) return (vec)((f64v)a + (f64v)b);
+    switch (size_of(lane)) {
+    case 2: return (vec)((u16v)a + (u16v)b);
+    case 4: return (vec)((u32v)a + (u32v)b);
+    case 8: return (vec)((u64v)a + (u64v)b);
+    default: return (vec)((u128v)a + (u128v)b);
+    }
+}
+
+PRIMITIVE vec multiply(Type lane, vec a, vec b) {
+    return lane == F32 ? (vec)((f32v)a * (f32v)b) : (vec)((f64v)a * (f64v)b);
+}
+
+#include "portable.h"
+#if defined(QPOOL_PORTABLE_LANES)
+#include "plain.h"
+#elif defined(__x86_64__)
+#include "x86.h"
+#elif defined(__aarch64__)
+#include "neon.h"
+#else
+#include "plain.h"
+#endif
+
+/* The value that leaves any other unchanged under `op`. */
+PRIMITIVE vec identity(Op op, Type lane) {
+    int low = op == MAX || op == BARE_MAX;
+    vec lowest = {0};
+    if (op >= SUM) return lowest;
+    if (lane == F32) return splat_f32(low ? -INFINITY : INFINITY);
+    if (lane == F64) return (vec)((f64v){0} + (low ? -HUGE_VAL : HUGE_VAL));
+    if (lane == I8) lowest = (vec)((i8v){0} + INT8_MIN);
+    if (lane == I16) lowest = (vec)((i16v){0} + INT16_MIN);
+    if (lane == I32) lowest = splat_i32(INT32_MIN);
+    if (lane == I64) lowest = splat_i64(INT64_MIN);
+    return low ? lowest : ~lowest;
+}
+
+PRIMITIVE vec combine(Op op, Type lane, vec a, vec b) {
+    if (op >= SUM) return add(lane, a, b);
+    return extreme(op == MAX || op == BARE_MAX, op <= MIN, lane, a, b);
+}
+
+/* One vector of lanes from elements of type `source`, ready to combine. */
+PRIMITIVE vec load_lanes(Op op, Type source, const void *from) {
+    Type lane = lane_of(op, source);
+    vec v = lane == source ? load(from) : load_widened(source, lane, from);
+    return op == SQUARES ? multiply(lane, v, v) : v;
+}
+
+/* As `alternate` for 32-bit lanes, but with the even lanes of `a` and the odd lanes of `b`. */
+PRIMITIVE vec even_then_odd(vec a, vec b) { return alternate(0, 4, a, (vec)((u64v)b >> 32)); }
+
+/* 32-bit lanes from elements that lie `step` bytes apart. */
+PRIMITIVE vec gather_lanes(Type source, const char *from, ptrdiff_t step) {
+    i32v lanes = {0};
+    for (int i = 0; i < VECTOR_BYTES / 4; i++) {
+        uint32_t bits = read_bits(from + i * step, size_of(source));
+        lanes[i] = source == I8 ? (int8_t)bits : source == I16 ? (int16_t)bits : (int32_t)bits;
+    }
+    return source == F16 ? floats_from_half_bits((vec)lanes) : (vec)lanes;
+}
+
+#endif

@@ -1,0 +1,75 @@
+/* The primitives of plain.h for NEON on AArch64. */
+
+#include <arm_neon.h>
+
+#define HAS_BYTE_SHUFFLE 1
+
+/* NEON's float maximum and minimum propagate NaN, so they are always careful. */
+PRIMITIVE vec extreme(int maximum, int careful, Type lane, vec a, vec b) {
+#define EXTREME(kind, type) (maximum ? (vec)vmaxq_##kind((type)a, (type)b) : (vec)vminq_##kind((type)a, (type)b))
+    switch (lane) {
+    case U8: return EXTREME(u8, uint8x16_t);
+    case I8: return EXTREME(s8, int8x16_t);
+    case U16: return EXTREME(u16, uint16x8_t);
+    case I16: return EXTREME(s16, int16x8_t);
+    case U32: return EXTREME(u32, uint32x4_t);
+    case I32: return EXTREME(s32, int32x4_t);
+    case F32: return EXTREME(f32, float32x4_t);
+    case F64: return EXTREME(f64, float64x2_t);
+    default: return extreme_by_comparing(maximum, lane, a, b);
+    }
+}
+
+PRIMITIVE vec load_widened(Type source, Type lane, const void *from) {
+    uint8x8_t half;
+    if (size_of(lane) == 4 * size_of(source)) {
+        uint32_t quarter;
+        memcpy(&quarter, from, sizeof quarter);
+        half = (uint8x8_t)vdup_n_u32(quarter);
+        if (source == U8) return (vec)vmovl_u16(vget_low_u16(vmovl_u8(half)));
+        return (vec)vmovl_s16(vget_low_s16(vmovl_s8((int8x8_t)half)));
+    }
+    half = vld1_u8(from);
+    switch (source) {
+    case U8: return (vec)vmovl_u8(half);
+    case I8: return (vec)vmovl_s8((int8x8_t)half);
+    case U16: return (vec)vmovl_u16((uint16x4_t)half);
+    case I16: return (vec)vmovl_s16((int16x4_t)half);
+    default: return (vec)vcvt_f32_f16((float16x4_t)half);
+    }
+}
+
+PRIMITIVE vec load_partial_sums(Type source, const void *from) {
+    vec v = load(from);
+    switch (source) {
+    case U8: return (vec)vpaddlq_u16(vpaddlq_u8((uint8x16_t)v));
+    case I8: return (vec)vpaddlq_s16(vpaddlq_s8((int8x16_t)v));
+    case U16: return (vec)vpaddlq_u16((uint16x8_t)v);
+    default: return (vec)vpaddlq_s16((int16x8_t)v);
+    }
+}
+
+PRIMITIVE vec alternate(int odd, int size, vec a, vec b) {
+#define UNZIP(kind, type) (odd ? (vec)vuzp2q_##kind((type)a, (type)b) : (vec)vuzp1q_##kind((type)a, (type)b))
+    switch (size) {
+    case 1: return UNZIP(u8, uint8x16_t);
+    case 2: return UNZIP(u16, uint16x8_t);
+    case 4: return UNZIP(u32, uint32x4_t);
+    default: return UNZIP(u64, uint64x2_t);
+    }
+}
+
+PRIMITIVE vec in_order(vec v) { return v; }
+
+PRIMITIVE vec widen_half(int second, vec v) {
+    return second ? (vec)vmovl_high_s32((int32x4_t)v) : (vec)vmovl_s32(vget_low_s32((int32x4_t)v));
+}
+
+PRIMITIVE vec root_f32(vec v) { return (vec)vsqrtq_f32((float32x4_t)v); }
+
+PRIMITIVE void store_halves(void *to, vec floats) { vst1_u8(to, (uint8x8_t)vcvt_f16_f32((float32x4_t)floats)); }
+
+PRIMITIVE void shuffle_bytes(void *to, const void *from, const uint8_t *order) {
+    uint8x16x2_t table = {{vld1q_u8(from), vld1q_u8((const uint8_t *)from + 16)}};
+    vst1q_u8(to, vqtbl2q_u8(table, vld1q_u8(order)));
+}

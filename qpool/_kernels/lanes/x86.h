@@ -1,0 +1,145 @@
+/* The primitives of plain.h for SSE2 (16-byte vectors), AVX2 (32) and AVX-512 (64). */
+
+#ifdef QPOOL_EMULATE_INTRINSICS /* Lets the tests run the AVX-512 target on a CPU that lacks it. */
+#define SIMDE_ENABLE_NATIVE_ALIASES
+#include <simde/x86/avx512.h>
+#include <simde/x86/f16c.h>
+#else
+#include <immintrin.h>
+#endif
+
+#define HAS_BYTE_SHUFFLE (VECTOR_BYTES > 16)
+
+#if VECTOR_BYTES == 64
+#define X86(name) _mm512_##name
+typedef __m256i half_vector;
+#elif VECTOR_BYTES == 32
+#define X86(name) _mm256_##name
+typedef __m128i half_vector;
+#else
+#define X86(name) _mm_##name
+#endif
+
+PRIMITIVE vec extreme(int maximum, int careful, Type lane, vec a, vec b) {
+#define EXTREME(kind, type) (vec)(maximum ? X86(max_##kind)((type)a, (type)b) : X86(min_##kind)((type)a, (type)b))
+    switch (lane) {
+#if VECTOR_BYTES == 32
+    case F32: return careful ? EXTREME(ps, f32v) | (vec)_mm256_cmp_ps((f32v)a, (f32v)b, _CMP_UNORD_Q) : EXTREME(ps, f32v);
+#else
+    case F32: return careful ? EXTREME(ps, f32v) | unordered(F32, a, b) : EXTREME(ps, f32v);
+#endif
+    case F64: return careful ? EXTREME(pd, f64v) | unordered(F64, a, b) : EXTREME(pd, f64v);
+    case U8: return EXTREME(epu8, vec);
+    case I16: return EXTREME(epi16, vec);
+#if VECTOR_BYTES > 16
+    case I8: return EXTREME(epi8, vec);
+    case U16: return EXTREME(epu16, vec);
+    case U32: return EXTREME(epu32, vec);
+    case I32: return EXTREME(epi32, vec);
+#endif
+    default: return extreme_by_comparing(maximum, lane, a, b);
+    }
+}
+
+#if VECTOR_BYTES > 16
+
+PRIMITIVE vec load_widened(Type source, Type lane, const void *from) {
+    half_vector half;
+    if (size_of(lane) == 4 * size_of(source)) {
+        __m128i quarter = VECTOR_BYTES == 64 ? _mm_loadu_si128(from) : _mm_loadl_epi64(from);
+        return source == U8 ? X86(cvtepu8_epi32)(quarter) : X86(cvtepi8_epi32)(quarter);
+    }
+    memcpy(&half, from, sizeof half);
+    switch (source) {
+    case U8: return X86(cvtepu8_epi16)(half);
+    case I8: return X86(cvtepi8_epi16)(half);
+    case U16: return X86(cvtepu16_epi32)(half);
+    case I16: return X86(cvtepi16_epi32)(half);
+    default: return (vec)X86(cvtph_ps)(half);
+    }
+}
+
+PRIMITIVE vec widen_half(int second, vec v) {
+#if VECTOR_BYTES == 64
+    return _mm512_cvtepi32_epi64(second ? _mm512_extracti64x4_epi64(v, 1) : _mm512_castsi512_si256(v));
+#else
+    return _mm256_cvtepi32_epi64(second ? _mm256_extracti128_si256(v, 1) : _mm256_castsi256_si128(v));
+#endif
+}
+
+PRIMITIVE void store_halves(void *to, vec floats) {
+    half_vector halves = X86(cvtps_ph)((f32v)floats, _MM_FROUND_TO_NEAREST_INT);
+    memcpy(to, &halves, sizeof halves);
+}
+
+PRIMITIVE void shuffle_bytes(void *to, const void *from, const uint8_t *order) {
+    __m128i index = _mm_loadu_si128((const __m128i *)order);
+    __m128i low = _mm_shuffle_epi8(_mm_loadu_si128(from), _mm_add_epi8(index, _mm_set1_epi8(0x70)));
+    __m128i high = _mm_shuffle_epi8(_mm_loadu_si128((const __m128i *)from + 1), _mm_sub_epi8(index, _mm_set1_epi8(16)));
+    _mm_storeu_si128(to, low | high);
+}
+
+#else
+
+PRIMITIVE vec load_widened(Type source, Type lane, const void *from) {
+    vec v = {0}, zero = {0};
+    int is_signed = source == I8 || source == I16;
+    memcpy(&v, from, VECTOR_BYTES / size_of(lane) * size_of(source));
+    if (size_of(source) == 1) v = is_signed ? _mm_srai_epi16(_mm_unpacklo_epi8(v, v), 8) : _mm_unpacklo_epi8(v, zero);
+    if (size_of(lane) == 4) v = is_signed ? _mm_srai_epi32(_mm_unpacklo_epi16(v, v), 16) : _mm_unpacklo_epi16(v, zero);
+    return source == F16 ? floats_from_half_bits(v) : v;
+}
+
+PRIMITIVE vec widen_half(int second, vec v) {
+    vec sign = _mm_srai_epi32(v, 31);
+    return second ? _mm_unpackhi_epi32(v, sign) : _mm_unpacklo_epi32(v, sign);
+}
+
+PRIMITIVE void store_halves(void *to, vec floats) {
+    vec bits = _mm_srai_epi32(_mm_slli_epi32(half_bits_from_floats(floats), 16), 16);
+    _mm_storel_epi64(to, _mm_packs_epi32(bits, bits));
+}
+
+PRIMITIVE void shuffle_bytes(void *to, const void *from, const uint8_t *order) { shuffle_bytewise(to, from, order); }
+
+#endif
+
+PRIMITIVE vec load_partial_sums(Type source, const void *from) {
+    vec v = load(from), zero = {0};
+    switch (source) {
+    case U8: return X86(sad_epu8)(v, zero);
+    case I8: return (vec)((i32v)X86(sad_epu8)((vec)((u8v)v ^ 0x80), zero) - 512);
+    case U16: return (vec)(((u32v)v & 0xffff) + ((u32v)v >> 16));
+    default: return X86(madd_epi16)(v, (vec)((i16v){0} + 1));
+    }
+}
+
+/* Works within each 16 bytes, as the pack instructions do; in_order then sorts the 8-byte pieces. */
+PRIMITIVE vec alternate(int odd, int size, vec a, vec b) {
+    switch (size) {
+    case 1:
+        if (odd) return X86(packus_epi16)((vec)((u16v)a >> 8), (vec)((u16v)b >> 8));
+        return X86(packus_epi16)((vec)((u16v)a & 0xff), (vec)((u16v)b & 0xff));
+    case 2:
+#if VECTOR_BYTES > 16
+        if (!odd) return X86(packus_epi32)((vec)((u32v)a & 0xffff), (vec)((u32v)b & 0xffff));
+#else
+        if (!odd) a = (vec)((u32v)a << 16), b = (vec)((u32v)b << 16);
+#endif
+        return X86(packs_epi32)((vec)((i32v)a >> 16), (vec)((i32v)b >> 16));
+    case 4: return (vec)(odd ? X86(shuffle_ps)((f32v)a, (f32v)b, 0xdd) : X86(shuffle_ps)((f32v)a, (f32v)b, 0x88));
+    default: return odd ? X86(unpackhi_epi64)(a, b) : X86(unpacklo_epi64)(a, b);
+    }
+}
+
+PRIMITIVE vec in_order(vec v) {
+#if VECTOR_BYTES == 64
+    return _mm512_permutexvar_epi64((vec){0, 2, 4, 6, 1, 3, 5, 7}, v);
+#elif VECTOR_BYTES == 32
+    return _mm256_permute4x64_epi64(v, 0xd8);
+#else
+    return v;
+#endif
+}
+
+PRIMITIVE vec root_f32(vec v) { return (vec)X86(sqrt_ps)((f32v)v); }

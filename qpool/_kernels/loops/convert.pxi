@@ -1,0 +1,175 @@
+# Element-by-element steps before and after a reduction. These plain loops over contiguous lines vectorise well.
+
+ctypedef fused total_t:
+    int32_t
+    int64_t
+    int128_t
+    float
+    double
+
+
+cdef inline void convert_lines(const element_t* tag, const total_t* target_tag, const Lines* lines) noexcept nogil:
+    cdef Py_ssize_t plane, row, i, length = lines.length
+    cdef const element_t* source
+    cdef total_t* target
+    if element_t is not half_t:
+        for plane in range(lines.planes):
+            for row in range(lines.rows):
+                source = <const element_t*>line_at(lines, SOURCE, plane, row)
+                target = <total_t*>line_at(lines, TARGET, plane, row)
+                for i in range(length):
+                    target[i] = <total_t>source[i]
+
+
+cdef inline void convert_half_vector(Type type, const char* source, char* target) noexcept nogil:
+    if type == F16:
+        store(target, load_widened(F16, F32, source))
+    else:
+        store_halves(target, load(source))
+
+
+cdef inline void convert_halves(Type type, const Lines* lines) noexcept nogil:
+    """Convert float16 to float32, or float32 to float16."""
+    cdef Py_ssize_t plane, row, at, length = lines.length, lanes = lanes_in(F32)
+    cdef Py_ssize_t source_size = size_of(type), target_size = 6 - source_size
+    cdef vec short = splat_i32(0)
+    cdef const char* source
+    cdef char* target
+    for plane in range(lines.planes):
+        for row in range(lines.rows):
+            source = line_at(lines, SOURCE, plane, row)
+            target = line_at(lines, TARGET, plane, row)
+            if length < lanes:
+                memcpy(&short, source, length * source_size)
+                convert_half_vector(type, <char*>&short, <char*>&short)
+                memcpy(target, &short, length * target_size)
+                continue
+            at = 0
+            while at >= 0:
+                convert_half_vector(type, source + at * source_size, target + at * target_size)
+                at = next_block(at, lanes, length - lanes)
+
+
+cdef inline void convert(const element_t* tag, Type target, const Lines* lines) noexcept nogil:
+    cdef Type source = type_of(tag)
+    if source == F16 or source == F32 and target == F16:
+        convert_halves(source, lines)
+    elif target == I32 and source <= I16:
+        convert_lines[element_t, int32_t](tag, NULL, lines)
+    elif target == I64 and source <= I32:
+        convert_lines[element_t, int64_t](tag, NULL, lines)
+    elif target == I128 and source <= I64:
+        convert_lines[element_t, int128_t](tag, NULL, lines)
+    elif target == F32:
+        convert_lines[element_t, float](tag, NULL, lines)
+    elif target == F64:
+        convert_lines[element_t, double](tag, NULL, lines)
+
+
+cdef inline void clamp_lines(const element_t* tag, const Lines* lines, const Numbers* numbers) noexcept nogil:
+    """Clamp, and leave NaN as it is."""
+    cdef Py_ssize_t plane, row, i, length = lines.length
+    cdef const element_t* source
+    cdef element_t* target
+    cdef element_t low, high, value
+    if element_t is not half_t and element_t is not int128_t:
+        write_bits(<char*>&low, numbers.floor, sizeof(element_t))
+        write_bits(<char*>&high, numbers.ceiling, sizeof(element_t))
+        for plane in range(lines.planes):
+            for row in range(lines.rows):
+                source = <const element_t*>line_at(lines, SOURCE, plane, row)
+                target = <element_t*>line_at(lines, TARGET, plane, row)
+                for i in range(length):
+                    value = low if source[i] < low else source[i]
+                    target[i] = high if value > high else value
+
+
+cdef inline void mask_lines(const bits_t* tag, bint flags, const Lines* lines, const Numbers* numbers) noexcept nogil:
+    """Replace missing elements by the fill value or, with `flags`, write a byte that is 1 for each of the others."""
+    cdef Py_ssize_t plane, row, i, length = lines.length
+    cdef bits_t mask = numbers.mask, first = numbers.first, spread = numbers.spread, fill = numbers.fill, value
+    cdef const bits_t* source
+    cdef char* target
+    cdef bint present
+    for plane in range(lines.planes):
+        for row in range(lines.rows):
+            source = <const bits_t*>line_at(lines, SOURCE, plane, row)
+            target = line_at(lines, TARGET, plane, row)
+            for i in range(length):
+                value = source[i]
+                present = <bits_t>((value & mask) - first) > spread
+                if flags:
+                    target[i] = present
+                else:
+                    (<bits_t*>target)[i] = value if present else fill
+
+
+cdef inline void restore_lines(
+    const real_t* count_tag, const bits_t* tag, const Lines* lines, const Numbers* numbers
+) noexcept nogil:
+    """Write the fill value where a window has too few elements left."""
+    cdef Py_ssize_t plane, row, i, length = lines.length
+    cdef real_t min_count = numbers.min_count
+    cdef bits_t fill = numbers.fill, value
+    cdef const bits_t* source
+    cdef bits_t* target
+    cdef const real_t* counts
+    for plane in range(lines.planes):
+        for row in range(lines.rows):
+            source = <const bits_t*>line_at(lines, SOURCE, plane, row)
+            target = <bits_t*>line_at(lines, TARGET, plane, row)
+            counts = <const real_t*>line_at(lines, EXTRA, plane, row)
+            for i in range(length):
+                value = source[i]
+                target[i] = fill if counts[i] < min_count else value
+
+
+cdef void power_lines(const Lines* lines, double power) noexcept nogil:
+    """Raise the magnitudes of doubles to a power. Requires distinct operands."""
+    cdef Py_ssize_t plane, row, i, length = lines.length
+    cdef const double* source
+    cdef double* target
+    cdef bint small_whole = power <= 8 and power == floor(power)
+    for plane in range(lines.planes):
+        for row in range(lines.rows):
+            source = <const double*>line_at(lines, SOURCE, plane, row)
+            target = <double*>line_at(lines, TARGET, plane, row)
+            if not small_whole:
+                for i in range(length):
+                    target[i] = pow(fabs(source[i]), power)
+                continue
+            for i in range(length):
+                target[i] = fabs(source[i])
+            for _ in range(1, <int>power):
+                for i in range(length):
+                    target[i] *= fabs(source[i])
+
+
+cdef void average(const real_t* tag, const Lines* lines, const Numbers* numbers) noexcept nogil:
+    """Turn sums into float means, or their square roots. Sums of codes are dequantized."""
+    cdef Py_ssize_t plane, row, i, length = lines.length
+    cdef real_t zero = numbers.input_zero, scale = numbers.input_scale, fixed = numbers.divisor, one = 1
+    cdef real_t count = numbers.count, divisor = fixed if fixed else count, inverse = one / divisor
+    cdef real_t offset = count * zero
+    cdef bint reciprocal = numbers.reciprocal
+    cdef const real_t* sums
+    cdef const real_t* counts
+    cdef real_t* target
+    for plane in range(lines.planes):
+        for row in range(lines.rows):
+            sums = <const real_t*>line_at(lines, SOURCE, plane, row)
+            target = <real_t*>line_at(lines, TARGET, plane, row)
+            if lines.data[EXTRA] == NULL:
+                for i in range(length):
+                    target[i] = sums[i] * inverse if reciprocal else (sums[i] - offset) * scale / divisor
+            else:
+                counts = <const real_t*>line_at(lines, EXTRA, plane, row)
+                for i in range(length):
+                    count = counts[i]
+                    if reciprocal:
+                        target[i] = sums[i] * (one / (fixed if fixed else count))
+                    else:
+                        target[i] = (sums[i] - count * zero) * scale / (fixed if fixed else count)
+            if numbers.root:
+                for i in range(length):
+                    target[i] = sqrtf(target[i]) if real_t is float else sqrt(target[i])

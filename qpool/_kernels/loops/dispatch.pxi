@@ -1,0 +1,162 @@
+# Specialises the loops: Cython makes a function for each task and element type, and inlining a body for each reduction.
+
+cdef struct Folding:
+    const Lines* lines
+    const Fold* fold
+
+
+cdef struct Sweeping:
+    const Lines* lines
+    const Spans* spans
+
+
+cdef struct Segmenting:
+    const Lines* lines
+    const Spans* spans
+
+
+cdef struct Collapsing:
+    char* vectors
+    Py_ssize_t count
+
+
+cdef struct Mapping:
+    Kind kind
+    Type source, target
+    const Lines* lines
+    const Numbers* numbers
+
+
+ctypedef fused task_t:
+    Folding
+    Sweeping
+    Segmenting
+    Collapsing
+    Mapping
+
+
+cdef inline void reduce(Op op, Type type, const task_t* task) noexcept nogil:
+    if task_t is Folding:
+        fold_by_shape(op, type, task.lines, task.fold)
+    elif task_t is Sweeping:
+        sweep_lines(op, type, task.lines, task.spans)
+    elif task_t is Segmenting:
+        segment_lines(op, type, task.lines, task.spans)
+    elif task_t is Collapsing:
+        if type != I128 and lane_of(op, type) == type:
+            collapse_vectors(op, type, task.vectors, task.count)
+
+
+cdef void perform(Op op, const element_t* tag, const task_t* task) noexcept nogil:
+    cdef Type type = type_of(tag)
+    if task_t is Mapping:
+        if task.kind == CONVERT:
+            convert(tag, task.target, task.lines)
+        else:
+            clamp_lines(tag, task.lines, task.numbers)
+    elif op == MAX and type != I128:
+        reduce(MAX, type, task)
+    elif op == MIN and type != I128:
+        reduce(MIN, type, task)
+    elif op == BARE_MAX and type >= F16:
+        reduce(BARE_MAX, type, task)
+    elif op == BARE_MIN and type >= F16:
+        reduce(BARE_MIN, type, task)
+    elif op == SUM and type != U32 and type != U64:
+        reduce(SUM, type, task)
+    elif op == WIDE_SUM and type <= I16:
+        reduce(WIDE_SUM, type, task)
+    elif op == SQUARES and type >= F16:
+        reduce(SQUARES, type, task)
+
+
+cdef void dispatch(Op op, Type type, const task_t* task) noexcept nogil:
+    if type == U8:
+        perform[uint8_t, task_t](op, NULL, task)
+    elif type == I8:
+        perform[int8_t, task_t](op, NULL, task)
+    elif type == U16:
+        perform[uint16_t, task_t](op, NULL, task)
+    elif type == I16:
+        perform[int16_t, task_t](op, NULL, task)
+    elif type == U32:
+        perform[uint32_t, task_t](op, NULL, task)
+    elif type == I32:
+        perform[int32_t, task_t](op, NULL, task)
+    elif type == U64:
+        perform[uint64_t, task_t](op, NULL, task)
+    elif type == I64:
+        perform[int64_t, task_t](op, NULL, task)
+    elif type == I128:
+        perform[int128_t, task_t](op, NULL, task)
+    elif type == F16:
+        perform[half_t, task_t](op, NULL, task)
+    elif type == F32:
+        perform[float, task_t](op, NULL, task)
+    else:
+        perform[double, task_t](op, NULL, task)
+
+
+cdef void fold_entry(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:
+    cdef Folding task = Folding(lines, fold)
+    dispatch[Folding](op, type, &task)
+
+
+cdef void sweep_entry(Op op, Type type, const Lines* lines, const Spans* spans) noexcept nogil:
+    cdef Sweeping task = Sweeping(lines, spans)
+    dispatch[Sweeping](op, type, &task)
+
+
+cdef void segments_entry(Op op, Type type, const Lines* lines, const Spans* spans) noexcept nogil:
+    cdef Segmenting task = Segmenting(lines, spans)
+    dispatch[Segmenting](op, type, &task)
+
+
+cdef void collapse_entry(Op op, Type type, char* vectors, Py_ssize_t count) noexcept nogil:
+    cdef Collapsing task = Collapsing(vectors, count)
+    dispatch[Collapsing](op, type, &task)
+
+
+cdef void map_bits(const bits_t* tag, const Mapping* task) noexcept nogil:
+    """Run a step that needs only the size of its integer or opaque elements."""
+    if task.kind == COPY:
+        copy_lines(tag, False, task.lines)
+    elif task.kind == SWAP:
+        copy_lines(tag, True, task.lines)
+    elif task.kind == MASK:
+        mask_lines(tag, False, task.lines, task.numbers)
+    elif task.kind == PRESENT:
+        mask_lines(tag, True, task.lines, task.numbers)
+    elif task.kind == DIVIDE:
+        divide(tag, task.source, task.target, task.lines, task.numbers)
+    elif task.kind == REQUANTIZE_EXACTLY:
+        requantize_exactly(tag, task.lines, task.numbers)
+    elif task.kind == REQUANTIZE and task.source == F32:
+        requantize(<const float*>NULL, tag, task.lines, task.numbers)
+    elif task.kind == REQUANTIZE:
+        requantize(<const double*>NULL, tag, task.lines, task.numbers)
+    elif task.lines.step[EXTRA] == sizeof(float):
+        restore_lines(<const float*>NULL, tag, task.lines, task.numbers)
+    else:
+        restore_lines(<const double*>NULL, tag, task.lines, task.numbers)
+
+
+cdef void map_entry(Kind kind, Type source, Type target, const Lines* lines, const Numbers* numbers) noexcept nogil:
+    cdef Mapping task = Mapping(kind, source, target, lines, numbers)
+    cdef int size = size_of(source if kind == PRESENT else target)
+    if kind == CONVERT or kind == CLAMP:
+        dispatch[Mapping](SUM, source, &task)
+    elif kind == POWER:
+        power_lines(lines, numbers.power)
+    elif kind == AVERAGE and source == F32:
+        average(<const float*>NULL, lines, numbers)
+    elif kind == AVERAGE:
+        average(<const double*>NULL, lines, numbers)
+    elif size == 1:
+        map_bits[uint8_t](NULL, &task)
+    elif size == 2:
+        map_bits[uint16_t](NULL, &task)
+    elif size == 4:
+        map_bits[uint32_t](NULL, &task)
+    else:
+        map_bits[uint64_t](NULL, &task)

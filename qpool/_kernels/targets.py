@@ -1,0 +1,56 @@
+"""Chooses the instruction-set target, without importing one that the CPU cannot run."""
+
+import contextlib
+import importlib
+import os
+import platform
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from qpool._kernels import engine
+
+_LEVELS = ("baseline", "x86_64_v3", "x86_64_v4")
+
+
+class Target(NamedTuple):
+    """The loops compiled for one instruction set."""
+
+    name: str
+    loops: object
+    vector_bytes: int
+    has_byte_shuffle: bool
+
+
+def _highest_allowed() -> int:
+    name = os.environ.get("QPOOL_MAX_ISA") or _LEVELS[-1]
+    if name not in _LEVELS:
+        raise ValueError(f"QPOOL_MAX_ISA must be one of {', '.join(_LEVELS)}, got {name!r}")
+    return _LEVELS.index(name)
+
+
+def _load(name: str) -> Target:
+    module = importlib.import_module(f"qpool._kernels.{name}")
+    return Target(name, module.loops, module.vector_bytes, module.has_byte_shuffle)
+
+
+BUILT = _LEVELS if platform.machine() == "x86_64" else _LEVELS[:1]
+RUNNABLE = _LEVELS[: min(engine.CPU_LEVEL, _highest_allowed()) + 1]
+active = _load(RUNNABLE[-1])
+
+
+def for_lines(size: int) -> Target:
+    """Give the target for lines of `size` bytes: AVX2 where 64-byte vectors would be largely empty or repeated."""
+    if active.vector_bytes == 64 and size < 256 and size % 64:
+        return _load("x86_64_v3")
+    return active
+
+
+@contextlib.contextmanager
+def use(name: str) -> Iterator[None]:
+    """Plan for another runnable target inside a block. For tests: the choice holds for all threads."""
+    global active
+    previous, active = active, _load(RUNNABLE[RUNNABLE.index(name)])
+    try:
+        yield
+    finally:
+        active = previous

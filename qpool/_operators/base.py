@@ -1,0 +1,183 @@
+"""The lifecycle that all operators share: create, setup, run."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qpool._checks import in_context, shape_of, shown
+from qpool._kernels import engine, targets
+from qpool._operators import parameters
+from qpool._planning import arrays, jobs
+from qpool._planning.geometry import Shape
+from qpool._planning.memory import Array, DType, allocate
+from qpool._planning.reduction import Mode
+
+Result = TypeVar("Result")
+ERRORS = (TypeError, ValueError, MemoryError)
+
+
+class ArgmaxResult(NamedTuple):
+    """The maximum of each window, and its index."""
+
+    values: NDArray[Any]
+    indices: NDArray[Any]
+
+
+class Empty(NamedTuple):
+    """Stands in for the binding when the result has no elements."""
+
+    result: Any
+
+    def run(self) -> bool:
+        return True
+
+
+def bind(
+    job: jobs.Pool | jobs.Argmax | jobs.Unpool, threads: int, out: Any, source: Array, indices: Array | None = None
+) -> engine.Binding | Empty:
+    """Plan a job for these arrays, allocating the result unless `out` is given."""
+    inputs = [(source.shape, source.strides, source.dtype, source.flags.aligned)]
+    if indices is not None:
+        inputs.append((indices.shape, indices.strides, indices.dtype, indices.flags.aligned))
+    if out is None:
+        plan, forms = jobs.prepare(job, type(job.placement), targets.active.name, None, *inputs)
+        outs = list(map(allocate, forms))
+        out = outs[0] if len(outs) == 1 else ArgmaxResult(*outs)
+    else:
+        if isinstance(job, jobs.Argmax):
+            if not isinstance(out, tuple | list) or len(out) != 2:
+                raise TypeError(f"out must be a pair of arrays (values, indices), got {type(out).__name__}")
+            outs = [arrays.as_view(each, "out") for each in out]
+            out = out if isinstance(out, ArgmaxResult) else ArgmaxResult(*out)
+        else:
+            outs = [arrays.as_view(out, "out")]
+        given = tuple([(each.shape, each.strides, each.dtype, each.flags.aligned) for each in outs])
+        plan = jobs.prepare(job, type(job.placement), targets.active.name, given, *inputs).plan
+        arrays.check_writable(outs, [source] if indices is None else [source, indices])
+    if plan is None:
+        return Empty(out)
+    return engine.Binding(plan, threads, out, source, outs[0], outs[1] if len(outs) == 2 else indices)
+
+
+class Configured:
+    """Checked parameters, which are all that is shown, copied and pickled."""
+
+    _threads = 0
+
+    def _create(self, arguments: Mapping[str, Any]) -> None:
+        """Take the parameters from a constructor's local variables."""
+        try:
+            self._parameters = parameters.checked(arguments)
+            self._configure(self._parameters)
+        except ERRORS as error:
+            raise in_context(self._name, error) from None
+        self._threads = self._parameters.get("threads", 0)
+
+    def _configure(self, checked: Mapping[str, Any]) -> None:
+        raise NotImplementedError
+
+    @property
+    def _name(self) -> str:
+        return type(self).__name__
+
+    def _not_set_up(self) -> RuntimeError:
+        return RuntimeError(f"{self._name}.run: call setup() first")
+
+    def __repr__(self) -> str:
+        shown_values = {name: str(value) if name == "dtype" else value for name, value in self._parameters.items()}
+        return f"{self._name}({', '.join(f'{name}={value!r}' for name, value in shown_values.items())})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"format": 1, "parameters": self._parameters}
+
+    def __setstate__(self, state: Mapping[str, Any]) -> None:
+        if state["format"] != 1:
+            raise ValueError(f"{self._name}: this pickle has format {shown(state['format'])}, and needs a newer qpool")
+        self._create(state["parameters"])
+
+
+class Operator(Configured, Generic[Result]):
+    """The base class of the operators that pool one array. It is for annotations and `isinstance` only."""
+
+    _job: jobs.Pool | jobs.Argmax
+    _binding: engine.Binding | Empty | None = None
+
+    def _job_for(self, shape: Shape, dtype: DType | None) -> jobs.Pool | jobs.Argmax:
+        return self._job
+
+    @classmethod
+    def _once(cls, arguments: Mapping[str, Any]) -> Result:
+        """Create an operator from a one-call function's local variables, and call it."""
+        operator = cls.__new__(cls)
+        operator._create(arguments)
+        return operator(arguments["x"], arguments["out"])
+
+    def setup(self, x: Any, out: Any = None) -> Self:
+        """Check the arrays, plan the work and bind them, in place of any earlier binding.
+
+        Parameters
+        ----------
+        x : array
+            The input: anything that NumPy can view without a copy. It may be refilled between runs.
+        out : array, optional
+            Where each run writes (a pair of arrays for argmax). It is allocated if not given.
+
+        Returns
+        -------
+        self
+        """
+        try:
+            source = arrays.as_view(x, "the input")
+            self._binding = bind(self._job_for(source.shape, source.dtype), self._threads, out, source)
+        except ERRORS as error:
+            raise in_context(f"{self._name}.setup", error) from None
+        return self
+
+    def run(self) -> Result:
+        """Pool what the bound input holds now, without the GIL, and return the bound output."""
+        binding = self._binding
+        if binding is None:
+            raise self._not_set_up()
+        binding.run()
+        return binding.result  # type: ignore[no-any-return]
+
+    def __call__(self, x: Any, out: Any = None) -> Result:
+        """Pool `x` once, into a fresh result or into `out`, and leave the binding alone.
+
+        A Dask array gives a lazy Dask array.
+        """
+        try:
+            if type(x) is not np.ndarray:
+                if arrays.is_lazy(x):
+                    from qpool._dask import pool_lazily
+
+                    return pool_lazily(self._job_for, self._threads, x, out)  # type: ignore[no-any-return]
+                x = arrays.as_array(x, "the input")
+            binding = bind(self._job_for(x.shape, x.dtype), self._threads, out, x)
+        except ERRORS as error:
+            raise in_context(self._name, error) from None
+        binding.run()
+        return binding.result  # type: ignore[no-any-return]
+
+    def output_shape(self, shape: parameters.PerAxis) -> tuple[int, ...]:
+        """Give the shape of the result for an input of `shape`."""
+        try:
+            checked = shape_of("shape", shape)
+            return self._job_for(checked, None).output_shape(checked)
+        except ERRORS as error:
+            raise in_context(f"{self._name}.output_shape", error) from None
+
+
+class Reducing(Operator[NDArray[Any]]):
+    _mode: ClassVar[Mode]
+
+    def _configure(self, checked: Mapping[str, Any]) -> None:
+        self._job = jobs.Pool(parameters.placement_of(checked), parameters.reduction_of(self._mode, checked))
+
+
+class Searching(Operator[ArgmaxResult]):
+    def _configure(self, checked: Mapping[str, Any]) -> None:
+        placement: Any = parameters.placement_of(checked)
+        self._job = jobs.Argmax(placement, parameters.numbering_of(checked))

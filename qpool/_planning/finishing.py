@@ -1,0 +1,165 @@
+"""The steps from a tile's sums or extremes to its results: dividing, requantizing, clamping, marking as missing."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from qpool._kernels import engine, targets
+from qpool._kernels.engine import Counts, Kind, Rounding, Type
+from qpool._planning.geometry import Windows
+from qpool._planning.memory import Array, DType
+from qpool._planning.reduction import Reduction
+from qpool._planning.steps import SIZE, Numbers, Step, bits_of, type_of
+from qpool._planning.streams import convert
+
+# Up to this divisor a float32 mean multiplies by the reciprocal, which is several times faster than dividing.
+# n * (1 / n) is exactly 1 for all of them; the first exception is 41.
+_LARGEST_RECIPROCAL = 40
+
+# With fewer elements than this in a row, finishing the borders apart costs more than a table of counts.
+_SHORT_ROW = 96
+
+
+@dataclass
+class Finish:
+    """Builds the steps for one reduction. `windows` end with those along a row, and `taps` bounds their real elements."""
+
+    reduction: Reduction
+    windows: list[Windows]
+    channels: int
+    taps: int
+    dtype: DType
+    result: DType
+    steps: list[Step] = field(default_factory=list)
+    padding_counts: bool = False
+    count_type: Type = Type.F32
+
+    def build(self, total: Type) -> None:
+        reduction, result = self.reduction, self.result
+        if self.taps >= 2**24:
+            self.count_type = Type.F64
+        extreme = reduction.mode in ("max", "min")
+        if result.kind == "f":
+            if reduction.mode == "lp" and reduction.p != 2:
+                self.steps += [Step(Kind.POWER, total, total, Numbers(power=1 / reduction.p))]
+            elif not extreme and reduction.mode != "sum":
+                total = self._average(total)
+            self._clamp(total)
+            self.steps += convert(total, type_of(result))
+        elif reduction.mode == "sum":
+            self.steps += convert(total, Type.I64)
+        elif not extreme:
+            self._requantize(total, *self._counting())
+        elif reduction.quants[0] != reduction.quants[1]:
+            self._requantize(total, Numbers(divisor=1), Counts.UNIFORM, 1)
+        else:
+            self._clamp(total)
+        if reduction.ignore is not None:
+            with np.errstate(over="ignore"):
+                fill = bits_of(np.array(reduction.ignore).astype(self.dtype).item(), result)
+            numbers = Numbers(min_count=reduction.min_count, fill=fill)
+            self.steps.append(Step(Kind.RESTORE, type_of(result), type_of(result), numbers, Counts.COUNTED))
+
+    def _counting(self) -> tuple[Numbers, Counts, int]:
+        """Say how each window's count and divisor are found, and bound them both."""
+        reduction, axes = self.reduction, self.windows
+        divisor = 1 if reduction.mode == "lp" else reduction.divisor or 0
+        largest = max(self.taps, divisor)
+        if reduction.count_include_pad and not divisor:
+            largest = math.prod(windows.kernel for windows in axes)
+            self.padding_counts = any(windows.overrun > windows.after for windows in axes)
+            divisor = 0 if self.padding_counts else largest
+        has_zero = reduction.quants[0].zero_point != 0
+        if reduction.ignore is not None:
+            counts = Counts.COUNTED if has_zero or not divisor else Counts.UNIFORM
+        elif not any(windows.clipped for windows in axes) or (divisor and not has_zero):
+            counts = Counts.UNIFORM
+        elif self.padding_counts and has_zero:
+            counts = Counts.BY_RUNS
+        else:
+            row = axes[-1].outputs * self.channels
+            few_channels = self.channels < 16
+            long_runs = row >= _SHORT_ROW and not axes[-1].adaptive and self.result.kind != "f"
+            counts = Counts.TABULATED if few_channels and not long_runs else Counts.BY_RUNS
+        return (
+            Numbers(count=self.taps, divisor=divisor or (self.taps if counts == Counts.UNIFORM else 0)),
+            counts,
+            largest,
+        )
+
+    def _average(self, total: Type) -> Type:
+        numbers, counts, largest = self._counting()
+        quant = self.reduction.quants[0]
+        numbers.input_zero, numbers.input_scale = quant.zero_point, quant.scale
+        numbers.root = self.reduction.mode != "avg"
+        real = total
+        if self.dtype.kind != "f":
+            exact = largest << 8 * self.dtype.itemsize <= 2**24 and self.reduction.input_quant is None
+            real = Type.F32 if exact and self.result.itemsize == 4 else Type.F64
+        elif counts != Counts.UNIFORM and largest >= 2**24:
+            real = Type.F64
+        else:
+            numbers.reciprocal = real == Type.F32 and (numbers.divisor or largest) <= _LARGEST_RECIPROCAL
+        if counts != Counts.UNIFORM:
+            self.count_type = real
+        self.steps += [*convert(total, real), Step(Kind.AVERAGE, real, real, numbers, counts)]
+        return real
+
+    def _requantize(self, total: Type, numbers: Numbers, counts: Counts, largest: int) -> None:
+        source, target = self.reduction.quants
+        code, bits = type_of(self.result), 8 * self.result.itemsize
+        numbers.input_zero, numbers.input_scale = source.zero_point, source.scale
+        numbers.output_zero, numbers.output_scale = target.zero_point, target.scale
+        numbers.rounding = rule = Rounding[self.reduction.rounding.upper()]
+        numbers.low, numbers.high = self.reduction.code_range(self.result)
+        plain = source == target and rule < Rounding.FP32 and numbers.divisor in (0, largest)
+        if plain and bits <= 16 and largest << bits <= 2**30 and counts in (Counts.UNIFORM, Counts.BY_RUNS):
+            sums = total if largest <= 128 else Type.I32
+            self.steps += [*convert(total, sums), Step(Kind.DIVIDE, sums, code, numbers, counts)]
+            return
+        # No numerator passes `bound`. While a type holds it with a bit to spare, rounding a quotient is exact.
+        bound = 2 * largest << bits
+        ratio = source.scale / target.scale
+        if bound > (2**30 if rule == Rounding.FIXED_POINT else 2**52):
+            kind, real = Kind.REQUANTIZE_EXACTLY, Type.I128
+        elif bound <= 2**23 and rule != Rounding.FIXED_POINT and (ratio == 1 or (bits == 8 and 2**-30 < ratio < 2**30)):
+            kind, real = Kind.REQUANTIZE, Type.F32
+        else:
+            kind, real = Kind.REQUANTIZE, Type.F64
+        if counts != Counts.UNIFORM:
+            self.count_type = Type.F32 if real == Type.F32 else Type.F64
+        self.steps += [*convert(total, real), Step(kind, real, code, numbers, counts)]
+
+    def _clamp(self, type: Type) -> None:
+        clamp, dtype = self.reduction.clamp, self.result
+        if clamp is None:
+            return
+        if dtype.kind == "f":
+            dtype, clamp = np.dtype(f"f{SIZE[type]}"), (float(clamp[0]), float(clamp[1]))
+        else:
+            clamp = self.reduction.code_range(dtype)
+        self.steps.append(
+            Step(Kind.CLAMP, type, type, Numbers(floor=bits_of(clamp[0], dtype), ceiling=bits_of(clamp[1], dtype)))
+        )
+
+
+def finish_totals(
+    reduction: Reduction, taps: int, dtype: DType, type: Type, totals: Array, counts: Array | None = None
+) -> Array:
+    """Finish a global reduction of `taps` elements whose totals were gathered elsewhere, exactly as a tile is finished."""
+    finish = Finish(reduction, [Windows(taps, 1, taps)], 1, taps, dtype, reduction.result_dtype(dtype))
+    finish.build(type)
+    if type == Type.I128:
+        data = np.frombuffer(
+            b"".join(int(total).to_bytes(16, "little", signed=True) for total in totals.flat), np.uint8
+        )
+        data = data.copy()  # NumPy's own memory is aligned for 128-bit loads.
+    else:
+        data = totals.astype(f"{type.name[0].lower()}{SIZE[type]}").ravel().view(np.uint8)
+    if counts is not None:
+        counts = counts.astype(f"f{SIZE[finish.count_type]}").ravel().view(np.uint8)
+    for step in finish.steps:
+        source, data = data, np.empty(totals.size * SIZE[step.target], np.uint8)
+        engine.map_elements(targets.active.loops, step, source, data, counts if step.counts == Counts.COUNTED else None)
+    return data.view(finish.result).reshape(totals.shape)

@@ -1,0 +1,148 @@
+"""Fits a reduction to the machine: windows short enough to stay exact, and tiles small enough to stay in cache."""
+
+import math
+from collections.abc import Sequence
+
+from qpool._kernels.engine import Kind, Type
+from qpool._kernels.targets import Target
+from qpool._planning import tiling
+from qpool._planning.geometry import ceil_div
+from qpool._planning.grid import Axis, C, D, Grid, H, P, W
+from qpool._planning.passes import Machine, Pass, choose_passes, longest_chain, taps_of
+from qpool._planning.steps import SIZE
+from qpool._planning.streams import Stream
+
+_MOST_FOLD_TAPS = 256  # Bytes can be summed this far in 16-bit lanes.
+_LONGEST_SEGMENT = 16384
+
+# Additions in a row within one piece. Pieces add up to 50 more, and each may err by half an ulp of the sum of
+# magnitudes: 160 * 2**-24 < 1e-5 and 850 * 2**-53 < 1e-13.
+_LONGEST_CHAIN = {Type.F32: 110, Type.F64: 800}
+
+# Measured sizes for a tile, in bytes: what it reads, and its largest buffer (which should stay in the first-level cache).
+_TILE_INPUT = 256 * 1024
+_TILE_BUFFER = 16 * 1024
+_SWEEP_BUFFER = 64 * 1024
+# No buffer is larger than this, which keeps a thread's scratch memory under 4 MB.
+_LARGEST_BUFFER = 256 * 1024
+
+
+def fit(grid: Grid, streams: Sequence[Stream], itemsize: int, staged: bool, target: Target) -> tuple[list[Pass], int]:
+    """Choose the passes, cut windows into pieces and the grid into tiles. Give the passes and the useful threads."""
+    stream = streams[-1]
+    while True:
+        lane_size = SIZE[stream.total(taps_of(grid, (D, H, W)))]
+        if stream.type <= Type.I8 and not stream.idempotent and not _overlapping(grid):
+            lane_size = 2
+        machine = Machine(target.vector_bytes // lane_size, lane_size, stream.idempotent, target.has_byte_shuffle)
+        cost, passes = choose_passes(grid, machine)
+        axis = _too_long(grid, streams, passes, machine.lanes)
+        if axis is None:
+            rows = grid.entries * grid.pieces * math.prod(grid.axes[number].windows.outputs for number in (P, D, H))
+            threads = tiling.useful_threads(cost * rows * (1 + staged))
+            if _Tiler(grid, streams, passes, itemsize, staged, target.vector_bytes, threads).cut():
+                return passes, threads
+            axis = max(grid.axes, key=lambda axis: axis.reads(1) * (axis.piece > 1))
+        axis.piece = ceil_div(axis.piece, 2)
+
+
+def _overlapping(grid: Grid) -> bool:
+    return any(axis.windows.outputs > 1 and axis.piece > axis.windows.stride for axis in grid.axes)
+
+
+def _too_long(grid: Grid, streams: Sequence[Stream], passes: Sequence[Pass], lanes: int) -> Axis | None:
+    """Give an axis whose pieces must be shorter, if there is one."""
+    guilty: tuple[int, ...] = ()
+    for step in passes:
+        fused = step.kind == Kind.FOLD or len(step.axes) > 1
+        limit = _MOST_FOLD_TAPS if fused else _LONGEST_SEGMENT if step.kind == Kind.SEGMENTS else math.inf
+        if taps_of(grid, step.axes) > limit:
+            guilty = step.axes
+    chains = [longest_chain(grid, step, lanes) for step in passes]
+    for stream in streams:
+        if not stream.idempotent and sum(chains) > _LONGEST_CHAIN.get(stream.total(1), math.inf):
+            guilty = passes[chains.index(max(chains))].axes
+        if taps_of(grid, (D, H, W)) > stream.capacity:
+            guilty = (D, H, W)
+    return next((grid.axes[number] for number in guilty if grid.axes[number].piece > 1), None)
+
+
+class _Tiler:
+    def __init__(
+        self,
+        grid: Grid,
+        streams: Sequence[Stream],
+        passes: Sequence[Pass],
+        itemsize: int,
+        staged: bool,
+        vector_bytes: int,
+        threads: int,
+    ) -> None:
+        self.grid, self.passes, self.itemsize, self.vector_bytes, self.threads = (
+            grid,
+            passes,
+            itemsize,
+            vector_bytes,
+            threads,
+        )
+        stream = streams[-1]
+        self.staged = staged
+        self.staged_size = max([itemsize, *(SIZE[step.target] for step in stream.preparation)])
+        self.lane_size = max(SIZE[each.total(taps_of(grid, (D, H, W)))] for each in streams)
+        self.narrow = grid.channels * self.lane_size < vector_bytes
+        self.swept = [step.axes[0] for step in passes if step.kind == Kind.SWEEP]
+        self.buffer_limit = _SWEEP_BUFFER if self.swept else _TILE_BUFFER
+        self.input_limit: float = _TILE_INPUT
+        if threads > 1 and grid.pieces == 1:
+            whole = grid.entries * itemsize * math.prod(axis.reads(axis.windows.outputs) for axis in grid.axes)
+            self.input_limit = min(_TILE_INPUT, whole / min(threads, 4))
+
+    def _sizes(self, tile: Sequence[int]) -> tuple[int, int, int]:
+        """Give the elements that a tile reads, and the bytes of its largest intermediate and of its result."""
+        extent = [axis.reads(length) for axis, length in zip(self.grid.axes, tile, strict=True)]
+        read, sizes = math.prod(extent), [0]
+        for step in self.passes:
+            for number in step.axes:
+                extent[number] = tile[number]
+            row = extent[W] * extent[C] * self.lane_size
+            if step.kind == Kind.SEGMENTS:
+                row = extent[W] * self.vector_bytes
+            elif self.narrow and (W not in step.axes or step.kind == Kind.SLIDE):
+                row += self.vector_bytes
+                if self.passes[-1].kind == Kind.SLIDE:
+                    columns = self.grid.axes[W].windows
+                    span = (tile[W] - 1) * columns.stride + (1 if W in step.axes else columns.extent)
+                    row = span * extent[C] * self.lane_size + self.vector_bytes
+            sizes.append(extent[P] * extent[D] * extent[H] * row)
+        return read, max(sizes[:-1]), sizes[-1]
+
+    def _comfort(self, tile: Sequence[int]) -> float:
+        read, intermediate, result = self._sizes(tile)
+        buffer = max(intermediate, result / 2, read * self.staged_size * self.staged / 2)
+        return max(buffer / self.buffer_limit, read * self.itemsize / self.input_limit)
+
+    def _necessity(self, tile: Sequence[int]) -> float:
+        read, intermediate, result = self._sizes(tile)
+        may_stage = self.staged or self.narrow
+        return max(intermediate, result, read * self.staged_size * may_stage) / _LARGEST_BUFFER
+
+    def _floor(self, number: int) -> int:
+        """The shortest tile along a pooled axis that does not spend much on the input that it shares with the next."""
+        axis = self.grid.axes[number]
+        shared = (axis.piece - 1) * axis.windows.dilation // axis.windows.stride
+        if number in self.swept:
+            return shared + 1
+        repeated = self.staged or (number not in self.passes[0].axes and len(self.passes) > 1)
+        floor = 4 * shared if repeated and axis.windows.outputs > 1 else 1
+        return max(floor, 16 * self.vector_bytes // self.grid.channels if number == W else 1, 1)
+
+    def cut(self) -> bool:
+        tile = [axis.windows.outputs for axis in self.grid.axes]
+        channels = [] if self.grid.channels < 4 * tiling.CHANNEL_GRANULE else [(C, 2 * tiling.CHANNEL_GRANULE)]
+        tiling.shrink(
+            tile, [(P, 1), *((number, self._floor(number)) for number in (D, H, W)), *channels], self._comfort
+        )
+        if not tiling.shrink(tile, [(D, 1), (H, 1), (W, 1)], self._necessity):
+            return False
+        tiling.cut(self.grid, tile, self.threads)
+        return True

@@ -1,0 +1,149 @@
+"""Brings any problem to the engine's five axes: planes, three pooled axes, and channels."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from qpool._planning.geometry import Shape, Windows, ceil_div, kept_axis
+from qpool._planning.memory import Form
+
+P, D, H, W, C = range(5)
+SOURCE, TARGET, EXTRA, INDEX = range(4)
+
+
+@dataclass
+class Axis:
+    """One axis, with its strides in each operand, and how it is cut into tiles and its windows into pieces."""
+
+    windows: Windows
+    strides: Shape = (0, 0, 0, 0)
+    number: int = -1  # Its place in the array.
+    piece: int = field(init=False)
+    tiles: int = 1
+    granule: int = 1
+
+    def __post_init__(self) -> None:
+        self.piece = self.windows.most_taps
+
+    @property
+    def pieces(self) -> int:
+        return ceil_div(self.windows.most_taps, self.piece)
+
+    @property
+    def longest_tile(self) -> int:
+        return min(ceil_div(self.windows.outputs, self.granule * self.tiles) * self.granule, self.windows.outputs)
+
+    @property
+    def shortest_tile(self) -> int:
+        return (
+            ceil_div(self.windows.outputs, self.granule) // self.tiles * self.granule
+            - -self.windows.outputs % self.granule
+        )
+
+    def reads(self, tile: int) -> int:
+        """Bound the input positions that one piece of `tile` successive windows spans."""
+        size, outputs, _, stride, dilation, before, _, adaptive = self.windows
+        if adaptive:
+            return min(ceil_div((tile - 1) * size, outputs) + self.piece, size)
+        if self.pieces == 1:
+            return min((tile - 1) * stride + self.windows.extent, size)
+        return min((tile - 1) * stride + self.piece * dilation - (0 if tile > 1 and before else dilation - 1), size)
+
+    def fields(self) -> dict[str, object]:
+        """Give the engine's `Axis`."""
+        windows = self.windows
+        base, extra = divmod(ceil_div(windows.outputs, self.granule), self.tiles)
+        inner_end = min((windows.size + windows.before - windows.extent) // windows.stride + 1, windows.outputs)
+        return {
+            **windows._asdict(),
+            **vars(self),
+            "inner_start": ceil_div(windows.before, windows.stride),
+            "inner_end": 0 if windows.adaptive else inner_end,
+            "base": base,
+            "extra": extra,
+            "pieces": self.pieces,
+        }
+
+
+@dataclass
+class Grid:
+    axes: list[Axis]
+    batch: list[Axis]
+    dense: bool
+    order: tuple[int, ...] = (C, W, H, D, P)
+
+    @property
+    def entries(self) -> int:
+        return math.prod(axis.windows.size for axis in self.batch)
+
+    @property
+    def tiles(self) -> int:
+        return self.entries * math.prod(axis.tiles for axis in self.axes)
+
+    @property
+    def pieces(self) -> int:
+        return math.prod(axis.pieces for axis in self.axes)
+
+    @property
+    def channels(self) -> int:
+        return self.axes[C].windows.size
+
+    def packed_pixels(self, operand: int, itemsize: int) -> bool:
+        """Whether a whole row of pixels is contiguous in an operand."""
+        columns = self.axes[W]
+        length = columns.windows.size if operand == SOURCE else columns.windows.outputs
+        return self.axes[C].strides[operand] == itemsize and (
+            length == 1 or columns.strides[operand] == self.channels * itemsize
+        )
+
+    def line_bytes(self, itemsize: int) -> int:
+        """The length of the lines along which vectors are likely to lie."""
+        pixel = self.channels * itemsize
+        return pixel if pixel >= 32 else pixel * self.axes[W].windows.size
+
+
+def _continues(outer: Axis, inner: Axis, operands: Sequence[int]) -> bool:
+    return all(outer.strides[operand] == inner.strides[operand] * inner.windows.size for operand in operands)
+
+
+def arrange(
+    windows: Sequence[Windows], forms: Sequence[Form], weights: Shape | None = None, join_whole: bool = False
+) -> Grid:
+    """Sort the axes into memory order, and join neighbours that act as one.
+
+    `forms` are the input and the outputs, all of one rank, and `weights` the worth of each axis in an index.
+    """
+    none = (0,) * len(windows)
+    strides = [*(form.strides for form in forms), none, none][:INDEX] + [weights or none]
+    axes: list[Axis] = []
+    degenerate: list[Axis] = []
+    for number in forms[SOURCE].order:
+        axis = Axis(windows[number], tuple(operand[number] for operand in strides), number)
+        size = axis.windows.size
+        if size == 1:
+            degenerate += [] if axis.windows.kept else [axis]
+        elif axes and axes[-1].windows.kept and axis.windows.kept and _continues(axes[-1], axis, range(4)):
+            axes[-1] = Axis(kept_axis(axes[-1].windows.size * size), axis.strides)
+        else:
+            axes.append(axis)
+    channels = Axis(kept_axis(1), (*(form.dtype.itemsize for form in forms), 0, 0)[:4])
+    if axes and axes[-1].windows.kept:
+        channels = axes.pop()
+    pooled = degenerate + [axis for axis in axes if not axis.windows.kept]
+    kept = [axis for axis in axes if axis.windows.kept]
+    # A few channels are better reduced a row at a time, so their rows stay apart.
+    if join_whole and not 1 < channels.windows.size < 32 // forms[SOURCE].dtype.itemsize:
+        pooled = _join_whole(pooled)
+    planes = kept.pop() if kept else Axis(kept_axis(1))
+    filler = [Axis(kept_axis(1)) for _ in range(3 - len(pooled))]
+    return Grid([planes, *filler, *pooled, channels], kept, forms[SOURCE].dense)
+
+
+def _join_whole(pooled: list[Axis]) -> list[Axis]:
+    joined: list[Axis] = []
+    for axis in pooled:
+        if joined and joined[-1].windows.whole and axis.windows.whole and _continues(joined[-1], axis, [SOURCE]):
+            size = joined.pop().windows.size * axis.windows.size
+            axis = Axis(Windows(size, 1, size), axis.strides)
+        joined.append(axis)
+    return joined

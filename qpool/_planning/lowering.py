@@ -1,0 +1,80 @@
+"""Turns passes into steps, with the padding, staging and packing that keep whole-vector loops inside their memory.
+
+A loop given a line shorter than a vector reads and writes a whole vector all the same. Such a step may write only
+scratch memory with gaps between its rows, and may read the input only behind a GUARD.
+"""
+
+from collections.abc import Sequence
+
+from qpool._kernels import engine
+from qpool._kernels.engine import Kind, Op, Type
+from qpool._planning.grid import C, Grid, W
+from qpool._planning.passes import Pass, plan_slide, taps_of
+from qpool._planning.steps import SIZE, Step
+from qpool._planning.streams import Stream
+
+
+def shortest_line(grid: Grid, step: Step, packed_pixels: bool) -> int:
+    """Bound from below the elements in a line of a reducing step, in any tile and piece."""
+    columns, channels = grid.axes[W], grid.axes[C].shortest_tile
+    windows = columns.windows
+    if step.kind == Kind.SEGMENTS:
+        return 1 if columns.pieces > 1 or windows.clipped else windows.kernel
+    if not packed_pixels or grid.axes[C].tiles > 1:
+        return channels
+    if step.kind == Kind.SLIDE:
+        return (((columns.shortest_tile - 1) * windows.stride >> step.halvings) + 1) * channels
+    if step.axes >> W or columns.pieces > 1:
+        return channels
+    if windows.adaptive:
+        return max(columns.shortest_tile * windows.size // windows.outputs, 1) * channels
+    pixels = (columns.shortest_tile - 1) * windows.stride + windows.extent - windows.before - windows.overrun
+    return max(pixels, 1) * channels
+
+
+def is_short(grid: Grid, step: Step, vector_bytes: int, packed_pixels: bool = True) -> bool:
+    return shortest_line(grid, step, packed_pixels) * SIZE[step.target] < vector_bytes
+
+
+def overreads(grid: Grid, step: Step, vector_bytes: int) -> bool:
+    return is_short(grid, step, vector_bytes) or (step.halvings > 0 and not step.paired)
+
+
+def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], vector_bytes: int) -> list[Step]:
+    """Give the steps that reduce one piece of a tile."""
+    steps: list[Step] = []
+    source, op, reduced = stream.type, stream.op, 1
+    windows = grid.axes[W].windows
+    for kind, axes in passes:
+        reduced *= taps_of(grid, axes)
+        # A ladder's rungs all have one type, so rows that are to slide are widened in advance.
+        ahead = grid.axes[W].piece if W not in axes and passes[-1].kind == Kind.SLIDE else 1
+        if source <= Type.I16 and not stream.idempotent:
+            op = Op.WIDE_SUM if stream.total(reduced * ahead) == Type.I32 else Op.SUM
+        step = Step(kind, source, engine.lane_type(op, source), op=op, axes=sum(1 << number for number in axes))
+        if kind == Kind.SLIDE:
+            _add_slide(steps, step, grid, stream, vector_bytes)
+        else:
+            step.gap = vector_bytes if kind != Kind.SEGMENTS and is_short(grid, step, vector_bytes) else 0
+            steps.append(step)
+        source, op = step.target, min(op, Op.SUM)
+    if passes[-1].kind == Kind.SLIDE and windows.stride >> steps[-1].halvings > 1:
+        steps.append(Step(Kind.PICK, source, source, axes=1 << W, halvings=steps[-1].halvings))
+    return steps
+
+
+def _add_slide(steps: list[Step], step: Step, grid: Grid, stream: Stream, vector_bytes: int) -> None:
+    windows, pixel = grid.axes[W].windows, grid.channels * SIZE[step.source]
+    slide = plan_slide(windows, grid.channels, SIZE[step.target], stream.idempotent)
+    step.halvings, step.paired, step.taps = slide.halvings, slide.paired, slide.taps
+    if windows.clipped or slide.rungs:
+        steps[-1].margins = windows.clipped
+        steps[-1].gap = max(max(windows.before, windows.overrun) * pixel, vector_bytes)
+    reach = 0
+    for taps in slide.rungs:
+        reach += taps[-1][1] * pixel
+        steps.append(Step(Kind.LADDER, step.source, step.source, op=step.op, taps=taps, reach=reach))
+    # Short rows can be written one over the excess of the last, as long as they are written in order.
+    in_order = not any(step.axes >> number & 1 and axis.windows.clipped for number, axis in enumerate(grid.axes[:W]))
+    step.gap = vector_bytes if is_short(grid, step, vector_bytes) and not in_order else 0
+    steps.append(step)

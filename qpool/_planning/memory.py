@@ -1,0 +1,68 @@
+"""How an array lies in memory: all that a plan may depend on, besides the operator."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qpool._kernels import engine
+from qpool._planning.geometry import Shape
+
+Array = NDArray[Any]
+DType = np.dtype[Any]
+
+# From this size a result is aligned, since stores that straddle cache lines then cost more than aligning does.
+_ALIGNED_FROM_BYTES = 32768
+
+
+class Form(NamedTuple):
+    """An array without its data."""
+
+    shape: Shape
+    strides: Shape
+    dtype: DType
+    aligned: bool
+
+    @property
+    def dense(self) -> bool:
+        """Whether every byte between the lowest and the highest belongs to an element."""
+        covered = self.dtype.itemsize
+        for stride, size in sorted((abs(s), n) for s, n in zip(self.strides, self.shape, strict=True) if n > 1):
+            if stride > covered:
+                return False
+            covered += stride * (size - 1)
+        return True
+
+    @property
+    def order(self) -> list[int]:
+        """The axes from the outermost to the innermost. Those whose stride means nothing keep their place."""
+        moving = [axis for axis, size in enumerate(self.shape) if size > 1 and self.strides[axis]]
+        order = list(range(len(self.shape)))
+        for place, axis in zip(moving, sorted(moving, key=lambda axis: -abs(self.strides[axis])), strict=True):
+            order[place] = axis
+        return order
+
+
+def packed_strides(shape: Shape, order: Sequence[int], itemsize: int = 1) -> Shape:
+    """Give the strides of a dense array whose axes lie in `order`, from the outermost."""
+    strides = [0] * len(shape)
+    for axis in reversed(order):
+        strides[axis] = itemsize
+        itemsize *= max(shape[axis], 1)
+    return tuple(strides)
+
+
+def fresh_form(shape: Shape, dtype: DType, order: Sequence[int]) -> Form:
+    if math.prod(max(size, 1) for size in shape) * dtype.itemsize >= 2**62:
+        raise MemoryError(f"a result of shape {shape} is too large for any memory")
+    return Form(shape, packed_strides(shape, order, dtype.itemsize), dtype, True)
+
+
+def allocate(form: Form) -> Array:
+    size = math.prod(form.shape) * form.dtype.itemsize
+    if size < _ALIGNED_FROM_BYTES:
+        return np.ndarray(form.shape, form.dtype, None, 0, form.strides if size else None)
+    block = np.empty(size + engine.ALIGNMENT, np.uint8)
+    return np.ndarray(form.shape, form.dtype, block, -engine.address_of(block) % engine.ALIGNMENT, form.strides)

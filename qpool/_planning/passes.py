@@ -1,0 +1,150 @@
+"""Chooses how a window is reduced: at once, or an axis at a time, and by which loop.
+
+Costs count vector loads, with a store worth two. They rank the choices and are not times.
+"""
+
+import math
+from typing import NamedTuple
+
+from qpool._kernels.engine import Kind
+from qpool._planning.geometry import Windows, ceil_div
+from qpool._planning.grid import Axis, D, Grid, H, W
+
+_STORE = 2
+_RADIX = 4  # Taps in each rung of a ladder.
+_LONGEST_PLAIN_SLIDE = 10
+
+
+class Pass(NamedTuple):
+    kind: Kind
+    axes: tuple[int, ...]
+
+
+class Machine(NamedTuple):
+    """What the cost of a pass depends on, besides the geometry."""
+
+    lanes: int
+    lane_size: int
+    idempotent: bool  # An element may be taken twice.
+    has_byte_shuffle: bool
+
+
+class Slide(NamedTuple):
+    """A reduction at every position of a row, of which some are kept. Taps are (rung, pixel); rung 0 is the row."""
+
+    halvings: int
+    paired: bool
+    rungs: list[list[tuple[int, int]]]
+    taps: list[tuple[int, int]]
+
+
+def plan_slide(windows: Windows, channels: int, lane_size: int, idempotent: bool) -> Slide:
+    kernel, stride, dilation = windows.kernel, windows.stride, windows.dilation
+    halvings = 0
+    if channels == 1 and lane_size <= 8:
+        halvings = 2 if stride % 4 == 0 else 1 if stride % 2 == 0 else 0
+    block = 1 << halvings
+    fits_blocks = kernel % block == 0 or (idempotent and kernel > block)
+    if halvings and dilation == 1 and fits_blocks and kernel <= block * _LONGEST_PLAIN_SLIDE:
+        return Slide(halvings, True, [], [(0, pixel) for pixel in _cover(kernel, block)])
+    # Each position of rung r holds the reduction of _RADIX**r taps.
+    rungs: list[list[tuple[int, int]]] = []
+    block = 1
+    while kernel > block * (_RADIX + 1 if rungs else _LONGEST_PLAIN_SLIDE):
+        rungs.append([(len(rungs), tap * block * dilation) for tap in range(_RADIX)])
+        block *= _RADIX
+    if idempotent:
+        return Slide(halvings, False, rungs, [(len(rungs), tap * dilation) for tap in _cover(kernel, block)])
+    taps, covered = [], 0
+    for rung in range(len(rungs), -1, -1):
+        while covered + _RADIX**rung <= kernel:
+            taps.append((rung, covered * dilation))
+            covered += _RADIX**rung
+    return Slide(halvings, False, rungs, taps)
+
+
+def _cover(length: int, block: int) -> list[int]:
+    return [*range(0, length - block, block), length - block]
+
+
+def _one_axis(grid: Grid, number: int) -> tuple[float, Pass]:
+    """Give the cost of a result vector, and the pass, for an axis across which vectors lie."""
+    axis = grid.axes[number]
+    windows = axis.windows
+    if windows.dilation == 1 and not windows.adaptive:
+        sweep = 2 * windows.stride + 1 + 2 * _STORE + axis.piece / windows.outputs
+        if sweep < axis.piece + _STORE:
+            return sweep, Pass(Kind.SWEEP, (number,))
+    return axis.piece + _STORE, Pass(Kind.FOLD, (number,))
+
+
+def _shrinkage(axis: Axis) -> float:
+    return axis.reads(axis.windows.outputs) / axis.windows.outputs
+
+
+def _across_rows(grid: Grid, axes: tuple[int, ...]) -> tuple[float, list[Pass]]:
+    """Give the cost of a result vector, and the passes, for the pooled axes outside the rows."""
+    if not axes:
+        return 0, []
+    cost, last = _one_axis(grid, axes[-1])
+    if len(axes) == 1:
+        return cost, [last]
+    first_cost, first = _one_axis(grid, D)
+    apart = first_cost * _shrinkage(grid.axes[H]) + cost, [first, last]
+    together = grid.axes[D].piece * grid.axes[H].piece + _STORE, [Pass(Kind.FOLD, axes)]
+    return together if together[0] <= apart[0] else apart
+
+
+def choose_passes(grid: Grid, machine: Machine) -> tuple[float, list[Pass]]:
+    """Give the cheapest passes, and their cost for one row of the output."""
+    columns, channels, lanes = grid.axes[W], grid.channels, machine.lanes
+    windows = columns.windows
+    outer = tuple(number for number in (D, H) if not grid.axes[number].windows.kept)
+    outer_taps = grid.axes[D].piece * grid.axes[H].piece
+    outer_cost, outer_passes = _across_rows(grid, outer)
+    row_vectors = ceil_div(columns.reads(windows.outputs) * channels, lanes)
+    outer_cost *= row_vectors
+
+    pixel_vectors = windows.outputs * ceil_div(channels, lanes)
+    cost, last = _one_axis(grid, W) if channels >= lanes else (columns.piece + _STORE + 1, Pass(Kind.FOLD, (W,)))
+    choices = [
+        ((outer_taps * columns.piece + _STORE + (channels < lanes)) * pixel_vectors, [Pass(Kind.FOLD, (*outer, W))]),
+        (outer_cost + cost * pixel_vectors, [*outer_passes, last]),
+    ]
+    if channels == 1 and windows.dilation == 1 and machine.lane_size <= 8:
+        cost = windows.outputs * (ceil_div(columns.piece, lanes) + 8)
+        choices.append((outer_cost + cost, [*outer_passes, Pass(Kind.SEGMENTS, (W,))]))
+    if channels < lanes and not windows.adaptive and columns.pieces == 1 and windows.extent <= 4 * windows.size + 64:
+        slide = plan_slide(windows, channels, machine.lane_size, machine.idempotent)
+        vectors = ceil_div((((windows.outputs - 1) * windows.stride >> slide.halvings) + 1) * channels, lanes)
+        loads = len(slide.taps) << slide.halvings
+        rest = vectors * (_STORE + (1 << slide.halvings) - 1) + _pick_cost(windows, slide, channels, machine)
+        rest += len(slide.rungs) * (_RADIX + _STORE) * ceil_div((windows.size + windows.extent) * channels, lanes)
+        if not (windows.clipped or slide.rungs):
+            choices.append((outer_taps * loads * vectors + rest, [Pass(Kind.SLIDE, (*outer, W))]))
+        if not outer:  # A fold of one tap copies the rows to where they can have margins.
+            outer_cost, outer_passes = (1 + _STORE) * row_vectors, [Pass(Kind.FOLD, ())]
+        choices.append((outer_cost + loads * vectors + rest, [*outer_passes, Pass(Kind.SLIDE, (W,))]))
+    return min(choices, key=lambda choice: choice[0])
+
+
+def _pick_cost(windows: Windows, slide: Slide, channels: int, machine: Machine) -> float:
+    stride, pixel = windows.stride >> slide.halvings, channels * machine.lane_size
+    if stride == 1:
+        return 0
+    group = min(16 // pixel, (32 - pixel) // (pixel * stride) + 1) if machine.has_byte_shuffle else 1
+    return 3 * ceil_div(windows.outputs, max(group, 1)) * ceil_div(pixel, 16)
+
+
+def taps_of(grid: Grid, axes: tuple[int, ...]) -> int:
+    return math.prod(grid.axes[number].piece for number in axes)
+
+
+def longest_chain(grid: Grid, step: Pass, lanes: int) -> int:
+    """Bound the number of additions in a row that one element of a sum goes through in a pass."""
+    taps = taps_of(grid, step.axes)
+    if step.kind == Kind.SEGMENTS:
+        return taps // (4 * lanes) + 10
+    if step.kind == Kind.SLIDE and step.axes == (W,):
+        return min(taps, 4 * taps.bit_length())
+    return taps

@@ -1,0 +1,70 @@
+"""The steps that the engine runs on each tile, and the types that they work in."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from qpool._kernels import engine
+from qpool._kernels.engine import Counts, Kind, Op, Rounding, Type
+from qpool._planning.memory import DType
+
+SIZE = {type: engine.type_size(type) for type in Type}
+_TYPES = {"b1": Type.U8, **{f"{type.name[0].lower()}{SIZE[type]}": type for type in Type}}
+
+
+def type_of(dtype: DType) -> Type:
+    return _TYPES[dtype.str[1:]]
+
+
+def bits_of(value: float, dtype: DType) -> int:
+    """Give the bits of `value` once cast to a native dtype."""
+    with np.errstate(over="ignore"):
+        return int.from_bytes(np.array(value).astype(dtype).tobytes(), "little")
+
+
+@dataclass
+class Numbers:
+    """The constants of an element-by-element step; engine.pxd says what each means."""
+
+    count: int = 1
+    divisor: int = 0
+    input_zero: int = 0
+    output_zero: int = 0
+    min_count: int = 1
+    input_scale: float = 1.0
+    output_scale: float = 1.0
+    power: float = 1.0
+    rounding: Rounding = Rounding.HALF_EVEN
+    reciprocal: bool = False
+    root: bool = False
+    low: int = 0
+    high: int = 0
+    mask: int = 0
+    first: int = 0
+    spread: int = 0
+    fill: int = 0
+    floor: int = 0
+    ceiling: int = 0
+
+
+@dataclass
+class Step:
+    """One step; driver/steps.pxi says what each field means."""
+
+    kind: Kind
+    source: Type
+    target: Type
+    numbers: Numbers = field(default_factory=Numbers)
+    counts: Counts = Counts.UNIFORM
+    op: Op = Op.SUM
+    axes: int = 0
+    gap: int = 0
+    margins: bool = False
+    reach: int = 0
+    halvings: int = 0
+    paired: bool = False
+    scaled: bool = False
+    taps: list[tuple[int, int]] = field(default_factory=list)  # (rung of the ladder, pixel) along a row.
+    offset: int = -1
+    first_tap: int = 0
+    tap_count: int = 0

@@ -1,0 +1,109 @@
+"""The steps that make an input ready for reducing, and the types in which its sums cannot wrap."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from qpool._kernels.engine import Kind, Op, Type
+from qpool._planning.memory import DType
+from qpool._planning.reduction import Reduction, integer_range
+from qpool._planning.steps import SIZE, Numbers, Step, bits_of, type_of
+
+# The most elements of each type whose sum fits lanes of each size.
+_CAPACITY = {
+    Type.U8: {2: 257, 4: 2**23, 8: 2**55},
+    Type.I8: {2: 256, 4: 2**23, 8: 2**55},
+    Type.U16: {4: 2**15, 8: 2**47},
+    Type.I16: {4: 2**15, 8: 2**47},
+    Type.U32: {8: 2**31},
+    Type.I32: {8: 2**31},
+}
+_INTEGERS = {4: Type.I32, 8: Type.I64}
+
+
+class Stream(NamedTuple):
+    """One reduction of the input: `op` over what the `preparation` makes of it, which has type `type`."""
+
+    preparation: list[Step]
+    op: Op
+    type: Type
+    addend: Type  # The type whose range bounds each element.
+    may_wrap: bool = False
+
+    @property
+    def idempotent(self) -> bool:
+        return self.op < Op.SUM
+
+    @property
+    def capacity(self) -> float:
+        """The most elements that one piece of a window may hold."""
+        return math.inf if self.idempotent or SIZE[self.type] > 2 or self.type == Type.F16 else _CAPACITY[self.type][4]
+
+    def total(self, count: int) -> Type:
+        """Give the narrowest type that holds the reduction of `count` elements."""
+        if self.type == Type.F16:
+            return Type.F32
+        if self.idempotent or self.addend not in _CAPACITY:
+            return self.type
+        for size, capacity in _CAPACITY[self.addend].items():
+            if count <= capacity:
+                return _INTEGERS.get(size, Type.U16 if self.addend == Type.U8 else Type.I16)
+        return Type.I64 if self.may_wrap else Type.I128
+
+
+def convert(source: Type, target: Type) -> list[Step]:
+    if source == target:
+        return []
+    if Type.F16 in (source, target) and Type.F32 not in (source, target):
+        return convert(source, Type.F32) + convert(Type.F32, target)
+    return [Step(Kind.CONVERT, source, target)]
+
+
+def _missing(value: float, dtype: DType) -> Numbers:
+    """Describe the bit patterns that equal `value`: one, or both zeros, or every NaN."""
+    everything, bits = (1 << 8 * dtype.itemsize) - 1, bits_of(value, dtype)
+    magnitude = everything >> 1
+    if dtype.kind == "f" and math.isnan(value):
+        first = bits_of(math.inf, dtype) + 1
+        return Numbers(mask=magnitude, first=first, spread=magnitude - first)
+    if dtype.kind == "f" and bits & magnitude == 0:
+        return Numbers(mask=magnitude)
+    return Numbers(mask=everything, first=bits)
+
+
+def _as_zero_or_one(dtype: DType) -> list[Step]:
+    """NumPy takes any non-zero byte as True, and some image libraries hand it 255."""
+    return [Step(Kind.PRESENT, Type.U8, Type.U8, _missing(0, dtype))] if dtype.kind == "b" else []
+
+
+def presence_stream(ignore: float, dtype: DType) -> Stream:
+    steps = [*_as_zero_or_one(dtype), Step(Kind.PRESENT, type_of(dtype), Type.U8, _missing(ignore, dtype))]
+    return Stream(steps, Op.SUM, Type.U8, Type.U8)
+
+
+def value_stream(reduction: Reduction, dtype: DType) -> Stream:
+    element, mode = type_of(dtype), reduction.mode
+    extreme, is_float = mode in ("max", "min"), dtype.kind == "f"
+    steps = _as_zero_or_one(dtype) if not extreme or reduction.ignore is not None else []
+    if reduction.ignore is not None:
+        numbers = _missing(reduction.ignore, dtype)
+        if extreme:
+            numbers.fill = bits_of(((-np.inf, np.inf) if is_float else integer_range(dtype))[mode == "min"], dtype)
+        steps.append(Step(Kind.MASK, element, element, numbers))
+    if extreme:
+        ops = (Op.BARE_MAX, Op.BARE_MIN) if is_float else (Op.MAX, Op.MIN)
+        return Stream(steps, ops[mode == "min"], element, element)
+    if mode == "rms" or (mode == "lp" and reduction.p == 2):
+        return Stream(steps, Op.SQUARES, element, element)
+    if mode == "lp":
+        steps += [*convert(element, Type.F64), Step(Kind.POWER, Type.F64, Type.F64, Numbers(power=reduction.p))]
+        return Stream(steps, Op.SUM, Type.F64, Type.F64)
+    summed = element
+    if is_float and reduction.dtype is not None and reduction.dtype.itemsize == 8:
+        summed = Type.F64
+    elif not is_float and dtype.itemsize == 8 and mode == "sum":  # Wraps as np.sum does, whatever the sign.
+        return Stream(steps, Op.SUM, Type.I64, element)
+    elif not is_float and dtype.itemsize >= 4:
+        summed = Type.I64 if dtype.itemsize == 4 else Type.I128
+    return Stream(steps + convert(element, summed), Op.SUM, summed, element, may_wrap=mode == "sum")

@@ -1,0 +1,47 @@
+"""Cuts the output into tiles that fit the caches and keep threads busy. The cut never depends on the thread count."""
+
+from collections.abc import Callable, Sequence
+
+from qpool._planning.geometry import ceil_div, round_up
+from qpool._planning.grid import C, Grid
+
+# Measured: a second thread pays for itself from about this many vector loads and stores for each thread.
+_WORK_PER_THREAD = 8000
+
+# Channels are cut at multiples of this, which is a whole number of vectors and cache lines for every dtype.
+CHANNEL_GRANULE = 64
+
+Load = Callable[[Sequence[int]], float]
+
+
+def useful_threads(work: float) -> int:
+    return max(min(int(work / _WORK_PER_THREAD), 1024), 1)
+
+
+def shrink(tile: list[int], floors: Sequence[tuple[int, int]], load: Load) -> bool:
+    """Shorten the tile along each (axis, least length) in turn, until its load is at most 1. False if it never is."""
+    high = load(tile)
+    for axis, floor in floors:
+        if high <= 1:
+            break
+        full = tile[axis]
+        if full > floor:
+            tile[axis] = floor
+            low = load(tile)
+            if low < 1:
+                tile[axis] += int((full - floor) * (1 - low) / (high - low))
+            high = low
+    return high <= 1
+
+
+def cut(grid: Grid, tile: Sequence[int], threads: int) -> None:
+    """Divide each axis evenly into tiles no longer than `tile`, and into an even number if there are few."""
+    if tile[C] < grid.channels:
+        grid.axes[C].granule = CHANNEL_GRANULE
+    for axis, length in zip(grid.axes, tile, strict=True):
+        axis.tiles = ceil_div(ceil_div(axis.windows.outputs, axis.granule), max(length // axis.granule, 1))
+    if threads > 1 and grid.tiles % 2 and grid.tiles < 16:
+        for axis in grid.axes:
+            if 1 < axis.tiles < axis.windows.outputs // axis.granule:
+                axis.tiles = round_up(axis.tiles, 2)
+                break

@@ -1,0 +1,81 @@
+"""Builds the engine once, and the loops once for each instruction-set target."""
+
+import os
+import platform
+import tempfile
+import warnings
+from pathlib import Path
+
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+from setuptools.errors import CompileError, LinkError
+
+KERNELS = Path("qpool/_kernels")
+
+# No flag here changes a value. Contraction is off because "fp32" rounding must be the same bits everywhere.
+FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math", "-fno-strict-aliasing"]
+TARGETS = {"baseline": []}
+if platform.machine() == "x86_64":
+    TARGETS["x86_64_v3"] = ["-march=x86-64-v3", "-DVECTOR_BYTES=32"]
+    TARGETS["x86_64_v4"] = ["-march=x86-64-v4", "-DVECTOR_BYTES=64", "-mprefer-vector-width=512"]
+
+DIRECTIVES = {
+    "language_level": 3,
+    "boundscheck": False,
+    "wraparound": False,
+    "cdivision": True,
+    "initializedcheck": False,
+}
+
+
+def extension(name: str, folder: str, flags: list[str]) -> Extension:
+    depends = [*KERNELS.glob("*.pxd"), *KERNELS.glob("lanes/*.h"), *KERNELS.glob(f"{folder}/*")]
+    return Extension(
+        f"qpool._kernels.{name}",
+        [str(KERNELS / f"{name}.pyx")],
+        include_dirs=[str(KERNELS)],
+        depends=sorted(map(str, depends)),
+        extra_compile_args=FLAGS + flags,
+    )
+
+
+class BuildKernels(build_ext):
+    """Cythonizes at build time, so that an sdist holds sources only, and adds OpenMP if the compiler has it."""
+
+    def finalize_options(self) -> None:
+        super().finalize_options()
+        self.parallel = self.parallel or os.cpu_count()
+
+    def build_extensions(self) -> None:
+        from Cython.Build import cythonize
+
+        generated = cythonize(self.extensions, build_dir=self.build_temp, compiler_directives=DIRECTIVES)
+        for declared, cythonized in zip(self.extensions, generated, strict=True):
+            declared.sources = cythonized.sources
+        if os.environ.get("QPOOL_OPENMP") != "0" and self.has_openmp():
+            engine = self.ext_map["qpool._kernels.engine"]
+            engine.extra_compile_args.append("-fopenmp")
+            engine.extra_link_args.append("-fopenmp")
+        else:
+            warnings.warn("qpool is being built without OpenMP, and will use one thread", stacklevel=1)
+        super().build_extensions()
+
+    def has_openmp(self) -> bool:
+        with tempfile.TemporaryDirectory() as folder:
+            source = Path(folder, "probe.c")
+            source.write_text("#include <omp.h>\nint main(void) { return omp_get_max_threads(); }\n")
+            try:
+                objects = self.compiler.compile([str(source)], folder, extra_postargs=["-fopenmp"])
+                self.compiler.link_executable(objects, "probe", folder, extra_postargs=["-fopenmp"])
+            except (CompileError, LinkError):
+                return False
+        return True
+
+
+setup(
+    ext_modules=[
+        *(extension(name, "loops", flags) for name, flags in TARGETS.items()),
+        extension("engine", "driver", []),
+    ],
+    cmdclass={"build_ext": BuildKernels},
+)
