@@ -14,6 +14,7 @@ cdef extern from "lanes/types.h" nogil:
 
     int size_of(Type type)
     Type lane_of(Op op, Type source)
+    bint is_tuned(Op op, Type source)
     uint64_t swap_bytes(uint64_t bits, int size)
     uint64_t read_bits(const char* source, int size)
     void write_bits(char* target, uint64_t bits, int size)
@@ -21,7 +22,7 @@ cdef extern from "lanes/types.h" nogil:
 
 cpdef enum Kind:
     # Steps that reduce axes.
-    FOLD, SLIDE, LADDER, SWEEP, SEGMENTS, PICK
+    FOLD, SLIDE, PAIRS, ROLL, LADDER, SWEEP, SEGMENTS, PICK
     # Steps that move elements.
     COPY, GUARD, SWAP
     # Steps that map elements.
@@ -50,9 +51,20 @@ cdef struct Fold:
     Py_ssize_t tap_count
     int halvings            # Keep every 2**halvings-th result ...
     bint paired             # ... having combined it with those that are dropped.
-    bint scaled             # Multiply float32 results by `scale`, or by the extra operand if there is one ...
-    float scale
+    float scale             # Multiply float32 sums by this, and by the extra operand if there is one ...
     bint root               # ... and take the square root.
+    int channels            # For pairs of pixels.
+
+
+cdef struct Roll:
+    # The source operand points where the first window starts along the first real row, which may be in the padding.
+    int kernel, stride
+    Py_ssize_t channels
+    Py_ssize_t first, end   # The real elements of a row, counted from there.
+    Py_ssize_t top, rows    # The rows of padding that the first window covers, and the real rows.
+    bint counted            # Divide float32 sums by their real taps, instead of multiplying them by `scale`.
+    float scale
+    bint root
 
 
 cdef struct Spans:
@@ -87,6 +99,8 @@ cdef struct Numbers:
 cdef struct Loops:
     int vector_bytes
     void (*fold)(Op, Type, const Lines*, const Fold*) noexcept nogil
+    void (*pairs)(Op, Type, const Lines*, const Fold*) noexcept nogil
+    void (*roll)(Op, Type, const Lines*, const Roll*) noexcept nogil
     void (*sweep)(Op, Type, const Lines*, const Spans*) noexcept nogil
     void (*segments)(Op, Type, const Lines*, const Spans*) noexcept nogil
     void (*collapse)(Op, Type, char*, Py_ssize_t) noexcept nogil

@@ -54,6 +54,10 @@ def type_size(Type type):
     return size_of(type)
 
 
+def has_tuned_loops(Op op, Type source):
+    return is_tuned(op, source)
+
+
 def lane_type(Op op, Type source):
     return lane_of(op, source)
 

@@ -10,7 +10,7 @@ from qpool._kernels.engine import Counts, Kind, Rounding, Type
 from qpool._planning.geometry import Windows
 from qpool._planning.memory import Array, DType
 from qpool._planning.reduction import Reduction
-from qpool._planning.steps import SIZE, Numbers, Step, bits_of, type_of
+from qpool._planning.steps import SIZE, SLACK, Numbers, Step, bits_of, type_of
 from qpool._planning.streams import convert
 
 # Up to this divisor a float32 mean multiplies by the reciprocal, which is several times faster than dividing.
@@ -154,12 +154,12 @@ def finish_totals(
         data = np.frombuffer(
             b"".join(int(total).to_bytes(16, "little", signed=True) for total in totals.flat), np.uint8
         )
-        data = data.copy()  # NumPy's own memory is aligned for 128-bit loads.
     else:
         data = totals.astype(f"{type.name[0].lower()}{SIZE[type]}").ravel().view(np.uint8)
     if counts is not None:
         counts = counts.astype(f"f{SIZE[finish.count_type]}").ravel().view(np.uint8)
     for step in finish.steps:
         source, data = data, np.empty(totals.size * SIZE[step.target], np.uint8)
+        source = np.append(source, np.zeros(SLACK, np.uint8))
         engine.map_elements(targets.active.loops, step, source, data, counts if step.counts == Counts.COUNTED else None)
     return data.view(finish.result).reshape(totals.shape)

@@ -3,17 +3,19 @@
 import math
 from collections.abc import Sequence
 
+from qpool._kernels import engine
 from qpool._kernels.engine import Kind, Type
 from qpool._kernels.targets import Target
 from qpool._planning import tiling
 from qpool._planning.geometry import ceil_div
-from qpool._planning.grid import Axis, C, D, Grid, H, P, W
+from qpool._planning.grid import SOURCE, Axis, C, D, Grid, H, P, W
 from qpool._planning.passes import Machine, Pass, choose_passes, longest_chain, taps_of
 from qpool._planning.steps import SIZE
 from qpool._planning.streams import Stream
 
 _MOST_FOLD_TAPS = 256  # Bytes can be summed this far in 16-bit lanes.
 _LONGEST_SEGMENT = 16384
+_WIDEST_ROLLED_PIXEL = 8192  # Bytes. Rolling cannot cut the channels into tiles.
 
 # Additions in a row within one piece. Pieces add up to 50 more, and each may err by half an ulp of the sum of
 # magnitudes: 160 * 2**-24 < 1e-5 and 850 * 2**-53 < 1e-13.
@@ -29,12 +31,8 @@ _LARGEST_BUFFER = 256 * 1024
 
 def fit(grid: Grid, streams: Sequence[Stream], itemsize: int, staged: bool, target: Target) -> tuple[list[Pass], int]:
     """Choose the passes, cut windows into pieces and the grid into tiles. Give the passes and the useful threads."""
-    stream = streams[-1]
     while True:
-        lane_size = SIZE[stream.total(taps_of(grid, (D, H, W)))]
-        if stream.type <= Type.I8 and not stream.idempotent and not _overlapping(grid):
-            lane_size = 2
-        machine = Machine(target.vector_bytes // lane_size, lane_size, stream.idempotent, target.has_byte_shuffle)
+        machine = _machine(grid, streams, staged or grid.packed_pixels(SOURCE, itemsize), target)
         cost, passes = choose_passes(grid, machine)
         axis = _too_long(grid, streams, passes, machine.lanes)
         if axis is None:
@@ -44,6 +42,20 @@ def fit(grid: Grid, streams: Sequence[Stream], itemsize: int, staged: bool, targ
                 return passes, threads
             axis = max(grid.axes, key=lambda axis: axis.reads(1) * (axis.piece > 1))
         axis.piece = ceil_div(axis.piece, 2)
+
+
+def _machine(grid: Grid, streams: Sequence[Stream], packed: bool, target: Target) -> Machine:
+    stream = streams[-1]
+    taps, size = taps_of(grid, (D, H, W)), SIZE[stream.type]
+    lane_size = SIZE[stream.total(taps)]
+    if size == 1 and not stream.idempotent and not _overlapping(grid):  # Such windows are cut until they fit.
+        lane_size = 2
+    can_roll = packed and grid.channels * lane_size <= _WIDEST_ROLLED_PIXEL and engine.has_tuned_loops(stream.op, stream.type)
+    if any(each.type <= Type.I16 and not each.idempotent for each in streams):  # Widened sums have no rolling loop.
+        can_roll = can_roll and grid.axes[D].windows.kept
+    can_pair = packed and target.has_byte_shuffle and stream.type <= Type.I16 and 2 <= grid.channels <= 4 and taps <= 256
+    lanes = target.vector_bytes // lane_size
+    return Machine(lanes, lane_size, stream.idempotent, target.has_byte_shuffle, can_roll, can_pair)
 
 
 def _overlapping(grid: Grid) -> bool:
@@ -91,11 +103,16 @@ class _Tiler:
         self.lane_size = max(SIZE[each.total(taps_of(grid, (D, H, W)))] for each in streams)
         self.narrow = grid.channels * self.lane_size < vector_bytes
         self.swept = [step.axes[0] for step in passes if step.kind == Kind.SWEEP]
+        self.rolls = passes[-1].kind == Kind.ROLL
         self.buffer_limit = _SWEEP_BUFFER if self.swept else _TILE_BUFFER
+        # Results that need no conversion usually go straight to the output.
+        self.buffers_result = staged or grid.pieces > 1 or self.lane_size > itemsize or passes[-1].kind == Kind.SEGMENTS
         self.input_limit: float = _TILE_INPUT
+        whole = grid.entries * itemsize * math.prod(axis.reads(axis.windows.outputs) for axis in grid.axes)
         if threads > 1 and grid.pieces == 1:
-            whole = grid.entries * itemsize * math.prod(axis.reads(axis.windows.outputs) for axis in grid.axes)
             self.input_limit = min(_TILE_INPUT, whole / min(threads, 4))
+        if self.narrow:  # The tiles at the ends of the input may have to be staged, so they should be a small part of it.
+            self.input_limit = min(self.input_limit, max(whole / 32, _TILE_BUFFER))
 
     def _sizes(self, tile: Sequence[int]) -> tuple[int, int, int]:
         """Give the elements that a tile reads, and the bytes of its largest intermediate and of its result."""
@@ -118,7 +135,7 @@ class _Tiler:
 
     def _comfort(self, tile: Sequence[int]) -> float:
         read, intermediate, result = self._sizes(tile)
-        buffer = max(intermediate, result / 2, read * self.staged_size * self.staged / 2)
+        buffer = max(intermediate, result * self.buffers_result / 2, read * self.staged_size * self.staged / 2)
         return max(buffer / self.buffer_limit, read * self.itemsize / self.input_limit)
 
     def _necessity(self, tile: Sequence[int]) -> float:
@@ -132,17 +149,18 @@ class _Tiler:
         shared = (axis.piece - 1) * axis.windows.dilation // axis.windows.stride
         if number in self.swept:
             return shared + 1
-        repeated = self.staged or (number not in self.passes[0].axes and len(self.passes) > 1)
+        repeated = self.staged or self.rolls or (number not in self.passes[0].axes and len(self.passes) > 1)
         floor = 4 * shared if repeated and axis.windows.outputs > 1 else 1
         return max(floor, 16 * self.vector_bytes // self.grid.channels if number == W else 1, 1)
 
     def cut(self) -> bool:
         tile = [axis.windows.outputs for axis in self.grid.axes]
-        channels = [] if self.grid.channels < 4 * tiling.CHANNEL_GRANULE else [(C, 2 * tiling.CHANNEL_GRANULE)]
-        tiling.shrink(
-            tile, [(P, 1), *((number, self._floor(number)) for number in (D, H, W)), *channels], self._comfort
-        )
-        if not tiling.shrink(tile, [(D, 1), (H, 1), (W, 1)], self._necessity):
+        channels = [] if self.grid.channels < 4 * tiling.CHANNEL_GRANULE or self.rolls else [(C, 2 * tiling.CHANNEL_GRANULE)]
+        floors = [(number, self._floor(number)) for number in (D, H, W)]
+        if self.swept and channels:  # Cutting the channels repeats no input, unlike cutting long windows.
+            floors.insert(0, (C, max(tiling.CHANNEL_GRANULE, 256 // self.itemsize)))
+        tiling.shrink(tile, [(P, 1), *floors, *channels], self._comfort)
+        if not tiling.shrink(tile, [(P, 1), (D, 1), (H, 1), (W, 1)], self._necessity):
             return False
         tiling.cut(self.grid, tile, self.threads)
         return True

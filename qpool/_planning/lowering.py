@@ -20,6 +20,10 @@ def shortest_line(grid: Grid, step: Step, packed_pixels: bool) -> int:
     windows = columns.windows
     if step.kind == Kind.SEGMENTS:
         return 1 if columns.pieces > 1 or windows.clipped else windows.kernel
+    if step.kind == Kind.PAIRS:  # It overruns any line.
+        return 0
+    if step.kind == Kind.ROLL:
+        return columns.shortest_tile * channels if packed_pixels else 0
     if not packed_pixels or grid.axes[C].tiles > 1:
         return channels
     if step.kind == Kind.SLIDE:
@@ -37,6 +41,8 @@ def is_short(grid: Grid, step: Step, vector_bytes: int, packed_pixels: bool = Tr
 
 
 def overreads(grid: Grid, step: Step, vector_bytes: int) -> bool:
+    if step.kind == Kind.ROLL and grid.channels * SIZE[step.target] % vector_bytes:
+        return True
     return is_short(grid, step, vector_bytes) or (step.halvings > 0 and not step.paired)
 
 
@@ -54,6 +60,12 @@ def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], vector_bytes: int)
         step = Step(kind, source, engine.lane_type(op, source), op=op, axes=sum(1 << number for number in axes))
         if kind == Kind.SLIDE:
             _add_slide(steps, step, grid, stream, vector_bytes)
+        elif kind == Kind.ROLL:
+            step.halvings = windows.stride // 2
+            steps.append(step)
+        elif kind == Kind.PAIRS:
+            step.halvings, step.taps, step.gap = 1, [(0, 0)], _gap_for_order(grid, step, vector_bytes)
+            steps.append(step)
         else:
             step.gap = vector_bytes if kind != Kind.SEGMENTS and is_short(grid, step, vector_bytes) else 0
             steps.append(step)
@@ -74,7 +86,11 @@ def _add_slide(steps: list[Step], step: Step, grid: Grid, stream: Stream, vector
     for taps in slide.rungs:
         reach += taps[-1][1] * pixel
         steps.append(Step(Kind.LADDER, step.source, step.source, op=step.op, taps=taps, reach=reach))
-    # Short rows can be written one over the excess of the last, as long as they are written in order.
-    in_order = not any(step.axes >> number & 1 and axis.windows.clipped for number, axis in enumerate(grid.axes[:W]))
-    step.gap = vector_bytes if is_short(grid, step, vector_bytes) and not in_order else 0
+    step.gap = _gap_for_order(grid, step, vector_bytes)
     steps.append(step)
+
+
+def _gap_for_order(grid: Grid, step: Step, vector_bytes: int) -> int:
+    """Short rows need no gap if they are written in order, each over the excess of the last. Borders upset the order."""
+    in_order = not any(step.axes >> number & 1 and axis.windows.clipped for number, axis in enumerate(grid.axes[:W]))
+    return vector_bytes if is_short(grid, step, vector_bytes) and not in_order else 0

@@ -27,6 +27,8 @@ class Machine(NamedTuple):
     lane_size: int
     idempotent: bool  # An element may be taken twice.
     has_byte_shuffle: bool
+    can_roll: bool
+    can_pair: bool
 
 
 class Slide(NamedTuple):
@@ -111,6 +113,13 @@ def choose_passes(grid: Grid, machine: Machine) -> tuple[float, list[Pass]]:
         ((outer_taps * columns.piece + _STORE + (channels < lanes)) * pixel_vectors, [Pass(Kind.FOLD, (*outer, W))]),
         (outer_cost + cost * pixel_vectors, [*outer_passes, last]),
     ]
+    if machine.can_roll and _rolls(grid):
+        cost, depth_passes = _across_rows(grid, outer[:-1])
+        cost = cost * row_vectors * _shrinkage(grid.axes[H])
+        cost += (windows.kernel * windows.stride**2 + _STORE) * ceil_div(windows.outputs * channels, lanes)
+        choices.append((cost, [*depth_passes, Pass(Kind.ROLL, (H, W))]))
+    if machine.can_pair and windows[2:5] == (2, 2, 1) and not windows.clipped and columns.pieces == 1:
+        choices.append(((outer_taps + _STORE) * row_vectors, [Pass(Kind.PAIRS, (*outer, W))]))
     if channels == 1 and windows.dilation == 1 and machine.lane_size <= 8:
         cost = windows.outputs * (ceil_div(columns.piece, lanes) + 8)
         choices.append((outer_cost + cost, [*outer_passes, Pass(Kind.SEGMENTS, (W,))]))
@@ -126,6 +135,15 @@ def choose_passes(grid: Grid, machine: Machine) -> tuple[float, list[Pass]]:
             outer_cost, outer_passes = (1 + _STORE) * row_vectors, [Pass(Kind.FOLD, ())]
         choices.append((outer_cost + loads * vectors + rest, [*outer_passes, Pass(Kind.SLIDE, (W,))]))
     return min(choices, key=lambda choice: choice[0])
+
+
+def _rolls(grid: Grid) -> bool:
+    """Whether the windows are among the squares that the rolling loop is compiled for."""
+    rows, columns = grid.axes[H], grid.axes[W]
+    shape = rows.windows[2:5]  # Kernel, stride and dilation.
+    if shape != columns.windows[2:5] or any(axis.windows.adaptive or axis.pieces > 1 for axis in (rows, columns)):
+        return False
+    return shape in ((3, 1, 1), (5, 1, 1)) or (shape == (3, 2, 1) and grid.channels == 1)
 
 
 def _pick_cost(windows: Windows, slide: Slide, channels: int, machine: Machine) -> float:

@@ -14,10 +14,9 @@ from qpool._planning.geometry import Windows, ceil_div, round_up
 from qpool._planning.grid import SOURCE, TARGET, C, D, Grid, H, P, W, arrange
 from qpool._planning.memory import Form
 from qpool._planning.reduction import Reduction
-from qpool._planning.steps import SIZE, Step, type_of
+from qpool._planning.steps import SIZE, SLACK, Step, type_of
 from qpool._planning.streams import Stream, convert, presence_stream, value_stream
 
-_SLACK = 512  # Bytes after every buffer, for the loops that run past the end by up to four vectors.
 _MOST_PARTS = 16
 
 
@@ -107,11 +106,15 @@ class Recipe:
         if not (finishing and finishing[0].numbers.reciprocal and self.grid.pieces == 1):
             return
         counts = finishing[0].counts
-        if counts != Counts.COUNTED and (
-            last.kind == Kind.FOLD or (last.kind == Kind.SLIDE and counts != Counts.BY_RUNS)
-        ):
-            last.scaled, last.numbers = True, finishing.pop(0).numbers
-            last.counts = Counts.BY_RUNS if counts != Counts.UNIFORM and last.kind == Kind.FOLD else counts
+        rolls = last.kind == Kind.ROLL and self.grid.axes[D].windows.kept and not self.padding_counts
+        if counts == Counts.UNIFORM:
+            possible = last.kind in (Kind.FOLD, Kind.SLIDE, Kind.ROLL)
+        elif counts != Counts.COUNTED and (last.kind == Kind.FOLD or rolls):
+            possible, counts = True, Counts.BY_RUNS
+        else:
+            possible = last.kind == Kind.SLIDE and counts == Counts.TABULATED
+        if possible:
+            last.scaled, last.numbers, last.counts = True, finishing.pop(0).numbers, counts
 
     def _add_stream(
         self, stream: Stream, chain: list[Step], total: Type, finishing: list[Step], is_output: bool
@@ -121,6 +124,7 @@ class Recipe:
         if not (staging or stream.preparation) and lowering.overreads(grid, chain[0], self._vector_bytes):
             staging = [_copy(self._source, Kind.GUARD)]
             staging[0].reach = 4 * self._vector_bytes
+            staging[0].reach_before = self._vector_bytes if chain[0].kind == Kind.ROLL else 0
         steps = staging + stream.preparation + chain + convert(last.target, total)
         direct = False
         if is_output:
@@ -140,7 +144,7 @@ class Recipe:
         layout = StreamLayout(len(self.steps), len(steps), op, total)
         size = self._add_steps(steps, extent)
         if not direct:
-            layout.size = round_up(size + _SLACK, engine.ALIGNMENT)
+            layout.size = round_up(size + SLACK, engine.ALIGNMENT)
             layout.offset = self._reserve(layout.size * (1 + (ceil_div(grid.pieces, self.parts) - 1).bit_length()))
             layout.first_finish, layout.finish_count = len(self.steps), len(finishing)
             self._add_steps(finishing, list(self._tile))
@@ -151,7 +155,7 @@ class Recipe:
 
     def _reserve(self, size: int) -> int:
         offset = self.scratch_bytes
-        self.scratch_bytes += round_up(size + _SLACK, engine.ALIGNMENT)
+        self.scratch_bytes += round_up(size + SLACK, engine.ALIGNMENT)
         return offset
 
     def _add_steps(self, steps: list[Step], extent: list[int]) -> int:

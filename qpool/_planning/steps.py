@@ -8,6 +8,7 @@ from qpool._kernels import engine
 from qpool._kernels.engine import Counts, Kind, Op, Rounding, Type
 from qpool._planning.memory import DType
 
+SLACK = 512  # Bytes after every buffer, for the loops that run past the end by up to four vectors.
 SIZE = {type: engine.type_size(type) for type in Type}
 _TYPES = {"b1": Type.U8, **{f"{type.name[0].lower()}{SIZE[type]}": type for type in Type}}
 
@@ -61,6 +62,7 @@ class Step:
     gap: int = 0
     margins: bool = False
     reach: int = 0
+    reach_before: int = 0
     halvings: int = 0
     paired: bool = False
     scaled: bool = False

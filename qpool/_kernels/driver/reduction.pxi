@@ -58,7 +58,8 @@ cdef class ReductionPlan(Plan):
         cdef int stream
         worker.program, worker.grid, worker.loops = &self.program, &self.program.grid, self.program.loops
         worker.scratch = share.scratch
-        worker.source_end = <const char*>&source[0] + source.shape[0]
+        worker.source_start = <const char*>&source[0]
+        worker.source_end = worker.source_start + source.shape[0]
         worker.careful = not NAN_FLAG_WORKS
         worker.table_start[W] = -1
         for unit in range(share_start(share, units, 0), share_start(share, units, 1)):

@@ -10,6 +10,7 @@ cdef struct Step:
     bint margins           # It fills those gaps with the identity, as the next step's padding.
     Py_ssize_t first_tap, tap_count  # Its offsets along a row, in the program's table (SLIDE and LADDER).
     Py_ssize_t reach       # Bytes that it reads past a row's last element (GUARD) or past each result (LADDER).
+    Py_ssize_t reach_before
     int halvings
     bint paired, scaled
     Counts counts
@@ -31,6 +32,7 @@ cdef struct Worker:
     const Grid* grid
     const Loops* loops
     char* scratch
+    const char* source_start
     const char* source_end
     bint careful           # A NaN has been seen, so the bare maximum will not do.
     Tile tile
@@ -121,12 +123,12 @@ cdef Py_ssize_t spread_taps(Py_ssize_t* taps, Py_ssize_t count, Py_ssize_t repea
 
 
 cdef void fold_step(Worker* worker, const Step* step, const View* source, const View* target) noexcept nogil:
-    """Reduce some axes with borders clipped (FOLD), or the rows too, which have margins instead (SLIDE)."""
+    """Reduce some axes with borders clipped (FOLD), or the rows too, which must not need that (SLIDE, PAIRS)."""
     cdef const Grid* grid = worker.grid
     cdef const Tile* tile = &worker.tile
     cdef Py_ssize_t taps[MAX_TAPS]
-    cdef Fold fold = Fold(&taps[0], 0, step.halvings, step.paired, step.scaled, 1, step.numbers.root)
-    cdef int a, clipped = step.axes & ~(1 << W) if step.kind == SLIDE else step.axes
+    cdef Fold fold = Fold(&taps[0], 0, step.halvings, step.paired, 1, step.numbers.root, grid.axes[C].size)
+    cdef int a, clipped = step.axes if step.kind == FOLD else step.axes & ~(1 << W)
     cdef int walked = POOLED if step.counts == BY_RUNS else clipped
     cdef View table = NO_VIEW, inputs, outputs, weights
     cdef Run runs[AXES]
@@ -141,7 +143,7 @@ cdef void fold_step(Worker* worker, const Step* step, const View* source, const 
         inputs = source[0]
         taps[0] = 0
         fold.tap_count = 1
-        if step.kind == SLIDE:
+        if step.kind != FOLD:
             fold.tap_count = step.tap_count
             memcpy(taps, worker.program.taps + step.first_tap, step.tap_count * sizeof(Py_ssize_t))
             inputs.data += (window_start(&grid.axes[W], tile.start[W]) - tile.origin[W]) * source.stride[W]
@@ -156,23 +158,45 @@ cdef void fold_step(Worker* worker, const Step* step, const View* source, const 
                 )
             else:
                 inputs.data += runs[a].at * source.stride[a]
-        if step.scaled:
+        if step.scaled and step.counts != TABULATED:
             fold.scale = <float>1 / <float>(
                 divisor_of(worker.program, runs) if step.counts == BY_RUNS else step.numbers.divisor
             )
         more = first_lines(&walk, &inputs, &outputs, &weights, False)
         while more:
-            worker.loops.fold(chosen_op(worker, step), step.source, &walk.lines, &fold)
+            if step.kind == PAIRS:
+                worker.loops.pairs(chosen_op(worker, step), step.source, &walk.lines, &fold)
+            else:
+                worker.loops.fold(chosen_op(worker, step), step.source, &walk.lines, &fold)
             more = next_lines(&walk)
         if not next_runs(grid, tile, walked, runs):
             return
+
+
+cdef void roll_step(const Worker* worker, const Step* step, const View* source, const View* target) noexcept nogil:
+    cdef const Axis* axes = &worker.grid.axes[0]
+    cdef const Tile* tile = &worker.tile
+    cdef Py_ssize_t depth, channels = axes[C].size, left = tile.origin[W] - window_start(&axes[W], tile.start[W])
+    cdef Roll roll = Roll(
+        axes[W].kernel, 1 << step.halvings, channels, left * channels, (left + source.extent[W]) * channels,
+        tile.origin[H] - window_start(&axes[H], tile.start[H]), source.extent[H],
+        step.counts != UNIFORM, <float>1 / <float>(step.numbers.divisor or 1), step.numbers.root,
+    )
+    cdef Lines lines
+    lines.planes, lines.rows, lines.length = target.extent[P], target.extent[H], target.extent[W] * channels
+    lines.plane[SOURCE], lines.plane[TARGET] = source.stride[P], target.stride[P]
+    lines.row[SOURCE], lines.row[TARGET] = source.stride[H], target.stride[H]
+    for depth in range(target.extent[D]):
+        lines.data[SOURCE] = source.data + depth * source.stride[D] - roll.first * size_of(step.source)
+        lines.data[TARGET] = target.data + depth * target.stride[D]
+        worker.loops.roll(chosen_op(worker, step), step.source, &lines, &roll)
 
 
 cdef void fold_flat(
     const Loops* loops, Op op, Type type, char* source, char* target, Py_ssize_t length, const Py_ssize_t* taps,
     Py_ssize_t tap_count,
 ) noexcept nogil:
-    cdef Fold fold = Fold(taps, tap_count, 0, False, False, 1, False)
+    cdef Fold fold = Fold(taps, tap_count, 0, False, 1, False, 1)
     cdef Lines lines
     memset(&lines, 0, sizeof(Lines))
     lines.data[SOURCE], lines.data[TARGET] = source, target
@@ -188,7 +212,7 @@ cdef inline Py_ssize_t gap_of(const View* view) noexcept nogil:
 
 cdef void fill_margins(const Worker* worker, const Step* step, const View* view) noexcept nogil:
     """Fill the gaps before, between and after the rows with the identity: a fold of no taps."""
-    cdef Fold fold = Fold(NULL, 0, 0, False, False, 1, False)
+    cdef Fold fold = Fold(NULL, 0, 0, False, 1, False, 1)
     cdef Lines lines
     memset(&lines, 0, sizeof(Lines))
     lines.data[SOURCE] = lines.data[TARGET] = view.data - gap_of(view)
@@ -302,13 +326,15 @@ cdef void map_step(Worker* worker, const Step* step, const View* source, const V
             return
 
 
-cdef inline bint may_overread(const Worker* worker, const View* view, Py_ssize_t reach) noexcept nogil:
+cdef inline bint may_overread(const Worker* worker, const View* view, const Step* guard) noexcept nogil:
+    cdef Py_ssize_t above = guard.reach + view.stride[C], below = guard.reach_before
     cdef int a
     if not worker.program.dense:
         return False
     for a in range(AXES):
-        reach += max((view.extent[a] - 1) * view.stride[a], 0)
-    return reach + view.stride[C] <= worker.source_end - view.data
+        above += max((view.extent[a] - 1) * view.stride[a], 0)
+        below -= min((view.extent[a] - 1) * view.stride[a], 0)
+    return above <= worker.source_end - view.data and below <= view.data - worker.source_start
 
 
 cdef void run_steps(Worker* worker, const Step* steps, int count, View view, const View* destination) noexcept nogil:
@@ -317,7 +343,7 @@ cdef void run_steps(Worker* worker, const Step* steps, int count, View view, con
     cdef int i, a
     for i in range(count):
         step = &steps[i]
-        if step.kind == GUARD and may_overread(worker, &view, step.reach):
+        if step.kind == GUARD and may_overread(worker, &view, step):
             continue
         if step.kind == LADDER:
             ladder_step(worker, step, &view)
@@ -330,8 +356,10 @@ cdef void run_steps(Worker* worker, const Step* steps, int count, View view, con
             if step.kind == SLIDE:
                 target.extent[W] = ((target.extent[W] - 1) * worker.grid.axes[W].stride >> step.halvings) + 1
             pack_view(&target, worker.scratch + step.offset, size_of(step.target), step.gap, worker.loops.vector_bytes)
-        if step.kind == FOLD or step.kind == SLIDE:
+        if step.kind <= PAIRS:
             fold_step(worker, step, &view, &target)
+        elif step.kind == ROLL:
+            roll_step(worker, step, &view, &target)
         elif step.kind == SWEEP:
             spans_step(worker, step, &view, &target)
         elif step.kind == SEGMENTS:

@@ -27,7 +27,6 @@ VECTOR_OF(int16_t, i16v);
 VECTOR_OF(uint32_t, u32v);
 VECTOR_OF(int32_t, i32v);
 VECTOR_OF(uint64_t, u64v);
-VECTOR_OF(unsigned __int128, u128v);
 VECTOR_OF(float, f32v);
 VECTOR_OF(double, f64v);
 
@@ -44,6 +43,15 @@ PRIMITIVE vec load(const void *from) {
 }
 
 PRIMITIVE void store(void *to, vec v) { memcpy(to, &v, sizeof v); }
+
+/* Writes the first `size` bytes, fewer than a vector's, as two overlapping moves. */
+PRIMITIVE void store_leading(char *to, vec v, ptrdiff_t size) {
+    _Pragma("GCC unroll 6") for (int move = VECTOR_BYTES / 2; move > 0; move /= 2) if (size >= move) {
+        memcpy(to, &v, move);
+        memcpy(to + size - move, (char *)&v + size - move, move);
+        return;
+    }
+}
 
 PRIMITIVE vec splat_i32(int32_t value) { return (vec)((i32v){0} + value); }
 PRIMITIVE vec splat_i64(int64_t value) { return (vec){0} + value; }
@@ -70,12 +78,8 @@ PRIMITIVE vec greater(Type lane, vec a, vec b) {
     }
 }
 
-/* All ones where `a` takes over from `best` in an argmax: it is greater, or it is the first NaN. */
-PRIMITIVE vec beats(Type lane, vec a, vec best) {
-    if (lane != F32) return greater(lane, a, best);
-    return ~(vec)((f32v)a <= (f32v)best) & (vec)((f32v)best == (f32v)best);
-}
-
+PRIMITIVE vec both(vec a, vec b) { return a & b; }
+PRIMITIVE vec exclusive_or(vec a, vec b) { return a ^ b; }
 PRIMITIVE vec choose(vec mask, vec yes, vec no) { return (mask & yes) | (~mask & no); }
 
 PRIMITIVE vec add(Type lane, vec a, vec b) {
@@ -85,9 +89,40 @@ PRIMITIVE vec add(Type lane, vec a, vec b) {
     case 2: return (vec)((u16v)a + (u16v)b);
     case 4: return (vec)((u32v)a + (u32v)b);
     case 8: return (vec)((u64v)a + (u64v)b);
-    default: return (vec)((u128v)a + (u128v)b);
+    default: { /* gcc 12 miscompiles the addition of vectors of __int128 for AVX2. */
+        unsigned __int128 sums[VECTOR_BYTES / 16], addends[VECTOR_BYTES / 16];
+        store(sums, a);
+        store(addends, b);
+        for (int i = 0; i < VECTOR_BYTES / 16; i++) sums[i] += addends[i];
+        return load(sums);
+    }
     }
 }
+
+/* These five take 16- or 32-bit integer lanes. */
+PRIMITIVE vec splat(Type lane, int32_t value) {
+    return size_of(lane) == 2 ? (vec)((u16v){0} + (uint16_t)value) : splat_i32(value);
+}
+
+PRIMITIVE vec subtract(Type lane, vec a, vec b) {
+    return size_of(lane) == 2 ? (vec)((u16v)a - (u16v)b) : (vec)((u32v)a - (u32v)b);
+}
+
+PRIMITIVE vec shift_left(Type lane, vec v, int bits) {
+    return size_of(lane) == 2 ? (vec)((u16v)v << bits) : (vec)((u32v)v << bits);
+}
+
+PRIMITIVE vec shift_right(Type lane, int keep_sign, vec v, int bits) {
+    if (keep_sign) return size_of(lane) == 2 ? (vec)((i16v)v >> bits) : (vec)((i32v)v >> bits);
+    return size_of(lane) == 2 ? (vec)((u16v)v >> bits) : (vec)((u32v)v >> bits);
+}
+
+PRIMITIVE vec add_halves(Type lane, int is_signed, vec v) {
+    int bits = 4 * size_of(lane);
+    return add(lane, shift_right(lane, is_signed, v, bits), shift_right(lane, is_signed, shift_left(lane, v, bits), bits));
+}
+
+PRIMITIVE vec reciprocal_f32(vec v) { return (vec)(1.0f / (f32v)v); }
 
 PRIMITIVE vec multiply(Type lane, vec a, vec b) {
     return lane == F32 ? (vec)((f32v)a * (f32v)b) : (vec)((f64v)a * (f64v)b);
@@ -128,6 +163,41 @@ PRIMITIVE vec load_lanes(Op op, Type source, const void *from) {
     Type lane = lane_of(op, source);
     vec v = lane == source ? load(from) : load_widened(source, lane, from);
     return op == SQUARES ? multiply(lane, v, v) : v;
+}
+
+/* All ones where `a` takes over from `best` in an argmax: it is greater, or it is the first NaN. */
+PRIMITIVE vec beats(Type lane, vec a, vec best) {
+    if (lane != F32) return greater(lane, a, best);
+    return ~(vec)((f32v)a <= (f32v)best) & (vec)((f32v)best == (f32v)best);
+}
+
+/* As `choose`, for a mask that is all ones or all zeros in each 32-bit lane. */
+PRIMITIVE vec blend(vec mask, vec yes, vec no) {
+#ifdef BLEND
+    return BLEND(mask, yes, no);
+#else
+    return choose(mask, yes, no);
+#endif
+}
+
+/* What load_masked needs to keep the lanes that are all ones in `inside`, and give the identity in the others.
+ * The opposite extreme does that in one instruction, unless a NaN has to be kept in or out. */
+PRIMITIVE int masks_by_extreme(Op op, Type lane) { return op < SUM && (lane < F32 || op > MIN); }
+
+PRIMITIVE vec make_mask(Op op, Type lane, vec inside) {
+    return masks_by_extreme(op, lane) ? choose(inside, identity(op ^ 1, lane), identity(op, lane)) : inside;
+}
+
+PRIMITIVE vec load_masked(Op op, Type source, const void *from, vec mask) {
+    Type lane = lane_of(op, source);
+    vec v = load_lanes(op, source, from);
+    return masks_by_extreme(op, lane) ? combine(op ^ 1, lane, mask, v) : choose(mask, v, identity(op, lane));
+}
+
+/* 32-bit lanes whose total is that of one whole vector of 8- or 16-bit elements. */
+PRIMITIVE vec load_partial_sums(Type source, const void *from) {
+    vec pairs = pair_sums(source, load(from));
+    return size_of(source) == 1 ? pair_sums(I16, pairs) : pairs;
 }
 
 /* As `alternate` for 32-bit lanes, but with the even lanes of `a` and the odd lanes of `b`. */

@@ -39,15 +39,31 @@ PRIMITIVE vec load_widened(Type source, Type lane, const void *from) {
     }
 }
 
-PRIMITIVE vec load_partial_sums(Type source, const void *from) {
-    vec v = load(from);
+PRIMITIVE vec pair_sums(Type source, vec v) {
     switch (source) {
-    case U8: return (vec)vpaddlq_u16(vpaddlq_u8((uint8x16_t)v));
-    case I8: return (vec)vpaddlq_s16(vpaddlq_s8((int8x16_t)v));
+    case U8: return (vec)vpaddlq_u8((uint8x16_t)v);
+    case I8: return (vec)vpaddlq_s8((int8x16_t)v);
     case U16: return (vec)vpaddlq_u16((uint16x8_t)v);
     default: return (vec)vpaddlq_s16((int16x8_t)v);
     }
 }
+
+PRIMITIVE vec multiply_high(Type lane, vec v, vec factor) {
+    if (size_of(lane) == 2) {
+        uint16x8_t a = (uint16x8_t)v, b = (uint16x8_t)factor;
+        return (vec)vuzp2q_u16((uint16x8_t)vmull_u16(vget_low_u16(a), vget_low_u16(b)), (uint16x8_t)vmull_high_u16(a, b));
+    }
+    uint32x4_t a = (uint32x4_t)v, b = (uint32x4_t)factor;
+    return (vec)vuzp2q_u32((uint32x4_t)vmull_u32(vget_low_u32(a), vget_low_u32(b)), (uint32x4_t)vmull_high_u32(a, b));
+}
+
+PRIMITIVE vec interleave(int second, int size, vec a, vec b) {
+#define ZIP(kind, type) (second ? (vec)vzip2q_##kind((type)a, (type)b) : (vec)vzip1q_##kind((type)a, (type)b))
+    return size == 2 ? ZIP(u16, uint16x8_t) : ZIP(u32, uint32x4_t);
+}
+
+PRIMITIVE vec shuffle_within(vec v, vec order) { return (vec)vqtbl1q_u8((uint8x16_t)v, (uint8x16_t)order); }
+PRIMITIVE vec permute_words(vec v, vec order) { return v; }
 
 PRIMITIVE vec alternate(int odd, int size, vec a, vec b) {
 #define UNZIP(kind, type) (odd ? (vec)vuzp2q_##kind((type)a, (type)b) : (vec)vuzp1q_##kind((type)a, (type)b))
@@ -60,6 +76,7 @@ PRIMITIVE vec alternate(int odd, int size, vec a, vec b) {
 }
 
 PRIMITIVE vec in_order(vec v) { return v; }
+PRIMITIVE vec narrow(int size, vec a, vec b) { return alternate(0, size, a, b); }
 
 PRIMITIVE vec widen_half(int second, vec v) {
     return second ? (vec)vmovl_high_s32((int32x4_t)v) : (vec)vmovl_s32(vget_low_s32((int32x4_t)v));

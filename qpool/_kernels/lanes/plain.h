@@ -25,13 +25,29 @@ PRIMITIVE vec load_widened(Type source, Type lane, const void *from) {
     return source == F16 ? floats_from_half_bits((vec)ints) : (vec)ints;
 }
 
-/* 32-bit lanes whose total is that of one whole vector of 8- or 16-bit elements. */
-PRIMITIVE vec load_partial_sums(Type source, const void *from) {
-    vec sums = {0};
-    for (int at = 0; at < VECTOR_BYTES; at += VECTOR_BYTES / 4 * size_of(source))
-        sums = add(I32, sums, load_widened(source, I32, (const char *)from + at));
-    return sums;
+/* The sums of neighbouring 8- or 16-bit elements, in lanes twice their size. */
+PRIMITIVE vec pair_sums(Type source, vec v) { return add_halves(source <= I8 ? U16 : I32, source & 1, v); }
+
+/* The upper half of each unsigned product, in 16- or 32-bit lanes. Every lane of `factor` is the same. */
+PRIMITIVE vec multiply_high(Type lane, vec v, vec factor) {
+    u16v shorts;
+    u32v ints;
+    EACH_LANE(2) shorts[i] = (uint32_t)((u16v)v)[i] * ((u16v)factor)[i] >> 16;
+    EACH_LANE(4) ints[i] = (uint64_t)((u32v)v)[i] * ((u32v)factor)[i] >> 32;
+    return size_of(lane) == 2 ? (vec)shorts : (vec)ints;
 }
+
+/* The first (or second) half of the sequence a[0], b[0], a[1], b[1], ..., for lanes of 2 or 4 bytes. */
+PRIMITIVE vec interleave(int second, int size, vec a, vec b) {
+    vec result;
+    EACH_LANE(size)
+        memcpy((char *)&result + i * size, (char *)(i % 2 ? &b : &a) + second * VECTOR_BYTES / 2 + i / 2 * size, size);
+    return result;
+}
+
+/* Bytes chosen by `order` from the same 16, and 32-bit words chosen from the whole vector. */
+PRIMITIVE vec shuffle_within(vec v, vec order) { return shuffle_within_bytewise(v, order); }
+PRIMITIVE vec permute_words(vec v, vec order) { return v; } /* Only ever moves words between groups of 16 bytes. */
 
 /* The even (or odd) lanes of `a`, then of `b`, once in_order has been applied. Lane-wise work may come between. */
 PRIMITIVE vec alternate(int odd, int size, vec a, vec b) {
@@ -41,6 +57,9 @@ PRIMITIVE vec alternate(int odd, int size, vec a, vec b) {
 }
 
 PRIMITIVE vec in_order(vec v) { return v; }
+
+/* The lanes of `a` and then of `b`, whose values must fit unsigned lanes of `size` bytes (1 or 2), half their own. */
+PRIMITIVE vec narrow(int size, vec a, vec b) { return alternate(0, size, a, b); }
 
 /* The first (or second) half of the 32-bit lanes, sign-extended to 64 bits. */
 PRIMITIVE vec widen_half(int second, vec v) {

@@ -29,6 +29,12 @@ PRIMITIVE vec half_bits_from_floats(vec floats) {
     return choose((vec)(magnitude >= (143 << 23)), special, finite) | (vec)(((u32v)floats >> 16) & 0x8000);
 }
 
+PRIMITIVE vec shuffle_within_bytewise(vec v, vec order) {
+    u8v result;
+    for (int i = 0; i < 16; i++) result[i] = ((u8v)v)[((u8v)order)[i]];
+    return (vec)result;
+}
+
 PRIMITIVE void shuffle_bytewise(void *to, const void *from, const uint8_t *order) {
     for (int i = 0; i < 16; i++) ((uint8_t *)to)[i] = ((const uint8_t *)from)[order[i]];
 }

@@ -16,6 +16,7 @@ typedef __m256i half_vector;
 #elif VECTOR_BYTES == 32
 #define X86(name) _mm256_##name
 typedef __m128i half_vector;
+#define BLEND(mask, yes, no) (vec)_mm256_blendv_ps((f32v)no, (f32v)yes, (f32v)mask)
 #else
 #define X86(name) _mm_##name
 #endif
@@ -72,6 +73,16 @@ PRIMITIVE void store_halves(void *to, vec floats) {
     memcpy(to, &halves, sizeof halves);
 }
 
+PRIMITIVE vec shuffle_within(vec v, vec order) { return X86(shuffle_epi8)(v, order); }
+
+PRIMITIVE vec permute_words(vec v, vec order) {
+#if VECTOR_BYTES == 64
+    return _mm512_permutexvar_epi32(order, v);
+#else
+    return _mm256_permutevar8x32_epi32(v, order);
+#endif
+}
+
 PRIMITIVE void shuffle_bytes(void *to, const void *from, const uint8_t *order) {
     __m128i index = _mm_loadu_si128((const __m128i *)order);
     __m128i low = _mm_shuffle_epi8(_mm_loadu_si128(from), _mm_add_epi8(index, _mm_set1_epi8(0x70)));
@@ -100,18 +111,41 @@ PRIMITIVE void store_halves(void *to, vec floats) {
     _mm_storel_epi64(to, _mm_packs_epi32(bits, bits));
 }
 
+PRIMITIVE vec shuffle_within(vec v, vec order) { return shuffle_within_bytewise(v, order); }
+PRIMITIVE vec permute_words(vec v, vec order) { return v; }
 PRIMITIVE void shuffle_bytes(void *to, const void *from, const uint8_t *order) { shuffle_bytewise(to, from, order); }
 
 #endif
 
-PRIMITIVE vec load_partial_sums(Type source, const void *from) {
-    vec v = load(from), zero = {0};
-    switch (source) {
-    case U8: return X86(sad_epu8)(v, zero);
-    case I8: return (vec)((i32v)X86(sad_epu8)((vec)((u8v)v ^ 0x80), zero) - 512);
-    case U16: return (vec)(((u32v)v & 0xffff) + ((u32v)v >> 16));
-    default: return X86(madd_epi16)(v, (vec)((i16v){0} + 1));
-    }
+PRIMITIVE vec pair_sums(Type source, vec v) {
+    vec ones = splat(I16, 1);
+#if VECTOR_BYTES > 16
+    if (source == U8) return X86(maddubs_epi16)(v, splat(I16, 0x0101));
+    if (source == I8) return X86(maddubs_epi16)(splat(I16, 0x0101), v);
+#endif
+    if (source <= I8) return add_halves(U16, source == I8, v);
+    if (source == I16) return X86(madd_epi16)(v, ones);
+    return add(I32, X86(madd_epi16)(v ^ splat(I16, 0x8000), ones), splat_i32(0x10000));
+}
+
+PRIMITIVE vec multiply_high(Type lane, vec v, vec factor) {
+    if (size_of(lane) == 2) return X86(mulhi_epu16)(v, factor);
+    u64v even = (u64v)X86(mul_epu32)(v, factor), odd = (u64v)X86(mul_epu32)((vec)((u64v)v >> 32), factor);
+    return (vec)(even >> 32 | (odd & 0xffffffff00000000));
+}
+
+PRIMITIVE vec interleave(int second, int size, vec a, vec b) {
+#if VECTOR_BYTES == 64
+    a = _mm512_permutexvar_epi64((vec){0, 4, 1, 5, 2, 6, 3, 7}, a);
+    b = _mm512_permutexvar_epi64((vec){0, 4, 1, 5, 2, 6, 3, 7}, b);
+#endif
+    vec low = size == 2 ? X86(unpacklo_epi16)(a, b) : X86(unpacklo_epi32)(a, b);
+    vec high = size == 2 ? X86(unpackhi_epi16)(a, b) : X86(unpackhi_epi32)(a, b);
+#if VECTOR_BYTES == 32
+    return second ? _mm256_permute2x128_si256(low, high, 0x31) : _mm256_permute2x128_si256(low, high, 0x20);
+#else
+    return second ? high : low;
+#endif
 }
 
 /* Works within each 16 bytes, as the pack instructions do; in_order then sorts the 8-byte pieces. */
@@ -140,6 +174,13 @@ PRIMITIVE vec in_order(vec v) {
 #else
     return v;
 #endif
+}
+
+PRIMITIVE vec narrow(int size, vec a, vec b) {
+#if VECTOR_BYTES > 16
+    if (size == 2) return in_order(X86(packus_epi32)(a, b));
+#endif
+    return size == 1 ? in_order(X86(packus_epi16)(a, b)) : alternate(0, size, a, b);
 }
 
 PRIMITIVE vec root_f32(vec v) { return (vec)X86(sqrt_ps)((f32v)v); }

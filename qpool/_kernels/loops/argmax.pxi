@@ -57,8 +57,13 @@ cdef inline void store_indices(
             memcpy(target + lane * step, <char*>wide + lane * 8, 8)
 
 
-cdef inline void argmax_lines(Type type, Access access, const Lines* given_lines, const Contest* given) noexcept nogil:
-    """Requires lines of at least one vector. Narrow indices must not grow along a line."""
+cdef inline void argmax_lines(
+    Type type, Access access, bint plain, const Lines* given_lines, const Contest* given
+) noexcept nogil:
+    """Requires lines of at least one vector. Narrow indices must not grow along a line.
+
+    A `plain` copy of the loop takes four taps and contiguous results.
+    """
     cdef Type lane = F32 if type >= F16 else I32
     cdef Lines lines = given_lines[0]
     cdef Contest contest = given[0]
@@ -68,6 +73,13 @@ cdef inline void argmax_lines(Type type, Access access, const Lines* given_lines
     cdef vec growth[2]
     cdef vec best, labels, value, wins
     cdef const char* source
+    cdef Py_ssize_t four_taps[4]
+    cdef int32_t four_labels[4]
+    if plain:
+        for tap in range(4):
+            four_taps[tap], four_labels[tap] = given.taps[tap], given.labels[tap]
+        contest.taps, contest.labels, contest.tap_count = four_taps, four_labels, 4
+        lines.step[TARGET], lines.step[EXTRA] = size_of(type), 4 if contest.narrow else 8
     for column in range(lanes):
         ramp[column] = column * contest.index_step
     memcpy(growth, ramp, sizeof(growth))
@@ -82,8 +94,8 @@ cdef inline void argmax_lines(Type type, Access access, const Lines* given_lines
                 for tap in range(1, contest.tap_count):
                     value = load_tap(type, access, source + contest.taps[tap], step)
                     wins = beats(lane, value, best)
-                    best = choose(wins, value, best)
-                    labels = choose(wins, splat_i32(contest.labels[tap]), labels)
+                    best = blend(wins, value, best)
+                    labels = blend(wins, splat_i32(contest.labels[tap]), labels)
                 store_values(
                     type, line_at(&lines, TARGET, plane, row) + column * lines.step[TARGET], lines.step[TARGET], best
                 )
@@ -94,13 +106,20 @@ cdef inline void argmax_lines(Type type, Access access, const Lines* given_lines
                 column = next_block(column, lanes, lines.length - lanes)
 
 
+cdef inline void argmax_by_taps(Type type, Access access, const Lines* lines, const Contest* contest) noexcept nogil:
+    if contest.tap_count == 4 and lines.step[TARGET] == size_of(type) and lines.step[EXTRA] == 8 - 4 * contest.narrow:
+        argmax_lines(type, access, True, lines, contest)
+    else:
+        argmax_lines(type, access, False, lines, contest)
+
+
 cdef inline void argmax_by_access(Type type, const Lines* lines, const Contest* contest) noexcept nogil:
     if lines.step[SOURCE] == size_of(type):
-        argmax_lines(type, CONTIGUOUS, lines, contest)
+        argmax_by_taps(type, CONTIGUOUS, lines, contest)
     elif lines.step[SOURCE] == 2 * size_of(type) and contest.dense:
-        argmax_lines(type, EVERY_OTHER, lines, contest)
+        argmax_by_taps(type, EVERY_OTHER, lines, contest)
     else:
-        argmax_lines(type, SCATTERED, lines, contest)
+        argmax_lines(type, SCATTERED, False, lines, contest)
 
 
 cdef void argmax_entry(Type type, const Lines* lines, const Contest* contest) noexcept nogil:

@@ -5,6 +5,16 @@ cdef struct Folding:
     const Fold* fold
 
 
+cdef struct Pairing:
+    const Lines* lines
+    const Fold* fold
+
+
+cdef struct Rolling:
+    const Lines* lines
+    const Roll* roll
+
+
 cdef struct Sweeping:
     const Lines* lines
     const Spans* spans
@@ -29,6 +39,8 @@ cdef struct Mapping:
 
 ctypedef fused task_t:
     Folding
+    Pairing
+    Rolling
     Sweeping
     Segmenting
     Collapsing
@@ -38,6 +50,12 @@ ctypedef fused task_t:
 cdef inline void reduce(Op op, Type type, const task_t* task) noexcept nogil:
     if task_t is Folding:
         fold_by_shape(op, type, task.lines, task.fold)
+    elif task_t is Pairing:
+        if HAS_BYTE_SHUFFLE and type <= I16 and (op < SUM or doubles_width(op, type)):
+            pair_by_count(op, type, task.lines, task.fold)
+    elif task_t is Rolling:
+        if is_tuned(op, type) and not (op == SUM and type == U16):
+            roll_by_shape(op, type, task.lines, task.roll)
     elif task_t is Sweeping:
         sweep_lines(op, type, task.lines, task.spans)
     elif task_t is Segmenting:
@@ -102,6 +120,16 @@ cdef void fold_entry(Op op, Type type, const Lines* lines, const Fold* fold) noe
     dispatch[Folding](op, type, &task)
 
 
+cdef void pairs_entry(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:
+    cdef Pairing task = Pairing(lines, fold)
+    dispatch[Pairing](op, type, &task)
+
+
+cdef void roll_entry(Op op, Type type, const Lines* lines, const Roll* roll) noexcept nogil:
+    cdef Rolling task = Rolling(lines, roll)
+    dispatch[Rolling](op, type, &task)
+
+
 cdef void sweep_entry(Op op, Type type, const Lines* lines, const Spans* spans) noexcept nogil:
     cdef Sweeping task = Sweeping(lines, spans)
     dispatch[Sweeping](op, type, &task)
@@ -127,8 +155,6 @@ cdef void map_bits(const bits_t* tag, const Mapping* task) noexcept nogil:
         mask_lines(tag, False, task.lines, task.numbers)
     elif task.kind == PRESENT:
         mask_lines(tag, True, task.lines, task.numbers)
-    elif task.kind == DIVIDE:
-        divide(tag, task.source, task.target, task.lines, task.numbers)
     elif task.kind == REQUANTIZE_EXACTLY:
         requantize_exactly(tag, task.lines, task.numbers)
     elif task.kind == REQUANTIZE and task.source == F32:
@@ -146,6 +172,8 @@ cdef void map_entry(Kind kind, Type source, Type target, const Lines* lines, con
     cdef int size = size_of(source if kind == PRESENT else target)
     if kind == CONVERT or kind == CLAMP:
         dispatch[Mapping](SUM, source, &task)
+    elif kind == DIVIDE:
+        divide(source, target, lines, numbers)
     elif kind == POWER:
         power_lines(lines, numbers.power)
     elif kind == AVERAGE and source == F32:

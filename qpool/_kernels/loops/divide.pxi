@@ -3,11 +3,6 @@
 # Signed codes are moved up by half their range, so every rounding rule becomes a bias before an unsigned floor division.
 # The reciprocals are exact for a divisor up to 128 in 16-bit lanes, and for sums below 2**31 in 32-bit lanes.
 
-ctypedef fused sum_t:
-    uint16_t
-    uint32_t
-
-
 cdef enum Ties:
     SAME_BIAS, BY_PARITY, BY_SIGN
 
@@ -19,7 +14,7 @@ cdef enum Method:
 cdef struct Division:
     Ties ties
     Method method
-    uint32_t offset, bias, negative_bias, first_positive, multiplier, shift, shift_multiplier, low, high, sign
+    uint32_t offset, bias, negative_bias, first_positive, multiplier, shift, low, high, sign
 
 
 cdef void plan_division(Division* division, int bits, Type code, const Numbers* numbers) noexcept nogil:
@@ -39,7 +34,7 @@ cdef void plan_division(Division* division, int bits, Type code, const Numbers* 
         division.bias -= 1
     while 2 << shift < n:
         shift += 1
-    if n == 1 or bits == 32 and n == 2 << shift:
+    if n == 1 or n == 2 << shift:
         division.method = SHIFT
         shift += n > 1
     elif bits == 16 and n <= 16:
@@ -48,90 +43,97 @@ cdef void plan_division(Division* division, int bits, Type code, const Numbers* 
     else:
         division.method = MULTIPLY_AND_SHIFT
     division.shift = shift
-    division.shift_multiplier = 0x10000 >> shift
     division.multiplier = ((<int64_t>1 << (bits + shift)) + n - 1) // n
 
 
-cdef inline sum_t quotient(sum_t value, Method method, sum_t multiplier, sum_t shift) noexcept nogil:
-    # Compilers do not vectorise a variable shift of 16-bit lanes, so there `shift` is a second multiplier.
-    if sum_t is uint32_t:
-        if method != SHIFT:
-            value = (<uint64_t>value * multiplier) >> 32
-        return value >> shift
-    else:
-        if method != SHIFT:
-            value = (<uint32_t>value * multiplier) >> 16
-        if method == MULTIPLY_AND_SHIFT:
-            value = (<uint32_t>value * shift) >> 16
-        return value
+cdef inline vec quotient(Type lane, Method method, vec value, const Division* division) noexcept nogil:
+    if method != SHIFT:
+        value = multiply_high(lane, value, splat(lane, division.multiplier))
+    return value if method == MULTIPLY else shift_right(lane, False, value, division.shift)
 
 
-cdef inline void divide_run(
-    const sum_t* sums, bits_t* target, Py_ssize_t length, Ties ties, Method method, const Division* division
+cdef inline vec divide_vector(Type lane, Ties ties, Method method, vec sums, const Division* division) noexcept nogil:
+    cdef vec value = add(lane, sums, splat(lane, division.offset + division.bias)), negative
+    if ties != SAME_BIAS:
+        sums = add(lane, sums, splat(lane, division.offset))
+    if ties == BY_PARITY:
+        # Only a tie depends on the parity, and there the bias has not yet carried into the quotient.
+        value = add(lane, value, both(quotient(lane, method, value, division), splat(lane, 1)))
+    elif ties == BY_SIGN:
+        negative = greater(lane, splat(lane, division.first_positive), sums)
+        value = add(lane, value, both(negative, splat(lane, division.negative_bias - division.bias)))
+    return quotient(lane, method, value, division)
+
+
+cdef inline vec divide_codes(
+    Type lane, Type code, Ties ties, Method method, const char* sums, const Division* division
 ) noexcept nogil:
-    cdef sum_t value, offset = division.offset, bias = division.bias, negative_bias = division.negative_bias
-    cdef sum_t first_positive = division.first_positive, multiplier = division.multiplier
-    cdef sum_t shift = division.shift if sum_t is uint32_t else division.shift_multiplier
-    cdef bits_t code, low = division.low, high = division.high, sign = division.sign
-    cdef Py_ssize_t i
-    for i in range(length):
-        value = sums[i] + offset
-        if ties == BY_PARITY:
-            value += quotient(value, method, multiplier, shift) & 1
-        value += negative_bias if ties == BY_SIGN and value < first_positive else bias
-        code = <bits_t>quotient(value, method, multiplier, shift)
-        code = low if code < low else code
-        target[i] = (high if code > high else code) ^ sign
+    """Give one vector of codes. It reads as many sums, even past the end of the line."""
+    cdef int j, count = size_of(lane) // size_of(code)
+    cdef int32_t twice = 0x101 if code == U8 else 1
+    cdef vec block[4]
+    for j in range(count):
+        block[j] = divide_vector(lane, ties, method, load(sums + j * VECTOR_BYTES), division)
+    if lane == I32:
+        for j in range(count // 2):
+            block[j] = narrow(2, block[2 * j], block[2 * j + 1])
+    if code == U8:
+        block[0] = narrow(1, block[0], block[1])
+    block[0] = combine(MAX, code, block[0], splat(U16, division.low * twice))
+    return exclusive_or(combine(MIN, code, block[0], splat(U16, division.high * twice)), splat(U16, division.sign * twice))
 
 
 cdef inline void divide_lines(
-    const sum_t* sum_tag, const bits_t* tag, Ties ties, Method method, const Lines* lines, Division division
+    Type lane, Type code, Ties ties, Method method, const Lines* given, Division division
 ) noexcept nogil:
-    cdef Py_ssize_t plane, row, at, length = lines.length, lanes = VECTOR_BYTES // sizeof(bits_t)
-    cdef const sum_t* sums
-    cdef bits_t* target
-    cdef bits_t codes[VECTOR_BYTES]
+    cdef Lines lines = given[0]
+    cdef Py_ssize_t plane, row, at, size = lines.length * size_of(code), last = max(size - VECTOR_BYTES, 0)
+    cdef const char* sums
+    cdef char* target
+    cdef vec codes
     for plane in range(lines.planes):
         for row in range(lines.rows):
-            sums = <const sum_t*>line_at(lines, SOURCE, plane, row)
-            target = <bits_t*>line_at(lines, TARGET, plane, row)
-            if length < lanes:
-                divide_run(sums, target, length, ties, method, &division)
-                continue
+            sums = line_at(&lines, SOURCE, plane, row)
+            target = line_at(&lines, TARGET, plane, row)
             at = 0
-            while at >= 0:
-                divide_run(sums + at, codes, lanes, ties, method, &division)
-                memcpy(target + at, codes, VECTOR_BYTES)
-                at = next_block(at, lanes, length - lanes)
+            while at < last:
+                codes = divide_codes(lane, code, ties, method, sums + at * (size_of(lane) // size_of(code)), &division)
+                store(target + at, codes)
+                at += VECTOR_BYTES
+            codes = divide_codes(lane, code, ties, method, sums + last * (size_of(lane) // size_of(code)), &division)
+            if size >= VECTOR_BYTES:
+                store(target + last, codes)
+            else:
+                store_leading(target, codes, size)
 
 
 cdef inline void divide_by_ties(
-    const sum_t* sum_tag, const bits_t* tag, Method method, const Lines* lines, const Division* division
+    Type lane, Type code, Method method, const Lines* lines, const Division* division
 ) noexcept nogil:
     if division.ties == SAME_BIAS:
-        divide_lines(sum_tag, tag, SAME_BIAS, method, lines, division[0])
+        divide_lines(lane, code, SAME_BIAS, method, lines, division[0])
     elif division.ties == BY_PARITY:
-        divide_lines(sum_tag, tag, BY_PARITY, method, lines, division[0])
+        divide_lines(lane, code, BY_PARITY, method, lines, division[0])
     else:
-        divide_lines(sum_tag, tag, BY_SIGN, method, lines, division[0])
+        divide_lines(lane, code, BY_SIGN, method, lines, division[0])
 
 
-cdef inline void divide_by_method(
-    const sum_t* sum_tag, const bits_t* tag, const Lines* lines, const Division* division
-) noexcept nogil:
+cdef inline void divide_by_method(Type lane, Type code, const Lines* lines, const Division* division) noexcept nogil:
     if division.method == SHIFT:
-        divide_by_ties(sum_tag, tag, SHIFT, lines, division)
-    elif division.method == MULTIPLY and sum_t is uint16_t:
-        divide_by_ties(sum_tag, tag, MULTIPLY, lines, division)
+        divide_by_ties(lane, code, SHIFT, lines, division)
+    elif division.method == MULTIPLY and lane == I16:
+        divide_by_ties(lane, code, MULTIPLY, lines, division)
     else:
-        divide_by_ties(sum_tag, tag, MULTIPLY_AND_SHIFT, lines, division)
+        divide_by_ties(lane, code, MULTIPLY_AND_SHIFT, lines, division)
 
 
-cdef void divide(const bits_t* tag, Type sums, Type code, const Lines* lines, const Numbers* numbers) noexcept nogil:
+cdef void divide(Type sums, Type code, const Lines* lines, const Numbers* numbers) noexcept nogil:
     """Average with the same quantization in and out. Requires a divisor that is no less than the count."""
     cdef Division division
     plan_division(&division, 8 * size_of(sums), code, numbers)
-    if sizeof(bits_t) <= 2 and sums == I32:
-        divide_by_method(<const uint32_t*>NULL, tag, lines, &division)
-    elif sizeof(bits_t) == 1:
-        divide_by_method(<const uint16_t*>NULL, tag, lines, &division)
+    if size_of(code) == 2:
+        divide_by_method(I32, U16, lines, &division)
+    elif sums == I32:
+        divide_by_method(I32, U8, lines, &division)
+    else:
+        divide_by_method(I16, U8, lines, &division)

@@ -26,12 +26,30 @@ cdef extern from "lanes/lanes.h" nogil:
     vec combine(Op op, Type lane, vec a, vec b)
     vec add(Type lane, vec a, vec b)
     vec multiply(Type lane, vec a, vec b)
+    vec splat(Type lane, int32_t value)
+    vec subtract(Type lane, vec a, vec b)
+    vec shift_left(Type lane, vec v, int bits)
+    vec shift_right(Type lane, bint keep_sign, vec v, int bits)
+    vec multiply_high(Type lane, vec v, vec factor)
+    vec pair_sums(Type type, vec v)
+    vec greater(Type lane, vec a, vec b)
+    vec both(vec a, vec b)
+    vec exclusive_or(vec a, vec b)
+    vec make_mask(Op op, Type lane, vec inside)
+    vec load_masked(Op op, Type type, const void* source, vec mask)
+    vec interleave(int second, int size, vec a, vec b)
+    vec shuffle_within(vec v, vec order)
+    vec permute_words(vec v, vec order)
+    vec reciprocal_f32(vec v)
     vec root_f32(vec v)
     vec beats(Type lane, vec a, vec best)
     vec choose(vec mask, vec yes, vec no)
+    vec blend(vec mask, vec yes, vec no)
     vec alternate(int odd, int size, vec a, vec b)
     vec even_then_odd(vec a, vec b)
     vec gather_lanes(Type type, const char* source, Py_ssize_t step)
+    vec narrow(int size, vec a, vec b)
+    void store_leading(char* target, vec v, Py_ssize_t size)
     vec in_order(vec v)
     vec widen_half(int second, vec v)
     void shuffle_bytes(void* target, const void* source, const uint8_t* order)
@@ -64,6 +82,15 @@ ctypedef fused real_t:
 
 cdef inline Py_ssize_t lanes_in(Type lane) noexcept nogil:
     return VECTOR_BYTES // size_of(lane)
+
+
+cdef inline bint doubles_width(Op op, Type type) noexcept nogil:
+    return type <= I16 and size_of(lane_of(op, type)) == 2 * size_of(type)
+
+
+cdef inline Py_ssize_t next_block(Py_ssize_t at, Py_ssize_t jump, Py_ssize_t last) noexcept nogil:
+    """Give the start of the next block, which for the last may overlap this one, or -1 after the last."""
+    return -1 if at == last else min(at + jump, last)
 
 
 cdef inline char* line_at(const Lines* lines, int operand, Py_ssize_t plane, Py_ssize_t row) noexcept nogil:

@@ -9,7 +9,8 @@ cdef inline vec reduce_segment(Op op, Type type, const char* source, Py_ssize_t 
     cdef int j
     if length < lanes:
         return choose(leading_bytes(length * size_of(lane)), load_lanes(op, type, source), identity(op, lane))
-    clear_block(op, lane, block)
+    for j in range(4):
+        block[j] = identity(op, lane)
     if op == WIDE_SUM:
         while at + VECTOR_BYTES <= size:
             block[0] = add(I32, block[0], load_partial_sums(type, source + at))

@@ -2,48 +2,64 @@
 #
 # All the windows of one call touch a pivot, the end of the first. Each is a suffix of what precedes the pivot, combined
 # with a prefix of what follows it. Nothing is subtracted, so sums are as accurate as direct ones.
+# Lines that are not whole blocks are handled as in fold.pxi.
+
+cdef inline void take_position(Op op, Type type, int width, const char* source, vec* running) noexcept nogil:
+    cdef Type lane = lane_of(op, type)
+    cdef int j
+    for j in range(width):
+        running[j] = combine(op, lane, running[j], load_lanes(op, type, source + j * lanes_in(lane) * size_of(type)))
+
 
 cdef inline void sweep_block(
-    Op op, Type type, const char* source, char* target, const Blocks* blocks, const Spans* spans
+    Op op, Type type, int width, const char* source, char* target, const Spans* spans
 ) noexcept nogil:
     cdef Type lane = lane_of(op, type)
-    cdef vec running[4]
-    cdef vec result[4]
+    cdef vec running[8]
     cdef Py_ssize_t window, position = spans.end[0]
     cdef char* at
     cdef int j
-    clear_block(op, lane, running)
+    for j in range(width):
+        running[j] = identity(op, lane)
     for window in range(spans.count - 1, -1, -1):
         while position > spans.first[window]:
             position -= 1
-            gather_block(op, type, source + position * spans.source_step, blocks.source, running)
-        store_block(target + window * spans.target_step, blocks.target, running)
-    clear_block(op, lane, running)
+            take_position(op, type, width, source + position * spans.source_step, running)
+        for j in range(width):
+            store(target + window * spans.target_step + j * VECTOR_BYTES, running[j])
+    for j in range(width):
+        running[j] = identity(op, lane)
     position = spans.end[0]
     for window in range(1, spans.count):
         while position < spans.end[window]:
-            gather_block(op, type, source + position * spans.source_step, blocks.source, running)
+            take_position(op, type, width, source + position * spans.source_step, running)
             position += 1
         at = target + window * spans.target_step
-        for j in range(4):
-            result[j] = combine(op, lane, load(at + blocks.target[j]), running[j])
-        store_block(at, blocks.target, result)
+        for j in range(width):
+            store(at + j * VECTOR_BYTES, combine(op, lane, running[j], load(at + j * VECTOR_BYTES)))
+
+
+cdef inline void sweep_line(
+    Op op, Type type, int width, const char* source, char* target, Py_ssize_t length, const Spans* spans
+) noexcept nogil:
+    cdef Type lane = lane_of(op, type)
+    cdef Py_ssize_t column = 0, block = width * lanes_in(lane)
+    while column >= 0:
+        sweep_block(op, type, width, source + column * size_of(type), target + column * size_of(lane), spans)
+        column = next_block(column, block, max(length - block, 0))
 
 
 cdef inline void sweep_lines(Op op, Type type, const Lines* lines, const Spans* given) noexcept nogil:
-    cdef Type lane = lane_of(op, type)
     cdef Spans spans = given[0]
-    cdef Blocks blocks
-    cdef Py_ssize_t plane, row, column
-    plan_blocks(&blocks, lines, lanes_in(lane))
+    cdef Py_ssize_t plane, row, length = lines.length, lanes = lanes_in(lane_of(op, type))
+    cdef const char* source
+    cdef char* target
     for plane in range(lines.planes):
-        row = 0
-        while row >= 0:
-            column = 0
-            while column >= 0:
-                sweep_block(
-                    op, type, line_at(lines, SOURCE, plane, row) + column * size_of(type),
-                    line_at(lines, TARGET, plane, row) + column * size_of(lane), &blocks, &spans,
-                )
-                column = next_block(column, blocks.column_jump, blocks.last_column)
-            row = next_block(row, blocks.row_jump, blocks.last_row)
+        for row in range(lines.rows):
+            source, target = line_at(lines, SOURCE, plane, row), line_at(lines, TARGET, plane, row)
+            if is_tuned(op, type) and (length >= 24 * lanes or length % (8 * lanes) == 0):
+                sweep_line(op, type, 8, source, target, length, &spans)
+            elif length >= 2 * lanes:
+                sweep_line(op, type, 2, source, target, length, &spans)
+            else:
+                sweep_line(op, type, 1, source, target, length, &spans)

@@ -9,8 +9,9 @@ from libc.string cimport memcpy, memset
 from qpool._kernels.engine cimport *
 
 include "lanes.pxi"
-include "blocks.pxi"
 include "fold.pxi"
+include "pairs.pxi"
+include "roll.pxi"
 include "sweep.pxi"
 include "segments.pxi"
 include "argmax.pxi"
@@ -21,7 +22,8 @@ include "requantize.pxi"
 include "dispatch.pxi"
 
 cdef Loops table = Loops(
-    VECTOR_BYTES, fold_entry, sweep_entry, segments_entry, collapse_entry, argmax_entry, pick_pixels, map_entry
+    VECTOR_BYTES, fold_entry, pairs_entry, roll_entry, sweep_entry, segments_entry, collapse_entry, argmax_entry,
+    pick_pixels, map_entry,
 )
 loops = PyCapsule_New(&table, "qpool.loops", NULL)
 vector_bytes = VECTOR_BYTES
