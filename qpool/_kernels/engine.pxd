@@ -54,6 +54,7 @@ cdef struct Fold:
     float scale             # Multiply float32 sums by this, and by the extra operand if there is one ...
     bint root               # ... and take the square root.
     int channels            # For pairs of pixels.
+    Py_ssize_t ahead        # How far to prefetch; the loop works this out.
 
 
 cdef struct Roll:

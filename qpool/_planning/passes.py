@@ -143,6 +143,8 @@ def _rolls(grid: Grid) -> bool:
     shape = rows.windows[2:5]  # Kernel, stride and dilation.
     if shape != columns.windows[2:5] or any(axis.windows.adaptive or axis.pieces > 1 for axis in (rows, columns)):
         return False
+    if max(columns.windows.before, columns.windows.overrun) > shape[0] // 2:
+        return False
     return shape in ((3, 1, 1), (5, 1, 1)) or (shape == (3, 2, 1) and grid.channels == 1)
 
 

@@ -116,9 +116,11 @@ cdef void tabulate_counts(Worker* worker, bint reciprocal, View* table) noexcept
 
 cdef Py_ssize_t spread_taps(Py_ssize_t* taps, Py_ssize_t count, Py_ssize_t repeats, Py_ssize_t step) noexcept nogil:
     """Repeat a list of offsets along one more axis, and give its new length."""
-    cdef Py_ssize_t i
-    for i in range(count, count * repeats):
-        taps[i] = taps[i - count] + step
+    cdef Py_ssize_t i, repeat, first
+    for i in range(count):
+        first = taps[i]
+        for repeat in range(1, repeats):
+            taps[repeat * count + i] = first + repeat * step
     return count * repeats
 
 
@@ -127,7 +129,7 @@ cdef void fold_step(Worker* worker, const Step* step, const View* source, const 
     cdef const Grid* grid = worker.grid
     cdef const Tile* tile = &worker.tile
     cdef Py_ssize_t taps[MAX_TAPS]
-    cdef Fold fold = Fold(&taps[0], 0, step.halvings, step.paired, 1, step.numbers.root, grid.axes[C].size)
+    cdef Fold fold = Fold(&taps[0], 0, step.halvings, step.paired, 1, step.numbers.root, grid.axes[C].size, 0)
     cdef int a, clipped = step.axes if step.kind == FOLD else step.axes & ~(1 << W)
     cdef int walked = POOLED if step.counts == BY_RUNS else clipped
     cdef View table = NO_VIEW, inputs, outputs, weights
@@ -196,7 +198,7 @@ cdef void fold_flat(
     const Loops* loops, Op op, Type type, char* source, char* target, Py_ssize_t length, const Py_ssize_t* taps,
     Py_ssize_t tap_count,
 ) noexcept nogil:
-    cdef Fold fold = Fold(taps, tap_count, 0, False, 1, False, 1)
+    cdef Fold fold = Fold(taps, tap_count, 0, False, 1, False, 1, 0)
     cdef Lines lines
     memset(&lines, 0, sizeof(Lines))
     lines.data[SOURCE], lines.data[TARGET] = source, target
@@ -212,7 +214,7 @@ cdef inline Py_ssize_t gap_of(const View* view) noexcept nogil:
 
 cdef void fill_margins(const Worker* worker, const Step* step, const View* view) noexcept nogil:
     """Fill the gaps before, between and after the rows with the identity: a fold of no taps."""
-    cdef Fold fold = Fold(NULL, 0, 0, False, 1, False, 1)
+    cdef Fold fold = Fold(NULL, 0, 0, False, 1, False, 1, 0)
     cdef Lines lines
     memset(&lines, 0, sizeof(Lines))
     lines.data[SOURCE] = lines.data[TARGET] = view.data - gap_of(view)

@@ -165,18 +165,15 @@ PRIMITIVE vec load_lanes(Op op, Type source, const void *from) {
     return op == SQUARES ? multiply(lane, v, v) : v;
 }
 
-/* All ones where `a` takes over from `best` in an argmax: it is greater, or it is the first NaN. */
-PRIMITIVE vec beats(Type lane, vec a, vec best) {
-    if (lane != F32) return greater(lane, a, best);
-    return ~(vec)((f32v)a <= (f32v)best) & (vec)((f32v)best == (f32v)best);
-}
-
-/* As `choose`, for a mask that is all ones or all zeros in each 32-bit lane. */
-PRIMITIVE vec blend(vec mask, vec yes, vec no) {
-#ifdef BLEND
-    return BLEND(mask, yes, no);
+/* One round of an argmax in 32-bit lanes: `value` and its label take over if it is greater, or the first NaN. */
+PRIMITIVE void challenge(Type lane, vec value, vec label, vec *best, vec *best_label) {
+#ifdef CHALLENGE_BY_BLENDING
+    challenge_by_blending(lane, value, label, best, best_label);
 #else
-    return choose(mask, yes, no);
+    vec wins = greater(I32, value, *best);
+    if (lane == F32) wins = ~(vec)((f32v)value <= (f32v)*best) & (vec)((f32v)*best == (f32v)*best);
+    *best = choose(wins, value, *best);
+    *best_label = choose(wins, label, *best_label);
 #endif
 }
 

@@ -16,7 +16,6 @@ typedef __m256i half_vector;
 #elif VECTOR_BYTES == 32
 #define X86(name) _mm256_##name
 typedef __m128i half_vector;
-#define BLEND(mask, yes, no) (vec)_mm256_blendv_ps((f32v)no, (f32v)yes, (f32v)mask)
 #else
 #define X86(name) _mm_##name
 #endif
@@ -184,3 +183,14 @@ PRIMITIVE vec narrow(int size, vec a, vec b) {
 }
 
 PRIMITIVE vec root_f32(vec v) { return (vec)X86(sqrt_ps)((f32v)v); }
+
+#if VECTOR_BYTES == 32 /* From the portable form, gcc makes almost twice the instructions. */
+#define CHALLENGE_BY_BLENDING
+PRIMITIVE void challenge_by_blending(Type lane, vec value, vec label, vec *best, vec *best_label) {
+    f32v a = (f32v)value, b = (f32v)*best, wins = (f32v)greater(I32, value, *best);
+    if (lane == F32) wins = _mm256_and_ps(_mm256_cmp_ps(a, b, _CMP_NLE_UQ), _mm256_cmp_ps(b, b, _CMP_ORD_Q));
+    __asm__("" : "+x"(wins)); /* Or gcc compares the mask with zero again. */
+    *best = (vec)_mm256_blendv_ps(b, a, wins);
+    *best_label = (vec)_mm256_blendv_ps((f32v)*best_label, (f32v)label, wins);
+}
+#endif

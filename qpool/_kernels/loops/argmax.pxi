@@ -68,10 +68,11 @@ cdef inline void argmax_lines(
     cdef Lines lines = given_lines[0]
     cdef Contest contest = given[0]
     cdef Py_ssize_t lanes = lanes_in(I32), step = lines.step[SOURCE], plane, row, column, tap
+    cdef Py_ssize_t ahead = prefetch_distance(&lines)
     cdef int64_t index
     cdef int64_t ramp[16]
     cdef vec growth[2]
-    cdef vec best, labels, value, wins
+    cdef vec best, labels, value
     cdef const char* source
     cdef Py_ssize_t four_taps[4]
     cdef int32_t four_labels[4]
@@ -80,6 +81,7 @@ cdef inline void argmax_lines(
             four_taps[tap], four_labels[tap] = given.taps[tap], given.labels[tap]
         contest.taps, contest.labels, contest.tap_count = four_taps, four_labels, 4
         lines.step[TARGET], lines.step[EXTRA] = size_of(type), 4 if contest.narrow else 8
+        step = size_of(type) * (1 + (access == EVERY_OTHER))
     for column in range(lanes):
         ramp[column] = column * contest.index_step
     memcpy(growth, ramp, sizeof(growth))
@@ -93,9 +95,10 @@ cdef inline void argmax_lines(
                 labels = splat_i32(contest.labels[0])
                 for tap in range(1, contest.tap_count):
                     value = load_tap(type, access, source + contest.taps[tap], step)
-                    wins = beats(lane, value, best)
-                    best = blend(wins, value, best)
-                    labels = blend(wins, splat_i32(contest.labels[tap]), labels)
+                    challenge(lane, value, splat_i32(contest.labels[tap]), &best, &labels)
+                if plain and access == EVERY_OTHER:
+                    prefetch(source + contest.taps[0] + ahead)
+                    prefetch(source + contest.taps[3] + ahead)
                 store_values(
                     type, line_at(&lines, TARGET, plane, row) + column * lines.step[TARGET], lines.step[TARGET], best
                 )

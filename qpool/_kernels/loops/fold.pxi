@@ -77,11 +77,13 @@ cdef inline void fold_columns(
 ) noexcept nogil:
     """Write `width` vectors of results, having combined them with those at `seed` if `seeded`."""
     cdef Type lane = lane_of(op, type)
-    cdef Py_ssize_t count = shape.taps or fold.tap_count
+    cdef Py_ssize_t count = shape.taps or fold.tap_count, ahead = fold.ahead
     cdef vec block[8]
     cdef int j
     source += column * (size_of(type) << shape.halvings)
     if shape.halvings:
+        for j in range(shape.taps):
+            prefetch_block(source + fold.taps[j] + ahead, lanes_in(lane) * size_of(type) << shape.halvings)
         block[0] = fold_halved(op, type, shape.paired, source, fold.taps, count)
         if shape.halvings == 2:
             source += 2 * lanes_in(lane) * size_of(type)
@@ -131,9 +133,13 @@ cdef inline void fold_line(
         column = fold_blocks(op, type, shape, 4, fold, source, target, weights, column, length, seeded)
     if shape.width >= 2:
         column = fold_blocks(op, type, shape, 2, fold, source, target, weights, column, length, seeded)
-    while column < length:
+    while True:
+        if column >= last:
+            if column >= length:
+                return
+            column = last
         seed = target + column * size if column < last else <char*>&last_seed
-        fold_columns(op, type, shape, 1, fold, source, target, weights, min(column, last), seeded, seed)
+        fold_columns(op, type, shape, 1, fold, source, target, weights, column, seeded, seed)
         column += lanes
 
 
@@ -146,6 +152,7 @@ cdef inline void fold_lines(Op op, Type type, Shape shape, const Lines* given_li
     cdef const char* weights
     cdef char* target
     cdef bint final
+    fold.ahead = prefetch_distance(&lines)
     if shape.taps:
         for done in range(shape.taps):
             taps[done] = given.taps[done]

@@ -11,6 +11,7 @@ cdef extern from "lanes/lanes.h" nogil:
         VECTOR_BYTES
         HAS_BYTE_SHUFFLE
 
+    void prefetch "__builtin_prefetch"(const void* source)
     Type type_of(const void* pointer)
     vec load(const void* source)
     vec load_lanes(Op op, Type type, const void* source)
@@ -42,9 +43,8 @@ cdef extern from "lanes/lanes.h" nogil:
     vec permute_words(vec v, vec order)
     vec reciprocal_f32(vec v)
     vec root_f32(vec v)
-    vec beats(Type lane, vec a, vec best)
+    void challenge(Type lane, vec value, vec label, vec* best, vec* best_label)
     vec choose(vec mask, vec yes, vec no)
-    vec blend(vec mask, vec yes, vec no)
     vec alternate(int odd, int size, vec a, vec b)
     vec even_then_odd(vec a, vec b)
     vec gather_lanes(Type type, const char* source, Py_ssize_t step)
@@ -53,6 +53,10 @@ cdef extern from "lanes/lanes.h" nogil:
     vec in_order(vec v)
     vec widen_half(int second, vec v)
     void shuffle_bytes(void* target, const void* source, const uint8_t* order)
+
+
+cdef enum:
+    PREFETCH_BYTES = 2048
 
 
 ctypedef fused element_t:
@@ -91,6 +95,18 @@ cdef inline bint doubles_width(Op op, Type type) noexcept nogil:
 cdef inline Py_ssize_t next_block(Py_ssize_t at, Py_ssize_t jump, Py_ssize_t last) noexcept nogil:
     """Give the start of the next block, which for the last may overlap this one, or -1 after the last."""
     return -1 if at == last else min(at + jump, last)
+
+
+cdef inline Py_ssize_t prefetch_distance(const Lines* lines) noexcept nogil:
+    """Give the offset of input that is needed soon. Hardware prefetchers lose track of rows that are read in pairs."""
+    cdef Py_ssize_t row = lines.row[SOURCE]
+    return row * (PREFETCH_BYTES // row + 1) if 0 < row < 2 * PREFETCH_BYTES else PREFETCH_BYTES
+
+
+cdef inline void prefetch_block(const char* source, Py_ssize_t size) noexcept nogil:
+    cdef Py_ssize_t at
+    for at in range(0, size, 64):
+        prefetch(source + at)
 
 
 cdef inline char* line_at(const Lines* lines, int operand, Py_ssize_t plane, Py_ssize_t row) noexcept nogil:

@@ -2,20 +2,34 @@
 # along its length once, and the partial results of the windows that hold it stay in registers.
 #
 # Lanes that fall outside the row are loaded and then masked, so up to a vector may be read on either side of it.
+# Requires the middle column of every window to be real.
 
 cdef enum:
     MOST_ROLL = 5
     BAND_BYTES = 8192  # Measured: strips should cross about this much input, so that the next finds it in the cache.
 
 
+cdef enum Edges:
+    # The ends of the row that a strip's windows may pass.
+    NEITHER, LEFT, RIGHT, BOTH
+
+
+cdef struct Band:
+    Py_ssize_t plane, plane_end, first, end  # Some planes, and some rows of results in each.
+
+
 cdef struct Strip:
     # Constants of one copy of the loop ...
     int kernel, stride, width
-    bint masked
+    Edges edges
     # ... and what holds for one strip.
     Py_ssize_t taps[MOST_ROLL][2]
     vec masks[MOST_ROLL][2]
     vec columns[2]  # The real columns in each lane's window, as floats.
+
+
+cdef inline bint is_masked(const Strip* strip, int tap) noexcept nogil:
+    return strip.edges & LEFT and tap < strip.kernel // 2 or strip.edges & RIGHT and tap > strip.kernel // 2
 
 
 cdef inline void mask_strip(Op op, Type type, Strip* strip, const Roll* roll, Py_ssize_t start) noexcept nogil:
@@ -26,6 +40,9 @@ cdef inline void mask_strip(Op op, Type type, Strip* strip, const Roll* roll, Py
     for j in range(strip.width):
         strip.columns[j] = splat_i32(0)
         for tap in range(strip.kernel):
+            if not is_masked(strip, tap):
+                strip.columns[j] = add(F32, strip.columns[j], splat_f32(1))
+                continue
             at = start + j * lanes + tap * roll.channels
             low, high = min(max(roll.first - at, 0), lanes), min(max(roll.end - at, 0), lanes)
             inside = exclusive_or(leading_bytes(low * size_of(lane)), leading_bytes(high * size_of(lane)))
@@ -44,7 +61,7 @@ cdef inline void roll_row(
     cdef int tap, j
     for j in range(strip.width):
         for tap in range(strip.kernel):
-            if strip.masked:
+            if is_masked(strip, tap):
                 value = load_masked(op, type, source + strip.taps[tap][j], strip.masks[tap][j])
             else:
                 value = load_lanes(op, type, source + tap * pixel + j * lanes_in(lane) * size_of(type))
@@ -66,7 +83,7 @@ cdef inline void weigh_strip(const Strip* strip, const Roll* roll, Py_ssize_t ro
     for j in range(strip.width):
         if not roll.counted:
             weights[j] = splat_f32(roll.scale)
-        elif strip.masked:
+        elif strip.edges:
             weights[j] = reciprocal_f32(multiply(F32, strip.columns[j], splat_f32(rows)))
         else:
             weights[j] = splat_f32(<float>1 / <float>(rows * strip.kernel))
@@ -133,20 +150,22 @@ cdef inline void roll_strip(
         at += 1
 
 
-cdef inline void roll_strips(
-    Op op, Type type, int kernel, int stride, int width, bint masked, const Roll* roll, const Lines* lines,
-    Py_ssize_t column, Py_ssize_t plane, Py_ssize_t plane_end, Py_ssize_t first, Py_ssize_t end,
+cdef inline Py_ssize_t roll_strips(
+    Op op, Type type, int kernel, int stride, int width, Edges edges, const Roll* roll, const Lines* lines,
+    Py_ssize_t column, const Band* band,
 ) noexcept nogil:
+    """Write one strip of a band, and give its width in elements."""
     cdef Strip strip
     cdef Py_ssize_t each
-    strip.kernel, strip.stride, strip.width, strip.masked = kernel, stride, width, masked
-    if masked:
+    strip.kernel, strip.stride, strip.width, strip.edges = kernel, stride, width, edges
+    if edges:
         mask_strip(op, type, &strip, roll, column * stride)
-    for each in range(plane, plane_end):
+    for each in range(band.plane, band.plane_end):
         roll_strip(
             op, type, &strip, roll, lines, line_at(lines, SOURCE, each, 0) + column * stride * size_of(type),
-            line_at(lines, TARGET, each, 0) + column * size_of(lane_of(op, type)), first, end,
+            line_at(lines, TARGET, each, 0) + column * size_of(lane_of(op, type)), band.first, band.end,
         )
+    return width // stride * lanes_in(lane_of(op, type))
 
 
 cdef inline void roll_lines(
@@ -157,31 +176,29 @@ cdef inline void roll_lines(
     cdef int width = 4 if kernel == 3 else 2
     cdef Py_ssize_t lanes = lanes_in(lane_of(op, type)), length = max(lines.length, lanes)
     cdef Py_ssize_t row_bytes = length * stride * stride * size_of(type)
-    cdef Py_ssize_t band = max(BAND_BYTES // row_bytes, 2 * kernel - 2), group = max(band // lines.rows, 1)
-    cdef Py_ssize_t plane = 0, plane_end, first, end, column, start
-    while plane < lines.planes:
-        plane_end = min(plane + group, lines.planes)
-        first = 0
-        while first < lines.rows:
-            end = first + band if first + band + band // 2 < lines.rows else lines.rows
+    cdef Py_ssize_t height = max(BAND_BYTES // row_bytes, 2 * kernel - 2), group = max(height // lines.rows, 1)
+    cdef Py_ssize_t column, start, inside, room
+    cdef Band band = Band(0, 0, 0, 0)
+    while band.plane_end < lines.planes:
+        band = Band(band.plane_end, min(band.plane_end + group, lines.planes), 0, 0)
+        while band.end < lines.rows:
+            band.first = band.end
+            band.end = band.first + height if band.first + height + height // 2 < lines.rows else lines.rows
             column = 0
             while column < length:
                 column = min(column, length - lanes)
                 start = column * stride
-                if (
-                    start >= roll.first and column + width // stride * lanes <= length
-                    and start + width * lanes + (kernel - 1) * roll.channels <= roll.end
-                ):
-                    roll_strips(op, type, kernel, stride, width, False, &roll, &lines, column, plane, plane_end, first, end)
-                    column += width // stride * lanes
-                elif stride == 2 or kernel == 3 and column + 2 * lanes <= length:
-                    roll_strips(op, type, kernel, stride, 2, True, &roll, &lines, column, plane, plane_end, first, end)
-                    column += 2 // stride * lanes
+                # The vectors of input after `start` whose windows end inside the row.
+                inside = (roll.end + stride - 1 - (kernel - 1) * roll.channels - start) // lanes
+                room = (length - column) // lanes * stride
+                if start >= roll.first and min(inside, room) >= width:
+                    column += roll_strips(op, type, kernel, stride, width, NEITHER, &roll, &lines, column, &band)
+                elif min(inside, room) >= 2:
+                    column += roll_strips(op, type, kernel, stride, 2, LEFT, &roll, &lines, column, &band)
+                elif stride == 1 and start >= roll.first and room >= 2:
+                    column += roll_strips(op, type, kernel, stride, 2, RIGHT, &roll, &lines, column, &band)
                 else:
-                    roll_strips(op, type, kernel, stride, 1, True, &roll, &lines, column, plane, plane_end, first, end)
-                    column += lanes
-            first = end
-        plane = plane_end
+                    column += roll_strips(op, type, kernel, stride, stride, BOTH, &roll, &lines, column, &band)
 
 
 cdef inline void roll_by_shape(Op op, Type type, const Lines* lines, const Roll* roll) noexcept nogil:

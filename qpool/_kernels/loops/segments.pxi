@@ -31,9 +31,28 @@ cdef inline vec reduce_segment(Op op, Type type, const char* source, Py_ssize_t 
     return combine(op, lane, combine(op, lane, block[0], block[1]), combine(op, lane, block[2], block[3]))
 
 
+cdef inline void reduce_short_segments(
+    Op op, Type type, int whole, const Lines* lines, const char* source, char* target, Py_ssize_t length
+) noexcept nogil:
+    """Reduce a segment of `whole` vectors and a remainder from each row."""
+    cdef Type lane = lane_of(op, type)
+    cdef Py_ssize_t lanes = lanes_in(lane), source_row = lines.row[SOURCE], target_row = lines.row[TARGET]
+    cdef vec repeated = leading_bytes(((whole + 1) * lanes - length) * size_of(lane)), total
+    cdef int j
+    for _ in range(lines.rows):
+        total = load_lanes(op, type, source + (length - lanes) * size_of(type))
+        if op >= SUM:
+            total = choose(repeated, identity(op, lane), total)
+        for j in range(whole):
+            total = combine(op, lane, total, load_lanes(op, type, source + j * lanes * size_of(type)))
+        store(target, total)
+        source += source_row
+        target += target_row
+
+
 cdef inline void segment_lines(Op op, Type type, const Lines* lines, const Spans* spans) noexcept nogil:
     """Write one vector for each window of each row."""
-    cdef Py_ssize_t plane, row, window, first, length
+    cdef Py_ssize_t plane, row, window, first, length, lanes = lanes_in(lane_of(op, type))
     cdef Py_ssize_t rows = lines.rows, source_row = lines.row[SOURCE], target_row = lines.row[TARGET]
     cdef const char* source
     cdef char* target
@@ -43,6 +62,9 @@ cdef inline void segment_lines(Op op, Type type, const Lines* lines, const Spans
             length = spans.end[window] - first
             source = line_at(lines, SOURCE, plane, 0) + first * size_of(type)
             target = line_at(lines, TARGET, plane, 0) + window * VECTOR_BYTES
+            if lanes <= length <= 8 * lanes:
+                reduce_short_segments(op, type, ((length - 1) // lanes) & 7, lines, source, target, length)
+                continue
             for row in range(rows):
                 if length == 0:
                     store(target + row * target_row, identity(op, lane_of(op, type)))
