@@ -28,6 +28,11 @@ DIRECTIVES = {
 }
 
 
+# Measured on gcc 12: this pass adds register copies to the vector loops.
+GCC_FLAGS = ["-fno-tree-pre"]
+OPENMP_PROBE = "#include <omp.h>\nint main(void) { return omp_get_max_threads(); }"
+
+
 def extension(name: str, folder: str, flags: list[str]) -> Extension:
     depends = [*KERNELS.glob("*.pxd"), *KERNELS.glob("lanes/*.h"), *KERNELS.glob(f"{folder}/*")]
     return Extension(
@@ -52,7 +57,10 @@ class BuildKernels(build_ext):
         generated = cythonize(self.extensions, build_dir=self.build_temp, compiler_directives=DIRECTIVES)
         for declared, cythonized in zip(self.extensions, generated, strict=True):
             declared.sources = cythonized.sources
-        if os.environ.get("QPOOL_OPENMP") != "0" and self.has_openmp():
+        if self.accepts(GCC_FLAGS, "int main(void) { return 0; }"):
+            for declared in self.extensions:
+                declared.extra_compile_args += GCC_FLAGS
+        if os.environ.get("QPOOL_OPENMP") != "0" and self.accepts(["-fopenmp"], OPENMP_PROBE):
             engine = self.ext_map["qpool._kernels.engine"]
             engine.extra_compile_args.append("-fopenmp")
             engine.extra_link_args.append("-fopenmp")
@@ -60,13 +68,13 @@ class BuildKernels(build_ext):
             warnings.warn("qpool is being built without OpenMP, and will use one thread", stacklevel=1)
         super().build_extensions()
 
-    def has_openmp(self) -> bool:
+    def accepts(self, flags: list[str], program: str) -> bool:
         with tempfile.TemporaryDirectory() as folder:
             source = Path(folder, "probe.c")
-            source.write_text("#include <omp.h>\nint main(void) { return omp_get_max_threads(); }\n")
+            source.write_text(program)
             try:
-                objects = self.compiler.compile([str(source)], folder, extra_postargs=["-fopenmp"])
-                self.compiler.link_executable(objects, "probe", folder, extra_postargs=["-fopenmp"])
+                objects = self.compiler.compile([str(source)], folder, extra_postargs=flags)
+                self.compiler.link_executable(objects, "probe", folder, extra_postargs=flags)
             except (CompileError, LinkError):
                 return False
         return True
@@ -74,8 +82,9 @@ class BuildKernels(build_ext):
 
 setup(
     ext_modules=[
-        *(extension(name, "loops", flags) for name, flags in TARGETS.items()),
-        extension("engine", "driver", []),
+        *(extension(name, "loops", ["-fno-wrapv", *flags]) for name, flags in TARGETS.items()),
+        # The step between taps can overflow when it is never taken, as with a huge dilation.
+        extension("engine", "driver", ["-fwrapv", "-fno-tree-slp-vectorize"]),
     ],
     cmdclass={"build_ext": BuildKernels},
 )

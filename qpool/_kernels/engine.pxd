@@ -46,6 +46,12 @@ cdef struct Lines:
     Py_ssize_t step[3]
 
 
+cdef struct Shift:
+    # Turns sums of pairs into codes, for a divisor of 2**bits. Zero bits leave them as sums.
+    int bits
+    int32_t bias, parity    # Added before the shift, the second only if the quotient is odd.
+
+
 cdef struct Fold:
     const Py_ssize_t* taps  # Byte offsets of the elements that make one result.
     Py_ssize_t tap_count
@@ -54,16 +60,18 @@ cdef struct Fold:
     float scale             # Multiply float32 sums by this, and by the extra operand if there is one ...
     bint root               # ... and take the square root.
     int channels            # For pairs of pixels.
-    Py_ssize_t ahead        # How far to prefetch; the loop works this out.
+    Py_ssize_t group        # Take at most this many taps in one pass along a line.
+    Shift shift
 
 
 cdef struct Roll:
     # The source operand points where the first window starts along the first real row, which may be in the padding.
     int kernel, stride
     Py_ssize_t channels
+    Py_ssize_t band         # The rows of results in a strip.
     Py_ssize_t first, end   # The real elements of a row, counted from there.
     Py_ssize_t top, rows    # The rows of padding that the first window covers, and the real rows.
-    bint counted            # Divide float32 sums by their real taps, instead of multiplying them by `scale`.
+    bint counted            # Divide the float32 sums of clipped windows by their real taps, and not by 1 / scale.
     float scale
     bint root
 

@@ -65,6 +65,7 @@ class Counts(enum.IntEnum):
     COUNTED = ...
 
 ALIGNMENT: int
+MAX_TAPS: int
 CPU_LEVEL: int
 OPENMP: bool
 

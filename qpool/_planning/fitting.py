@@ -14,6 +14,7 @@ from qpool._planning.steps import SIZE
 from qpool._planning.streams import Stream
 
 _MOST_FOLD_TAPS = 256  # Bytes can be summed this far in 16-bit lanes.
+_LONG_LINE = 8192
 _LONGEST_SEGMENT = 16384
 _WIDEST_ROLLED_PIXEL = 8192  # Bytes. Rolling cannot cut the channels into tiles.
 
@@ -23,8 +24,8 @@ _LONGEST_CHAIN = {Type.F32: 110, Type.F64: 800}
 
 # Measured sizes for a tile, in bytes: what it reads, and its largest buffer (which should stay in the first-level cache).
 _TILE_INPUT = 256 * 1024
-_TILE_BUFFER = 16 * 1024
-_SWEEP_BUFFER = 64 * 1024
+_TILE_BUFFER = 24 * 1024
+_TALL_BUFFER = 192 * 1024  # Where tiles must span many rows or wide pixels, so as not to repeat work.
 # No buffer is larger than this, which keeps a thread's scratch memory under 4 MB.
 _LARGEST_BUFFER = 256 * 1024
 
@@ -38,8 +39,11 @@ def fit(grid: Grid, streams: Sequence[Stream], itemsize: int, staged: bool, targ
         if axis is None:
             rows = grid.entries * grid.pieces * math.prod(grid.axes[number].windows.outputs for number in (P, D, H))
             threads = tiling.useful_threads(cost * rows * (1 + staged))
-            if _Tiler(grid, streams, passes, itemsize, staged, target.vector_bytes, threads).cut():
-                return passes, threads
+            fits = _Tiler(grid, streams, passes, itemsize, staged, target.vector_bytes, threads).cut()
+            units = grid.tiles * grid.pieces
+            if fits and (units > 1 or threads == 1 or taps_of(grid, (D, H, W)) < _MOST_FOLD_TAPS):
+                return passes, min(threads, units)
+            # Either the smallest tile is too large, or threads have only one long window to share.
             axis = max(grid.axes, key=lambda axis: axis.reads(1) * (axis.piece > 1))
         axis.piece = ceil_div(axis.piece, 2)
 
@@ -50,10 +54,14 @@ def _machine(grid: Grid, streams: Sequence[Stream], packed: bool, target: Target
     lane_size = SIZE[stream.total(taps)]
     if size == 1 and not stream.idempotent and not _overlapping(grid):  # Such windows are cut until they fit.
         lane_size = 2
-    can_roll = packed and grid.channels * lane_size <= _WIDEST_ROLLED_PIXEL and engine.has_tuned_loops(stream.op, stream.type)
+    can_roll = (
+        packed and grid.channels * lane_size <= _WIDEST_ROLLED_PIXEL and engine.has_tuned_loops(stream.op, stream.type)
+    )
     if any(each.type <= Type.I16 and not each.idempotent for each in streams):  # Widened sums have no rolling loop.
         can_roll = can_roll and grid.axes[D].windows.kept
-    can_pair = packed and target.has_byte_shuffle and stream.type <= Type.I16 and 2 <= grid.channels <= 4 and taps <= 256
+    can_pair = (
+        packed and target.has_byte_shuffle and stream.type <= Type.I16 and 2 <= grid.channels <= 4 and taps <= 256
+    )
     lanes = target.vector_bytes // lane_size
     return Machine(lanes, lane_size, stream.idempotent, target.has_byte_shuffle, can_roll, can_pair)
 
@@ -104,14 +112,20 @@ class _Tiler:
         self.narrow = grid.channels * self.lane_size < vector_bytes
         self.swept = [step.axes[0] for step in passes if step.kind == Kind.SWEEP]
         self.rolls = passes[-1].kind == Kind.ROLL
-        self.buffer_limit = _SWEEP_BUFFER if self.swept else _TILE_BUFFER
+        self.buffer_limit = _TALL_BUFFER if self.swept or (self.rolls and not self.narrow) else _TILE_BUFFER
         # Results that need no conversion usually go straight to the output.
         self.buffers_result = staged or grid.pieces > 1 or self.lane_size > itemsize or passes[-1].kind == Kind.SEGMENTS
         self.input_limit: float = _TILE_INPUT
         whole = grid.entries * itemsize * math.prod(axis.reads(axis.windows.outputs) for axis in grid.axes)
+        if not any(axis.windows.clipped for axis in grid.axes):  # Without borders, no input is read twice.
+            self.input_limit = min(max(_TILE_INPUT, whole / 8), 4 * _TILE_INPUT)
         if threads > 1 and grid.pieces == 1:
-            self.input_limit = min(_TILE_INPUT, whole / min(threads, 4))
-        if self.narrow:  # The tiles at the ends of the input may have to be staged, so they should be a small part of it.
+            self.input_limit = min(self.input_limit, whole / min(threads, 4))
+        columns, last = grid.axes[W].windows, passes[-1].kind
+        short = (columns.kernel if last == Kind.SEGMENTS else columns.outputs * grid.channels) * itemsize < vector_bytes
+        if self.narrow and (
+            short or last in (Kind.ROLL, Kind.PAIRS)
+        ):  # The tiles at the ends of the input may have to be staged, so they should be a small part of it.
             self.input_limit = min(self.input_limit, max(whole / 32, _TILE_BUFFER))
 
     def _sizes(self, tile: Sequence[int]) -> tuple[int, int, int]:
@@ -155,12 +169,17 @@ class _Tiler:
 
     def cut(self) -> bool:
         tile = [axis.windows.outputs for axis in self.grid.axes]
-        channels = [] if self.grid.channels < 4 * tiling.CHANNEL_GRANULE or self.rolls else [(C, 2 * tiling.CHANNEL_GRANULE)]
-        floors = [(number, self._floor(number)) for number in (D, H, W)]
-        if self.swept and channels:  # Cutting the channels repeats no input, unlike cutting long windows.
-            floors.insert(0, (C, max(tiling.CHANNEL_GRANULE, 256 // self.itemsize)))
-        tiling.shrink(tile, [(P, 1), *floors, *channels], self._comfort)
+        floors = [(P, 1), *((number, self._floor(number)) for number in (D, H, W))]
+        channels, granule = self.grid.channels, tiling.CHANNEL_GRANULE
+        if channels >= 4 * granule and not self.rolls:
+            # Cutting the channels repeats no input, unlike cutting long windows, but short lines are slow to fetch.
+            if self.swept:
+                floors.insert(1, (C, max(granule, 256 // self.itemsize)))
+            entries = self.grid.entries * math.prod(tile[:C])
+            floors.append((C, max(2 * granule, min(_LONG_LINE // self.itemsize, channels * entries // self.threads))))
+        tiling.shrink(tile, floors, self._comfort)
         if not tiling.shrink(tile, [(P, 1), (D, 1), (H, 1), (W, 1)], self._necessity):
-            return False
+            if self.rolls or channels < 4 * granule or not tiling.shrink(tile, [(C, 2 * granule)], self._necessity):
+                return False
         tiling.cut(self.grid, tile, self.threads)
         return True

@@ -10,6 +10,10 @@ from qpool._planning.memory import Form
 P, D, H, W, C = range(5)
 SOURCE, TARGET, EXTRA, INDEX = range(4)
 
+# Measured: the pixels from which a whole axis is worth cutting into rows, and the bytes that such a row should have.
+_LONG_AXIS = 128
+_RECUT_ROW = 2048
+
 
 @dataclass
 class Axis:
@@ -131,9 +135,8 @@ def arrange(
         channels = axes.pop()
     pooled = degenerate + [axis for axis in axes if not axis.windows.kept]
     kept = [axis for axis in axes if axis.windows.kept]
-    # A few channels are better reduced a row at a time, so their rows stay apart.
-    if join_whole and not 1 < channels.windows.size < 32 // forms[SOURCE].dtype.itemsize:
-        pooled = _join_whole(pooled)
+    if join_whole:
+        pooled = _recut_whole(_join_whole(pooled), kept, channels)
     planes = kept.pop() if kept else Axis(kept_axis(1))
     filler = [Axis(kept_axis(1)) for _ in range(3 - len(pooled))]
     return Grid([planes, *filler, *pooled, channels], kept, forms[SOURCE].dense)
@@ -147,3 +150,33 @@ def _join_whole(pooled: list[Axis]) -> list[Axis]:
             axis = Axis(Windows(size, 1, size), axis.strides)
         joined.append(axis)
     return joined
+
+
+def _recut_whole(pooled: list[Axis], kept: list[Axis], channels: Axis) -> list[Axis]:
+    """Give a lone window that is a whole contiguous axis a shape that fills vectors better. May take a kept axis."""
+    pixel = channels.windows.size * channels.strides[SOURCE]
+    if len(pooled) != 1 or not pooled[0].windows.whole or pooled[0].strides[SOURCE] != pixel or pixel <= 0:
+        return pooled
+    size, strides = pooled[0].windows.size, pooled[0].strides
+    if channels.windows.size == 1:
+        # Tiny planes that follow each other are windows along one row.
+        if size * pixel < 32 and kept and _continues(kept[-1], pooled[0], [SOURCE]):
+            planes = kept.pop()
+            count = planes.windows.size
+            return [Axis(Windows(count * size, count, size, size), (pixel, *planes.strides[1:]))]
+        return pooled
+    # Many short pixels are summed as rows of several, and then along the one row that is left.
+    if size >= _LONG_AXIS and pixel < _RECUT_ROW // 2:
+        widths = [width for width in range(2, min(2 * _RECUT_ROW // pixel, size // 8) + 1) if size % width == 0]
+        if widths:
+            width = max(
+                widths,
+                key=lambda width: (
+                    width * pixel >= _RECUT_ROW // 4,
+                    width * pixel % 32 == 0,
+                    -abs(width * pixel - _RECUT_ROW),
+                ),
+            )
+            rows = size // width
+            return [Axis(Windows(rows, 1, rows), (width * pixel, 0, 0, 0)), Axis(Windows(width, 1, width), strides)]
+    return pooled

@@ -75,6 +75,8 @@ def plan_argmax(index: str, spatial: Sequence[int], windows: Sequence[Windows], 
     )
     tiling.cut(grid, tile, threads)
 
+    threads = min(threads, grid.tiles)
+
     order = sorted((D, H, W), key=lambda number: grid.axes[number].number, reverse=by_window)
     order.sort(key=lambda number: grid.axes[number].number >= 0)
     scratch = round_up(12 * taps, engine.ALIGNMENT) if vectorised else 0

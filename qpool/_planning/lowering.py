@@ -8,10 +8,20 @@ from collections.abc import Sequence
 
 from qpool._kernels import engine
 from qpool._kernels.engine import Kind, Op, Type
+from qpool._planning.geometry import ceil_div
 from qpool._planning.grid import C, Grid, W
 from qpool._planning.passes import Pass, plan_slide, taps_of
 from qpool._planning.steps import SIZE, Step
 from qpool._planning.streams import Stream
+
+_ANY_VECTOR = 64
+
+# Measured: prefetchers follow only so many long lines at once, so many taps are taken in groups.
+_LONG_LINE = 1024
+_MOST_STREAMS = 8
+
+# Measured: a strip should cross about this much input, so that the next one finds it in the first-level cache.
+_BAND_BYTES = 8192
 
 
 def shortest_line(grid: Grid, step: Step, packed_pixels: bool) -> int:
@@ -20,8 +30,8 @@ def shortest_line(grid: Grid, step: Step, packed_pixels: bool) -> int:
     windows = columns.windows
     if step.kind == Kind.SEGMENTS:
         return 1 if columns.pieces > 1 or windows.clipped else windows.kernel
-    if step.kind == Kind.PAIRS:  # It overruns any line.
-        return 0
+    if step.kind == Kind.PAIRS:  # It writes any line exactly.
+        return _ANY_VECTOR if packed_pixels else 0
     if step.kind == Kind.ROLL:
         return columns.shortest_tile * channels if packed_pixels else 0
     if not packed_pixels or grid.axes[C].tiles > 1:
@@ -41,7 +51,7 @@ def is_short(grid: Grid, step: Step, vector_bytes: int, packed_pixels: bool = Tr
 
 
 def overreads(grid: Grid, step: Step, vector_bytes: int) -> bool:
-    if step.kind == Kind.ROLL and grid.channels * SIZE[step.target] % vector_bytes:
+    if step.kind == Kind.PAIRS or (step.kind == Kind.ROLL and grid.channels * SIZE[step.target] % vector_bytes):
         return True
     return is_short(grid, step, vector_bytes) or (step.halvings > 0 and not step.paired)
 
@@ -58,13 +68,14 @@ def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], vector_bytes: int)
         if source <= Type.I16 and not stream.idempotent:
             op = Op.WIDE_SUM if stream.total(reduced * ahead) == Type.I32 else Op.SUM
         step = Step(kind, source, engine.lane_type(op, source), op=op, axes=sum(1 << number for number in axes))
+        step.group = _rows_in_strip(grid, source) if kind == Kind.ROLL else _taps_in_group(grid, step, axes)
         if kind == Kind.SLIDE:
             _add_slide(steps, step, grid, stream, vector_bytes)
         elif kind == Kind.ROLL:
             step.halvings = windows.stride // 2
             steps.append(step)
         elif kind == Kind.PAIRS:
-            step.halvings, step.taps, step.gap = 1, [(0, 0)], _gap_for_order(grid, step, vector_bytes)
+            step.halvings, step.taps = 1, [(0, 0)]
             steps.append(step)
         else:
             step.gap = vector_bytes if kind != Kind.SEGMENTS and is_short(grid, step, vector_bytes) else 0
@@ -73,6 +84,21 @@ def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], vector_bytes: int)
     if passes[-1].kind == Kind.SLIDE and windows.stride >> steps[-1].halvings > 1:
         steps.append(Step(Kind.PICK, source, source, axes=1 << W, halvings=steps[-1].halvings))
     return steps
+
+
+def _rows_in_strip(grid: Grid, source: Type) -> int:
+    columns = grid.axes[W]
+    row = columns.longest_tile * columns.windows.stride**2 * grid.channels * SIZE[source]
+    return max(_BAND_BYTES // row, 4 * (columns.windows.kernel - 1))
+
+
+def _taps_in_group(grid: Grid, step: Step, axes: tuple[int, ...]) -> int:
+    taps, columns = taps_of(grid, axes), grid.axes[W]
+    line = grid.axes[C].longest_tile * (1 if W in axes else columns.reads(columns.longest_tile)) * SIZE[step.source]
+    if step.kind != Kind.FOLD or line < _LONG_LINE or taps <= 9:
+        return engine.MAX_TAPS
+    streams = _MOST_STREAMS + 4 * (SIZE[step.source] == 1)  # Each group of bytes also costs a widening.
+    return ceil_div(taps, ceil_div(taps, streams))
 
 
 def _add_slide(steps: list[Step], step: Step, grid: Grid, stream: Stream, vector_bytes: int) -> None:
@@ -86,11 +112,11 @@ def _add_slide(steps: list[Step], step: Step, grid: Grid, stream: Stream, vector
     for taps in slide.rungs:
         reach += taps[-1][1] * pixel
         steps.append(Step(Kind.LADDER, step.source, step.source, op=step.op, taps=taps, reach=reach))
-    step.gap = _gap_for_order(grid, step, vector_bytes)
+    step.gap = gap_for_order(grid, step, vector_bytes)
     steps.append(step)
 
 
-def _gap_for_order(grid: Grid, step: Step, vector_bytes: int) -> int:
+def gap_for_order(grid: Grid, step: Step, vector_bytes: int) -> int:
     """Short rows need no gap if they are written in order, each over the excess of the last. Borders upset the order."""
     in_order = not any(step.axes >> number & 1 and axis.windows.clipped for number, axis in enumerate(grid.axes[:W]))
     return vector_bytes if is_short(grid, step, vector_bytes) and not in_order else 0

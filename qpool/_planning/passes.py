@@ -11,6 +11,7 @@ from qpool._planning.geometry import Windows, ceil_div
 from qpool._planning.grid import Axis, D, Grid, H, W
 
 _STORE = 2
+_PIECE, _TAPS_IN_PIECE = 1000, 100  # What it costs to list many taps, and to cut them into pieces.
 _RADIX = 4  # Taps in each rung of a ladder.
 _LONGEST_PLAIN_SLIDE = 10
 
@@ -109,8 +110,10 @@ def choose_passes(grid: Grid, machine: Machine) -> tuple[float, list[Pass]]:
 
     pixel_vectors = windows.outputs * ceil_div(channels, lanes)
     cost, last = _one_axis(grid, W) if channels >= lanes else (columns.piece + _STORE + 1, Pass(Kind.FOLD, (W,)))
+    taps = outer_taps * columns.piece
+    direct = (taps + _STORE + (channels < lanes)) * pixel_vectors + _PIECE * (taps // _TAPS_IN_PIECE)
     choices = [
-        ((outer_taps * columns.piece + _STORE + (channels < lanes)) * pixel_vectors, [Pass(Kind.FOLD, (*outer, W))]),
+        (direct, [Pass(Kind.FOLD, (*outer, W))]),
         (outer_cost + cost * pixel_vectors, [*outer_passes, last]),
     ]
     if machine.can_roll and _rolls(grid):

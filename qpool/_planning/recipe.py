@@ -10,6 +10,7 @@ from qpool._kernels.engine import Counts, Kind, Op, Type
 from qpool._planning import lowering
 from qpool._planning.finishing import Finish
 from qpool._planning.fitting import fit
+from qpool._planning.fusing import fuse
 from qpool._planning.geometry import Windows, ceil_div, round_up
 from qpool._planning.grid import SOURCE, TARGET, C, D, Grid, H, P, W, arrange
 from qpool._planning.memory import Form
@@ -76,7 +77,8 @@ class Recipe:
         )
         finish.build(totals[-1])
         self.padding_counts, self.count_type = finish.padding_counts, finish.count_type
-        self._scale_while_folding(chains[-1][-1], finish.steps)
+        if fuse(grid, chains[-1][-1], finish, target.vector_bytes):
+            totals[-1] = chains[-1][-1].target
 
         self.steps: list[Step] = []
         self.streams: list[StreamLayout] = []
@@ -100,21 +102,6 @@ class Recipe:
         if not (form.aligned and form.dtype.isnative and grid.axes[C].strides[operand] == itemsize):
             return False
         return grid.channels * itemsize >= self._vector_bytes or grid.packed_pixels(operand, itemsize)
-
-    def _scale_while_folding(self, last: Step, finishing: list[Step]) -> None:
-        """Let the last fold take a float32 mean's multiplication, which saves a step."""
-        if not (finishing and finishing[0].numbers.reciprocal and self.grid.pieces == 1):
-            return
-        counts = finishing[0].counts
-        rolls = last.kind == Kind.ROLL and self.grid.axes[D].windows.kept and not self.padding_counts
-        if counts == Counts.UNIFORM:
-            possible = last.kind in (Kind.FOLD, Kind.SLIDE, Kind.ROLL)
-        elif counts != Counts.COUNTED and (last.kind == Kind.FOLD or rolls):
-            possible, counts = True, Counts.BY_RUNS
-        else:
-            possible = last.kind == Kind.SLIDE and counts == Counts.TABULATED
-        if possible:
-            last.scaled, last.numbers, last.counts = True, finishing.pop(0).numbers, counts
 
     def _add_stream(
         self, stream: Stream, chain: list[Step], total: Type, finishing: list[Step], is_output: bool

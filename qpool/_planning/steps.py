@@ -1,6 +1,7 @@
 """The steps that the engine runs on each tile, and the types that they work in."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -48,6 +49,14 @@ class Numbers:
     ceiling: int = 0
 
 
+class Shift(NamedTuple):
+    """Division by a power of two within a fold; engine.pxd says what each field means."""
+
+    bits: int = 0
+    bias: int = 0
+    parity: int = 0
+
+
 @dataclass
 class Step:
     """One step; driver/steps.pxi says what each field means."""
@@ -63,6 +72,8 @@ class Step:
     margins: bool = False
     reach: int = 0
     reach_before: int = 0
+    group: int = 1
+    shift: Shift = field(default_factory=Shift)
     halvings: int = 0
     paired: bool = False
     scaled: bool = False

@@ -6,7 +6,7 @@ from qpool._planning.geometry import ceil_div, round_up
 from qpool._planning.grid import C, Grid
 
 # Measured: a second thread pays for itself from about this many vector loads and stores for each thread.
-_WORK_PER_THREAD = 8000
+_WORK_PER_THREAD = 11000
 
 # Channels are cut at multiples of this, which is a whole number of vectors and cache lines for every dtype.
 CHANNEL_GRANULE = 64

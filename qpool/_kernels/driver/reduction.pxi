@@ -38,7 +38,7 @@ cdef class ReductionPlan(Plan):
         self.program.counts_offset = recipe.counts_offset
         self.program.keys_offset = recipe.keys_offset
         for i, step in enumerate(recipe.steps):
-            self.steps[i] = {**vars(step), "numbers": vars(step.numbers)}
+            self.steps[i] = {**vars(step), "numbers": vars(step.numbers), "shift": step.shift._asdict()}
         for i, stream in enumerate(recipe.streams):
             self.streams[i] = vars(stream)
         self.stream_count = len(recipe.streams)

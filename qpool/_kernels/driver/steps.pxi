@@ -11,6 +11,8 @@ cdef struct Step:
     Py_ssize_t first_tap, tap_count  # Its offsets along a row, in the program's table (SLIDE and LADDER).
     Py_ssize_t reach       # Bytes that it reads past a row's last element (GUARD) or past each result (LADDER).
     Py_ssize_t reach_before
+    Py_ssize_t group       # Taps in one pass along a line, or rows in a strip (ROLL).
+    Shift shift
     int halvings
     bint paired, scaled
     Counts counts
@@ -129,7 +131,7 @@ cdef void fold_step(Worker* worker, const Step* step, const View* source, const 
     cdef const Grid* grid = worker.grid
     cdef const Tile* tile = &worker.tile
     cdef Py_ssize_t taps[MAX_TAPS]
-    cdef Fold fold = Fold(&taps[0], 0, step.halvings, step.paired, 1, step.numbers.root, grid.axes[C].size, 0)
+    cdef Fold fold = Fold(&taps[0], 0, step.halvings, step.paired, 1, step.numbers.root, grid.axes[C].size, step.group, step.shift)
     cdef int a, clipped = step.axes if step.kind == FOLD else step.axes & ~(1 << W)
     cdef int walked = POOLED if step.counts == BY_RUNS else clipped
     cdef View table = NO_VIEW, inputs, outputs, weights
@@ -179,10 +181,11 @@ cdef void roll_step(const Worker* worker, const Step* step, const View* source, 
     cdef const Axis* axes = &worker.grid.axes[0]
     cdef const Tile* tile = &worker.tile
     cdef Py_ssize_t depth, channels = axes[C].size, left = tile.origin[W] - window_start(&axes[W], tile.start[W])
+    cdef bint counted = step.counts != UNIFORM
     cdef Roll roll = Roll(
-        axes[W].kernel, 1 << step.halvings, channels, left * channels, (left + source.extent[W]) * channels,
+        axes[W].kernel, 1 << step.halvings, channels, step.group, left * channels, (left + source.extent[W]) * channels,
         tile.origin[H] - window_start(&axes[H], tile.start[H]), source.extent[H],
-        step.counts != UNIFORM, <float>1 / <float>(step.numbers.divisor or 1), step.numbers.root,
+        counted, <float>1 / <float>(axes[W].kernel * axes[W].kernel if counted else step.numbers.divisor or 1), step.numbers.root,
     )
     cdef Lines lines
     lines.planes, lines.rows, lines.length = target.extent[P], target.extent[H], target.extent[W] * channels
@@ -198,7 +201,7 @@ cdef void fold_flat(
     const Loops* loops, Op op, Type type, char* source, char* target, Py_ssize_t length, const Py_ssize_t* taps,
     Py_ssize_t tap_count,
 ) noexcept nogil:
-    cdef Fold fold = Fold(taps, tap_count, 0, False, 1, False, 1, 0)
+    cdef Fold fold = Fold(taps, tap_count, 0, False, 1, False, 1, tap_count, Shift(0, 0, 0))
     cdef Lines lines
     memset(&lines, 0, sizeof(Lines))
     lines.data[SOURCE], lines.data[TARGET] = source, target
@@ -214,7 +217,7 @@ cdef inline Py_ssize_t gap_of(const View* view) noexcept nogil:
 
 cdef void fill_margins(const Worker* worker, const Step* step, const View* view) noexcept nogil:
     """Fill the gaps before, between and after the rows with the identity: a fold of no taps."""
-    cdef Fold fold = Fold(NULL, 0, 0, False, 1, False, 1, 0)
+    cdef Fold fold = Fold(NULL, 0, 0, False, 1, False, 1, 0, Shift(0, 0, 0))
     cdef Lines lines
     memset(&lines, 0, sizeof(Lines))
     lines.data[SOURCE] = lines.data[TARGET] = view.data - gap_of(view)

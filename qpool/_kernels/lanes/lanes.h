@@ -44,7 +44,7 @@ PRIMITIVE vec load(const void *from) {
 
 PRIMITIVE void store(void *to, vec v) { memcpy(to, &v, sizeof v); }
 
-/* Writes the first `size` bytes, fewer than a vector's, as two overlapping moves. */
+/* Writes the first `size` bytes, at most a vector's, as two overlapping moves. */
 PRIMITIVE void store_leading(char *to, vec v, ptrdiff_t size) {
     _Pragma("GCC unroll 6") for (int move = VECTOR_BYTES / 2; move > 0; move /= 2) if (size >= move) {
         memcpy(to, &v, move);

@@ -63,7 +63,6 @@ PRIMITIVE vec interleave(int second, int size, vec a, vec b) {
 }
 
 PRIMITIVE vec shuffle_within(vec v, vec order) { return (vec)vqtbl1q_u8((uint8x16_t)v, (uint8x16_t)order); }
-PRIMITIVE vec permute_words(vec v, vec order) { return v; }
 
 PRIMITIVE vec alternate(int odd, int size, vec a, vec b) {
 #define UNZIP(kind, type) (odd ? (vec)vuzp2q_##kind((type)a, (type)b) : (vec)vuzp1q_##kind((type)a, (type)b))

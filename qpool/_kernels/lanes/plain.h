@@ -45,9 +45,8 @@ PRIMITIVE vec interleave(int second, int size, vec a, vec b) {
     return result;
 }
 
-/* Bytes chosen by `order` from the same 16, and 32-bit words chosen from the whole vector. */
+/* Bytes chosen by `order` from the same 16. */
 PRIMITIVE vec shuffle_within(vec v, vec order) { return shuffle_within_bytewise(v, order); }
-PRIMITIVE vec permute_words(vec v, vec order) { return v; } /* Only ever moves words between groups of 16 bytes. */
 
 /* The even (or odd) lanes of `a`, then of `b`, once in_order has been applied. Lane-wise work may come between. */
 PRIMITIVE vec alternate(int odd, int size, vec a, vec b) {

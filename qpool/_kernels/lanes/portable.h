@@ -1,5 +1,7 @@
 /* Primitives in vector extensions alone, for the types that an instruction set has no single instruction for. */
 
+#define OUT_OF_LINE static __attribute__((noinline, unused, const)) /* Too long to copy into every loop. */
+
 PRIMITIVE vec unordered(Type lane, vec a, vec b) {
     if (lane == F32) return (vec)((f32v)a != (f32v)a) | (vec)((f32v)b != (f32v)b);
     return (vec)((f64v)a != (f64v)a) | (vec)((f64v)b != (f64v)b);
@@ -11,7 +13,7 @@ PRIMITIVE vec extreme_by_comparing(int maximum, Type lane, vec a, vec b) {
 }
 
 /* float32 from float16 bits held in 32-bit lanes. No step makes a subnormal, so flush-to-zero changes nothing. */
-PRIMITIVE vec floats_from_half_bits(vec bits) {
+OUT_OF_LINE vec floats_from_half_bits(vec bits) {
     i32v magnitude = (i32v)bits & 0x7fff;
     i32v normal = (magnitude << 13) + (112 << 23);
     vec subnormal = (vec)((f32v)(normal + (1 << 23)) - 0x1p-14f);
@@ -20,7 +22,7 @@ PRIMITIVE vec floats_from_half_bits(vec bits) {
 }
 
 /* float16 bits in 32-bit lanes, rounded to nearest even. Adding 0.5 lines a subnormal's bits up with the mantissa. */
-PRIMITIVE vec half_bits_from_floats(vec floats) {
+OUT_OF_LINE vec half_bits_from_floats(vec floats) {
     i32v magnitude = (i32v)floats & 0x7fffffff;
     vec subnormal = (vec)((i32v)((f32v)magnitude + 0.5f) - 0x3f000000);
     vec normal = (vec)((magnitude - (112 << 23) + 0xfff + ((magnitude >> 13) & 1)) >> 13);
@@ -28,6 +30,11 @@ PRIMITIVE vec half_bits_from_floats(vec floats) {
     vec finite = choose((vec)(magnitude < (113 << 23)), subnormal, normal);
     return choose((vec)(magnitude >= (143 << 23)), special, finite) | (vec)(((u32v)floats >> 16) & 0x8000);
 }
+
+#if VECTOR_BYTES == 16 /* Wider vectors are made of several pieces: see x86.h. */
+PRIMITIVE vec load_pieces(const char *from, ptrdiff_t step) { return load(from); }
+PRIMITIVE void store_pieces(char *to, ptrdiff_t step, vec v) { store(to, v); }
+#endif
 
 PRIMITIVE vec shuffle_within_bytewise(vec v, vec order) {
     u8v result;

@@ -32,7 +32,7 @@ PRIMITIVE Type lane_of(Op op, Type source) {
 /* Whether the loops for special window shapes are compiled for this reduction. Each costs build time. */
 PRIMITIVE int is_tuned(Op op, Type source) {
     if (source == F16 || source == F32) return 1;
-    return op == SUM ? source <= U16 : op == WIDE_SUM ? source == U16 : source <= U16;
+    return op == WIDE_SUM ? source == U16 : source <= U16;
 }
 
 PRIMITIVE uint64_t swap_bytes(uint64_t bits, int size) {

@@ -74,11 +74,29 @@ PRIMITIVE void store_halves(void *to, vec floats) {
 
 PRIMITIVE vec shuffle_within(vec v, vec order) { return X86(shuffle_epi8)(v, order); }
 
-PRIMITIVE vec permute_words(vec v, vec order) {
+/* Each 16 bytes of the vector lie `step` bytes after the last, and are stored in that order. */
+PRIMITIVE vec load_pieces(const char *from, ptrdiff_t step) {
+#define PIECE(i) _mm_loadu_si128((const __m128i *)(from + i * step))
+    __m256i low = _mm256_inserti128_si256(_mm256_castsi128_si256(PIECE(0)), PIECE(1), 1);
 #if VECTOR_BYTES == 64
-    return _mm512_permutexvar_epi32(order, v);
+    __m256i high = _mm256_inserti128_si256(_mm256_castsi128_si256(PIECE(2)), PIECE(3), 1);
+    return _mm512_inserti64x4(_mm512_castsi256_si512(low), high, 1);
 #else
-    return _mm256_permutevar8x32_epi32(v, order);
+    return low;
+#endif
+}
+
+PRIMITIVE void store_two_pieces(char *to, ptrdiff_t step, __m256i v) {
+    _mm_storeu_si128((__m128i *)to, _mm256_castsi256_si128(v));
+    _mm_storeu_si128((__m128i *)(to + step), _mm256_extracti128_si256(v, 1));
+}
+
+PRIMITIVE void store_pieces(char *to, ptrdiff_t step, vec v) {
+#if VECTOR_BYTES == 64
+    store_two_pieces(to, step, _mm512_castsi512_si256(v));
+    store_two_pieces(to + 2 * step, step, _mm512_extracti64x4_epi64(v, 1));
+#else
+    store_two_pieces(to, step, v);
 #endif
 }
 
@@ -111,7 +129,6 @@ PRIMITIVE void store_halves(void *to, vec floats) {
 }
 
 PRIMITIVE vec shuffle_within(vec v, vec order) { return shuffle_within_bytewise(v, order); }
-PRIMITIVE vec permute_words(vec v, vec order) { return v; }
 PRIMITIVE void shuffle_bytes(void *to, const void *from, const uint8_t *order) { shuffle_bytewise(to, from, order); }
 
 #endif

@@ -49,13 +49,7 @@ ctypedef fused task_t:
 
 cdef inline void reduce(Op op, Type type, const task_t* task) noexcept nogil:
     if task_t is Folding:
-        fold_by_shape(op, type, task.lines, task.fold)
-    elif task_t is Pairing:
-        if HAS_BYTE_SHUFFLE and type <= I16 and (op < SUM or doubles_width(op, type)):
-            pair_by_count(op, type, task.lines, task.fold)
-    elif task_t is Rolling:
-        if is_tuned(op, type) and not (op == SUM and type == U16):
-            roll_by_shape(op, type, task.lines, task.roll)
+        fold_any_shape(op, type, task.lines, task.fold)
     elif task_t is Sweeping:
         sweep_lines(op, type, task.lines, task.spans)
     elif task_t is Segmenting:
@@ -65,27 +59,71 @@ cdef inline void reduce(Op op, Type type, const task_t* task) noexcept nogil:
             collapse_vectors(op, type, task.vectors, task.count)
 
 
+cdef inline void reduce_tuned(Op op, Type type, const task_t* task) noexcept nogil:
+    if task_t is Folding:
+        fold_by_shape(op, type, task.lines, task.fold)
+    elif task_t is Rolling:
+        if is_tuned(op, type) and (op != SUM or type != U16):
+            roll_by_shape(op, type, task.lines, task.roll)
+    else:
+        reduce(op, type, task)
+
+
+cdef inline void reduce_codes(Op op, const element_t* tag, const task_t* task) noexcept nogil:
+    """Reduce 8- or 16-bit integers."""
+    if task_t is Pairing:
+        if HAS_BYTE_SHUFFLE and (op < SUM or doubles_width(op, type_of(tag))):
+            pair_by_count(op, type_of(tag), task.lines, task.fold)
+    elif element_t is int16_t:
+        reduce(op, I16, task)
+    else:
+        reduce_tuned(op, type_of(tag), task)
+
+
+cdef inline void reduce_floats(Op op, const element_t* tag, const task_t* task) noexcept nogil:
+    if element_t is double:
+        reduce(op, F64, task)
+    else:
+        reduce_tuned(op, type_of(tag), task)
+
+
 cdef void perform(Op op, const element_t* tag, const task_t* task) noexcept nogil:
-    cdef Type type = type_of(tag)
+    # Cython drops the branches on types, which the C compiler would first inline, at twice the build time.
     if task_t is Mapping:
         if task.kind == CONVERT:
             convert(tag, task.target, task.lines)
         else:
             clamp_lines(tag, task.lines, task.numbers)
-    elif op == MAX and type != I128:
-        reduce(MAX, type, task)
-    elif op == MIN and type != I128:
-        reduce(MIN, type, task)
-    elif op == BARE_MAX and type >= F16:
-        reduce(BARE_MAX, type, task)
-    elif op == BARE_MIN and type >= F16:
-        reduce(BARE_MIN, type, task)
-    elif op == SUM and type != U32 and type != U64:
-        reduce(SUM, type, task)
-    elif op == WIDE_SUM and type <= I16:
-        reduce(WIDE_SUM, type, task)
-    elif op == SQUARES and type >= F16:
-        reduce(SQUARES, type, task)
+    elif element_t is half_t or element_t is float or element_t is double:
+        if op == MAX:
+            reduce_floats(MAX, tag, task)
+        elif op == MIN:
+            reduce_floats(MIN, tag, task)
+        elif op == BARE_MAX:
+            reduce_floats(BARE_MAX, tag, task)
+        elif op == BARE_MIN:
+            reduce_floats(BARE_MIN, tag, task)
+        elif op == SUM:
+            reduce_floats(SUM, tag, task)
+        else:
+            reduce_floats(SQUARES, tag, task)
+    elif element_t is uint8_t or element_t is int8_t or element_t is uint16_t or element_t is int16_t:
+        if op == MAX:
+            reduce_codes(MAX, tag, task)
+        elif op == MIN:
+            reduce_codes(MIN, tag, task)
+        elif op == SUM:
+            reduce_codes(SUM, tag, task)
+        else:
+            reduce_codes(WIDE_SUM, tag, task)
+    elif element_t is int128_t:
+        reduce(SUM, I128, task)
+    elif op == MAX:
+        reduce(MAX, type_of(tag), task)
+    elif op == MIN:
+        reduce(MIN, type_of(tag), task)
+    elif element_t is int32_t or element_t is int64_t:
+        reduce(SUM, type_of(tag), task)
 
 
 cdef void dispatch(Op op, Type type, const task_t* task) noexcept nogil:

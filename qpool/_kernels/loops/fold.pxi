@@ -3,18 +3,13 @@
 # The last vector of a line overlaps the one before it, so there is no scalar tail. A line shorter than one vector is
 # read and written as a whole vector, in rising order: the planner allows that only where the excess is harmless.
 
-cdef enum:
-    # Measured: prefetchers follow only so many long lines at once, so more taps than this are taken in groups.
-    LONG_LINE = 1024
-    MOST_STREAMS = 8
-
-
 cdef struct Shape:
     # The constants that a copy of the loop is specialised for.
     int taps      # Zero for any number.
     int halvings
     bint paired
     int width     # The most vectors in a block.
+    Py_ssize_t ahead  # Not a constant: how far to prefetch.
 
 
 cdef inline void fold_block(
@@ -77,13 +72,13 @@ cdef inline void fold_columns(
 ) noexcept nogil:
     """Write `width` vectors of results, having combined them with those at `seed` if `seeded`."""
     cdef Type lane = lane_of(op, type)
-    cdef Py_ssize_t count = shape.taps or fold.tap_count, ahead = fold.ahead
+    cdef Py_ssize_t count = shape.taps or fold.tap_count
     cdef vec block[8]
     cdef int j
     source += column * (size_of(type) << shape.halvings)
-    if shape.halvings:
+    if shape.halvings and width == 1:
         for j in range(shape.taps):
-            prefetch_block(source + fold.taps[j] + ahead, lanes_in(lane) * size_of(type) << shape.halvings)
+            prefetch_block(source + fold.taps[j] + shape.ahead, lanes_in(lane) * size_of(type) << shape.halvings)
         block[0] = fold_halved(op, type, shape.paired, source, fold.taps, count)
         if shape.halvings == 2:
             source += 2 * lanes_in(lane) * size_of(type)
@@ -147,33 +142,31 @@ cdef inline void fold_lines(Op op, Type type, Shape shape, const Lines* given_li
     cdef Lines lines = given_lines[0]  # Copies, which stores to the target cannot alias.
     cdef Fold fold = given[0]
     cdef Py_ssize_t taps[9]
-    cdef Py_ssize_t length = max(lines.length, lanes_in(lane_of(op, type))), plane, done, group = fold.tap_count
+    cdef Py_ssize_t length = max(lines.length, lanes_in(lane_of(op, type))), plane, done
+    cdef bint grouped = not (shape.taps or shape.halvings), final = True
     cdef const char* source
     cdef const char* weights
     cdef char* target
-    cdef bint final
-    fold.ahead = prefetch_distance(&lines)
+    shape.ahead = prefetch_distance(&lines)
     if shape.taps:
         for done in range(shape.taps):
             taps[done] = given.taps[done]
         fold.taps = taps
-    elif shape.halvings == 0 and length * size_of(type) >= LONG_LINE:
-        group = (group - 1) // ((group - 1) // MOST_STREAMS + 1) + 1
     for plane in range(lines.planes):
         source = line_at(&lines, SOURCE, plane, 0)
         target = line_at(&lines, TARGET, plane, 0)
         weights = line_at(&lines, EXTRA, plane, 0)
         for _ in range(lines.rows):
-            if shape.taps or shape.halvings:
-                fold_line(op, type, shape, &fold, source, target, weights, length, False)
-            else:
-                done = 0
-                while done < given.tap_count:
-                    fold.taps, fold.tap_count = given.taps + done, min(group, given.tap_count - done)
-                    final = done + group >= given.tap_count
+            done = 0
+            while True:
+                if grouped:
+                    fold.taps, fold.tap_count = given.taps + done, min(fold.group, given.tap_count - done)
+                    final = done + fold.group >= given.tap_count
                     fold.scale, fold.root = given.scale if final else 1, given.root and final
-                    fold_line(op, type, shape, &fold, source, target, weights if final else NULL, length, done > 0)
-                    done += group
+                fold_line(op, type, shape, &fold, source, target, weights if final else NULL, length, done > 0)
+                if final:
+                    break
+                done += fold.group
             source += lines.row[SOURCE]
             target += lines.row[TARGET]
             weights += lines.row[EXTRA]
@@ -190,32 +183,38 @@ cdef inline void fill_lines(Op op, Type lane, const Lines* given) noexcept nogil
                 at = next_block(at, VECTOR_BYTES, last)
 
 
-cdef inline void fold_by_shape(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:
-    cdef Py_ssize_t count = fold.tap_count
-    cdef bint tuned = is_tuned(op, type)
-    if count == 0:
+cdef inline void fold_any_shape(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:
+    if fold.tap_count == 0:
         fill_lines(op, lane_of(op, type), lines)
     elif fold.halvings == 0 or type == I128:
-        if tuned and count == 2:
-            fold_lines(op, type, Shape(2, 0, False, 2), lines, fold)
-        elif tuned and count == 3:
-            fold_lines(op, type, Shape(3, 0, False, 2), lines, fold)
-        elif tuned and count == 4:
-            fold_lines(op, type, Shape(4, 0, False, 2), lines, fold)
-        elif tuned and count == 9:
-            fold_lines(op, type, Shape(9, 0, False, 2), lines, fold)
-        else:
-            fold_lines(op, type, Shape(0, 0, False, 8 if tuned else 2), lines, fold)
+        fold_lines(op, type, Shape(0, 0, False, 8 if is_tuned(op, type) else 2, 0), lines, fold)
     elif fold.halvings == 1:
-        if tuned and fold.paired and count == 1:
-            fold_lines(op, type, Shape(1, 1, True, 1), lines, fold)
-        elif tuned and fold.paired and count == 2:
-            fold_lines(op, type, Shape(2, 1, True, 1), lines, fold)
-        elif tuned and fold.paired and count == 4:
-            fold_lines(op, type, Shape(4, 1, True, 1), lines, fold)
-        else:
-            fold_lines(op, type, Shape(0, 1, fold.paired, 1), lines, fold)
-    elif tuned and fold.paired and count == 1:
-        fold_lines(op, type, Shape(1, 2, True, 1), lines, fold)
+        fold_lines(op, type, Shape(0, 1, fold.paired, 1, 0), lines, fold)
     else:
-        fold_lines(op, type, Shape(0, 2, fold.paired, 1), lines, fold)
+        fold_lines(op, type, Shape(0, 2, fold.paired, 1, 0), lines, fold)
+
+
+cdef inline void fold_by_shape(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:
+    """Take a loop that is unrolled for the window, if there is one."""
+    cdef Py_ssize_t count = fold.tap_count
+    cdef bint whole = fold.halvings == 0 and is_tuned(op, type), paired = fold.paired and is_tuned(op, type)
+    if doubles_width(op, type) and fold.shift.bits:
+        average_pairs_by_count(op, type, lines, fold)
+    elif whole and count == 2:
+        fold_lines(op, type, Shape(2, 0, False, 2, 0), lines, fold)
+    elif whole and count == 3:
+        fold_lines(op, type, Shape(3, 0, False, 2, 0), lines, fold)
+    elif whole and count == 4:
+        fold_lines(op, type, Shape(4, 0, False, 2, 0), lines, fold)
+    elif whole and count == 9:
+        fold_lines(op, type, Shape(9, 0, False, 2, 0), lines, fold)
+    elif paired and fold.halvings == 1 and count == 1:
+        fold_lines(op, type, Shape(1, 1, True, 1, 0), lines, fold)
+    elif paired and fold.halvings == 1 and count == 2:
+        fold_lines(op, type, Shape(2, 1, True, 1, 0), lines, fold)
+    elif paired and fold.halvings == 1 and count == 4:
+        fold_lines(op, type, Shape(4, 1, True, 1, 0), lines, fold)
+    elif paired and fold.halvings == 2 and count == 1:
+        fold_lines(op, type, Shape(1, 2, True, 1, 0), lines, fold)
+    else:
+        fold_any_shape(op, type, lines, fold)

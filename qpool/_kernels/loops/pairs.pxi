@@ -1,57 +1,117 @@
-# Pairs of neighbouring pixels of two to four channels, as in an image pyramid. Each 16 bytes of a vector take as many
-# whole pairs as fit, and a shuffle puts the two elements of each channel side by side.
-#
-# Reads up to two vectors and writes up to one past a row, in rising order, so the target must be scratch memory.
+# Windows two pixels wide at a stride of two, as in an image pyramid.
 
-cdef inline void pair_lines(Op op, Type type, Py_ssize_t count, const Lines* given_lines, const Fold* fold) noexcept nogil:
+cdef inline vec shift_to_codes(Type type, const Shift* shift, vec* sums) noexcept nogil:
+    """Divide two vectors of sums, giving one of codes. Signed ones are offset by the bias, and restored here."""
+    cdef Type lane = U16 if type <= I8 else I32
+    cdef vec value
+    cdef int j
+    for j in range(2):
+        value = add(lane, sums[j], splat(lane, shift.bias))
+        value = add(lane, value, both(shift_right(lane, False, value, shift.bits), splat(lane, shift.parity)))
+        sums[j] = shift_right(lane, False, value, shift.bits)
+    value = narrow(size_of(type), sums[0], sums[1])
+    return exclusive_or(value, splat(U16, 0x8080 if type == I8 else 0))
+
+
+cdef inline void average_pairs(Op op, Type type, Py_ssize_t count, const Lines* given, const Fold* fold) noexcept nogil:
+    """Halve lines of codes without storing their sums: the step of an image or volume pyramid."""
+    cdef Lines lines = given[0]
+    cdef Shift shift = fold.shift
+    cdef Py_ssize_t taps[4]
+    cdef Py_ssize_t plane, row, at, tap, ahead = prefetch_distance(&lines)
+    cdef Py_ssize_t last = max(lines.length * size_of(type) - VECTOR_BYTES, 0)
+    cdef vec sums[2]
+    cdef const char* source
+    cdef char* target
+    for tap in range(count):
+        taps[tap] = fold.taps[tap]
+    for plane in range(lines.planes):
+        for row in range(lines.rows):
+            source, target = line_at(&lines, SOURCE, plane, row), line_at(&lines, TARGET, plane, row)
+            at = 0
+            while at >= 0:
+                for tap in range(count):
+                    prefetch_block(source + 2 * at + taps[tap] + ahead, 2 * VECTOR_BYTES)
+                sums[0] = fold_halved(op, type, True, source + 2 * at, taps, count)
+                sums[1] = fold_halved(op, type, True, source + 2 * at + VECTOR_BYTES, taps, count)
+                store(target + at, shift_to_codes(type, &shift, sums))
+                at = next_block(at, VECTOR_BYTES, last)
+
+
+cdef inline void average_pairs_by_count(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:
+    if fold.tap_count == 1:
+        average_pairs(op, type, 1, lines, fold)
+    elif fold.tap_count == 2:
+        average_pairs(op, type, 2, lines, fold)
+    else:
+        average_pairs(op, type, 4, lines, fold)
+
+
+cdef inline void pair_lines(
+    Op op, Type type, Py_ssize_t count, bint divides, const Lines* given_lines, const Fold* fold
+) noexcept nogil:
+    """Combine pixels of two to four channels in pairs.
+
+    Each 16 bytes of a vector take as many whole pairs as fit, and a shuffle puts the two elements of each channel side
+    by side. Reads up to two vectors past a row.
+    """
+    cdef Shift shift = fold.shift
     cdef Lines lines = given_lines[0]
     cdef Type lane = lane_of(op, type)
     cdef bint widens = doubles_width(op, type)
     cdef Py_ssize_t size = size_of(type), pixel = fold.channels * size, used = 16 - 16 % (2 * pixel)
     cdef Py_ssize_t advance = used * (VECTOR_BYTES // 16), plane, row, at, tap, within
-    cdef Py_ssize_t total = lines.length * size_of(lane), first_tap = fold.taps[0]
+    cdef Py_ssize_t total = lines.length * size_of(type if divides else lane), ahead = prefetch_distance(&lines)
+    cdef Py_ssize_t first_tap = fold.taps[0], second_tap = fold.taps[count > 1]
     cdef const Py_ssize_t* taps = fold.taps
-    cdef int32_t spreading[16]
-    cdef int32_t packing[16]
-    cdef uint8_t pairing[64]
-    cdef uint8_t closing[64]
-    cdef vec spread, pack, pair, close, value
+    cdef uint8_t pairing[VECTOR_BYTES]
+    cdef uint8_t closing[VECTOR_BYTES]
+    cdef vec pair, close, value, last
     cdef vec halves[2]
     cdef const char* source
     cdef char* target
     cdef int i, half
     for i in range(16):
-        spreading[i] = i if used == 16 else i // 4 * 3 + i % 4
-        packing[i] = i if used == 16 else (i // 3 * 4 + i % 3) % (VECTOR_BYTES // 4)
         within = i // (2 * size) * size + i % size
         pairing[i] = (within + within // pixel * pixel + i // size % 2 * pixel) % 16
         closing[i] = i if used == 16 or i < 6 else (i + 2) % 16
     for i in range(16, VECTOR_BYTES):
         pairing[i], closing[i] = pairing[i - 16], closing[i - 16]
-    spread, pack, pair, close = load(spreading), load(packing), load(pairing), load(closing)
-    halves[0] = halves[1] = spread
+    pair, close = load(pairing), load(closing)
+    halves[0] = halves[1] = last = pair
     for plane in range(lines.planes):
         for row in range(lines.rows):
             source = line_at(&lines, SOURCE, plane, row)
             target = line_at(&lines, TARGET, plane, row)
             at = 0
             while at < total:
-                for half in range(1 if widens else 2):
+                prefetch_block(source + first_tap + ahead, 2 * VECTOR_BYTES)
+                prefetch_block(source + second_tap + ahead, 2 * VECTOR_BYTES)
+                for half in range(1 if widens and not divides else 2):
                     for tap in range(count):
-                        value = load(source + (taps[tap] if tap else first_tap))
+                        value = load_pieces(source + (taps[tap] if tap > 1 else second_tap if tap else first_tap), used)
                         if widens:
-                            value = pair_sums(type, shuffle_within(permute_words(value, spread), pair))
+                            value = pair_sums(type, shuffle_within(value, pair))
                         halves[half] = combine(op, lane, halves[half], value) if tap else value
                     if not widens:
-                        halves[half] = shuffle_within(permute_words(halves[half], spread), pair)
+                        halves[half] = shuffle_within(halves[half], pair)
                     source += advance
-                value = halves[0] if widens else shuffle_within(halve(op, lane, True, halves[0], halves[1]), close)
-                store(target + at, permute_words(value, pack))
+                if divides:
+                    value = shuffle_within(shift_to_codes(type, &shift, halves), close)
+                else:
+                    value = halves[0] if widens else shuffle_within(halve(op, lane, True, halves[0], halves[1]), close)
+                if at + VECTOR_BYTES <= total:
+                    store_pieces(target + at, used, value)
+                else:
+                    store_pieces(<char*>&last, used, value)
+                    store_leading(target + at, last, min(total - at, advance))
                 at += advance
 
 
 cdef inline void pair_by_count(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:
-    if fold.tap_count == 2:
-        pair_lines(op, type, 2, lines, fold)
+    if doubles_width(op, type) and fold.shift.bits:
+        pair_lines(op, type, 2, True, lines, fold)
+    elif not doubles_width(op, type) and fold.tap_count == 2:
+        pair_lines(op, type, 2, False, lines, fold)
     else:
-        pair_lines(op, type, fold.tap_count, lines, fold)
+        pair_lines(op, type, fold.tap_count, False, lines, fold)

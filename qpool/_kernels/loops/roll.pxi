@@ -6,7 +6,6 @@
 
 cdef enum:
     MOST_ROLL = 5
-    BAND_BYTES = 8192  # Measured: strips should cross about this much input, so that the next finds it in the cache.
 
 
 cdef enum Edges:
@@ -16,6 +15,7 @@ cdef enum Edges:
 
 cdef struct Band:
     Py_ssize_t plane, plane_end, first, end  # Some planes, and some rows of results in each.
+    Py_ssize_t ahead  # The offset of input that is needed soon.
 
 
 cdef struct Strip:
@@ -23,6 +23,7 @@ cdef struct Strip:
     int kernel, stride, width
     Edges edges
     # ... and what holds for one strip.
+    Py_ssize_t pixel
     Py_ssize_t taps[MOST_ROLL][2]
     vec masks[MOST_ROLL][2]
     vec columns[2]  # The real columns in each lane's window, as floats.
@@ -53,100 +54,97 @@ cdef inline void mask_strip(Op op, Type type, Strip* strip, const Roll* roll, Py
         strip.columns[0] = halve(SUM, F32, False, strip.columns[0], strip.columns[1])
 
 
-cdef inline void roll_row(
-    Op op, Type type, const Strip* strip, Py_ssize_t pixel, const char* source, vec* row
-) noexcept nogil:
+cdef inline vec reduce_row(Op op, Type type, const Strip* strip, int j, const char* source) noexcept nogil:
+    """Reduce the taps of vector j in one row."""
     cdef Type lane = lane_of(op, type)
-    cdef vec value
-    cdef int tap, j
-    for j in range(strip.width):
-        for tap in range(strip.kernel):
-            if is_masked(strip, tap):
-                value = load_masked(op, type, source + strip.taps[tap][j], strip.masks[tap][j])
-            else:
-                value = load_lanes(op, type, source + tap * pixel + j * lanes_in(lane) * size_of(type))
-            row[j] = combine(op, lane, row[j], value) if tap else value
-
-
-cdef inline void roll_on(Op op, Type lane, const Strip* strip, vec* held, const vec* row, vec* result) noexcept nogil:
-    """Complete a window with `row`. Then held[4 * i + j] covers the last i + 1 rows."""
-    cdef int i, j
-    for j in range(strip.width):
-        result[j] = combine(op, lane, held[4 * (strip.kernel - 2) + j], row[j])
-        for i in range(strip.kernel - 2, 0, -1):
-            held[4 * i + j] = combine(op, lane, held[4 * (i - 1) + j], row[j])
-        held[j] = row[j]
-
-
-cdef inline void weigh_strip(const Strip* strip, const Roll* roll, Py_ssize_t rows, vec* weights) noexcept nogil:
-    cdef int j
-    for j in range(strip.width):
-        if not roll.counted:
-            weights[j] = splat_f32(roll.scale)
-        elif strip.edges:
-            weights[j] = reciprocal_f32(multiply(F32, strip.columns[j], splat_f32(rows)))
+    cdef vec value, total = identity(op, lane)
+    cdef int tap
+    for tap in range(strip.kernel):
+        if is_masked(strip, tap):
+            value = load_masked(op, type, source + strip.taps[tap][j], strip.masks[tap][j])
         else:
-            weights[j] = splat_f32(<float>1 / <float>(rows * strip.kernel))
+            value = load_lanes(op, type, source + tap * strip.pixel + j * lanes_in(lane) * size_of(type))
+        total = combine(op, lane, total, value) if tap else value
+    return total
 
 
-cdef inline void store_strip(
-    Op op, Type lane, const Strip* strip, bint root, const vec* weights, const vec* result, char* target
+cdef inline vec roll_on(Op op, Type lane, int kernel, vec* held, vec row) noexcept nogil:
+    """Give the window that `row` completes. Afterwards held[i] covers the last i + 1 rows."""
+    cdef vec window = combine(op, lane, held[kernel - 2], row)
+    cdef int i
+    for i in range(kernel - 2, 0, -1):
+        held[i] = combine(op, lane, held[i - 1], row)
+    held[0] = row
+    return window
+
+
+cdef inline vec weight_of(const Strip* strip, const Roll* roll, int j, Py_ssize_t rows) noexcept nogil:
+    if not roll.counted or not strip.edges and rows == strip.kernel:
+        return splat_f32(roll.scale)
+    if strip.edges:
+        return reciprocal_f32(multiply(F32, strip.columns[j], splat_f32(rows)))
+    return splat_f32(<float>1 / <float>(rows * strip.kernel))
+
+
+cdef inline void store_windows(
+    Op op, Type lane, int stride, bint root, vec weight, const vec* windows, char* target
 ) noexcept nogil:
-    cdef vec value
-    cdef int j
-    for j in range(strip.width // strip.stride):
-        value = result[j] if strip.stride == 1 else halve(op, lane, False, result[2 * j], result[2 * j + 1])
-        if op >= SUM and lane == F32:
-            value = multiply(F32, value, weights[j])
-            if op == SQUARES and root:
-                value = root_f32(value)
-        store(target + j * VECTOR_BYTES, value)
+    cdef vec value = windows[0] if stride == 1 else halve(op, lane, False, windows[0], windows[1])
+    if op >= SUM and lane == F32:
+        value = multiply(F32, value, weight)
+        if op == SQUARES and root:
+            value = root_f32(value)
+    store(target, value)
 
 
 cdef inline void roll_strip(
     Op op, Type type, const Strip* strip, const Roll* roll, const Lines* lines, const char* source, char* target,
-    Py_ssize_t first, Py_ssize_t end,
+    const Band* band,
 ) noexcept nogil:
-    """Write the rows from `first` to `end` of one strip of one plane."""
+    """Write a band's rows of one strip of one plane."""
     cdef Type lane = lane_of(op, type)
-    cdef Py_ssize_t pitch = lines.row[SOURCE], target_pitch = lines.row[TARGET], pixel = roll.channels * size_of(type)
-    cdef Py_ssize_t at = first * strip.stride - roll.top, stop = (end - 1) * strip.stride - roll.top + strip.kernel
-    cdef Py_ssize_t completing = at + strip.kernel - 1, inner_stop = min(stop, roll.rows) - strip.stride + 1
-    cdef vec held[4 * MOST_ROLL]
-    cdef vec row[4]
-    cdef vec result[4]
+    cdef int kernel = strip.kernel, stride = strip.stride, i, j, out
+    cdef Py_ssize_t pitch = lines.row[SOURCE], target_pitch = lines.row[TARGET]
+    cdef Py_ssize_t at = band.first * stride - roll.top, stop = (band.end - 1) * stride - roll.top + kernel
+    cdef Py_ssize_t completing = at + kernel - 1, inner_stop = min(stop, roll.rows) - stride + 1
+    cdef vec held[4][MOST_ROLL - 1]
+    cdef vec windows[4]
     cdef vec weights[4]
-    cdef int i, j
-    for i in range(strip.kernel - 1):
-        for j in range(strip.width):
-            held[4 * i + j] = identity(op, lane)
-    target += first * target_pitch
+    cdef vec row
+    for j in range(strip.width):
+        for i in range(kernel - 1):
+            held[j][i] = identity(op, lane)
+    target += band.first * target_pitch
     at = max(at, 0)
     while at < stop:
-        if at + strip.stride - 1 == completing and completing >= strip.kernel - 1 and at < inner_stop:
-            if op >= SUM and lane == F32:
-                weigh_strip(strip, roll, strip.kernel, weights)
+        if at + stride - 1 == completing and completing >= kernel - 1 and at < inner_stop:
+            for out in range(strip.width // stride):
+                weights[out] = weight_of(strip, roll, out, kernel)
             while at < inner_stop:
-                for i in range(strip.stride):
-                    roll_row(op, type, strip, pixel, source + (at + i) * pitch, row)
-                    roll_on(op, lane, strip, held, row, result)
-                store_strip(op, lane, strip, roll.root, weights, result, target)
+                for i in range(2 * (stride - 1)):  # Measured: at stride 1 there is enough work to hide the wait.
+                    prefetch_block(source + (at + i) * pitch + band.ahead, strip.width * lanes_in(lane) * size_of(type))
+                for out in range(strip.width // stride):
+                    for j in range(out * stride, (out + 1) * stride):
+                        for i in range(stride):
+                            row = reduce_row(op, type, strip, j, source + (at + i) * pitch)
+                            windows[j] = roll_on(op, lane, kernel, held[j], row)
+                    store_windows(
+                        op, lane, stride, roll.root, weights[out if strip.edges else 0], &windows[out * stride],
+                        target + out * VECTOR_BYTES,
+                    )
                 target += target_pitch
-                at += strip.stride
-            completing = at + strip.stride - 1
+                at += stride
+            completing = at + stride - 1
             continue
-        if at < roll.rows:
-            roll_row(op, type, strip, pixel, source + at * pitch, row)
-        else:
-            for j in range(strip.width):
-                row[j] = identity(op, lane)
-        roll_on(op, lane, strip, held, row, result)
+        for j in range(strip.width):
+            row = reduce_row(op, type, strip, j, source + at * pitch) if at < roll.rows else identity(op, lane)
+            windows[j] = roll_on(op, lane, kernel, held[j], row)
         if at == completing:
-            if op >= SUM and lane == F32:
-                weigh_strip(strip, roll, min(at + 1, roll.rows) - max(at + 1 - strip.kernel, 0), weights)
-            store_strip(op, lane, strip, roll.root, weights, result, target)
+            for out in range(strip.width // stride):
+                row = weight_of(strip, roll, out, min(at + 1, roll.rows) - max(at + 1 - kernel, 0))
+                store_windows(op, lane, stride, roll.root, row, &windows[out * stride], target + out * VECTOR_BYTES)
             target += target_pitch
-            completing += strip.stride
+            completing += stride
         at += 1
 
 
@@ -158,12 +156,13 @@ cdef inline Py_ssize_t roll_strips(
     cdef Strip strip
     cdef Py_ssize_t each
     strip.kernel, strip.stride, strip.width, strip.edges = kernel, stride, width, edges
+    strip.pixel = roll.channels * size_of(type)
     if edges:
         mask_strip(op, type, &strip, roll, column * stride)
     for each in range(band.plane, band.plane_end):
         roll_strip(
             op, type, &strip, roll, lines, line_at(lines, SOURCE, each, 0) + column * stride * size_of(type),
-            line_at(lines, TARGET, each, 0) + column * size_of(lane_of(op, type)), band.first, band.end,
+            line_at(lines, TARGET, each, 0) + column * size_of(lane_of(op, type)), band,
         )
     return width // stride * lanes_in(lane_of(op, type))
 
@@ -175,12 +174,15 @@ cdef inline void roll_lines(
     cdef Roll roll = given[0]
     cdef int width = 4 if kernel == 3 else 2
     cdef Py_ssize_t lanes = lanes_in(lane_of(op, type)), length = max(lines.length, lanes)
-    cdef Py_ssize_t row_bytes = length * stride * stride * size_of(type)
-    cdef Py_ssize_t height = max(BAND_BYTES // row_bytes, 2 * kernel - 2), group = max(height // lines.rows, 1)
+    cdef Py_ssize_t height = roll.band, group = max(height // lines.rows, 1)
     cdef Py_ssize_t column, start, inside, room
-    cdef Band band = Band(0, 0, 0, 0)
+    cdef Band band = Band(0, 0, 0, 0, height * stride * lines.row[SOURCE])
+    if height >= lines.rows:
+        band.ahead = group * lines.plane[SOURCE]
+    if length * size_of(type) > PREFETCH_BYTES:  # The hardware follows rows as long as this.
+        band.ahead = 8 * VECTOR_BYTES
     while band.plane_end < lines.planes:
-        band = Band(band.plane_end, min(band.plane_end + group, lines.planes), 0, 0)
+        band = Band(band.plane_end, min(band.plane_end + group, lines.planes), 0, 0, band.ahead)
         while band.end < lines.rows:
             band.first = band.end
             band.end = band.first + height if band.first + height + height // 2 < lines.rows else lines.rows
