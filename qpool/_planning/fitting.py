@@ -164,6 +164,8 @@ class _Tiler:
         if number in self.swept:
             return shared + 1
         repeated = self.staged or self.rolls or (number not in self.passes[0].axes and len(self.passes) > 1)
+        if self.rolls and number == W and not self.narrow:  # Measured: whole rows stream better than they cache.
+            return axis.windows.outputs
         floor = 4 * shared if repeated and axis.windows.outputs > 1 else 1
         return max(floor, 16 * self.vector_bytes // self.grid.channels if number == W else 1, 1)
 
@@ -171,15 +173,16 @@ class _Tiler:
         tile = [axis.windows.outputs for axis in self.grid.axes]
         floors = [(P, 1), *((number, self._floor(number)) for number in (D, H, W))]
         channels, granule = self.grid.channels, tiling.CHANNEL_GRANULE
-        if channels >= 4 * granule and not self.rolls:
+        cuttable_channels = [(C, 2 * granule)] if channels >= 4 * granule and not self.rolls else []
+        if cuttable_channels:
             # Cutting the channels repeats no input, unlike cutting long windows, but short lines are slow to fetch.
             if self.swept:
                 floors.insert(1, (C, max(granule, 256 // self.itemsize)))
             entries = self.grid.entries * math.prod(tile[:C])
             floors.append((C, max(2 * granule, min(_LONG_LINE // self.itemsize, channels * entries // self.threads))))
         tiling.shrink(tile, floors, self._comfort)
-        if not tiling.shrink(tile, [(P, 1), (D, 1), (H, 1), (W, 1)], self._necessity):
-            if self.rolls or channels < 4 * granule or not tiling.shrink(tile, [(C, 2 * granule)], self._necessity):
-                return False
+        floors = [(P, 1), (D, 1), *([(H, 5), (W, 4)] if self.rolls else []), (H, 1), (W, 1)]
+        if not tiling.shrink(tile, floors + cuttable_channels, self._necessity):
+            return False
         tiling.cut(self.grid, tile, self.threads)
         return True

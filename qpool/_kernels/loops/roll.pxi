@@ -115,6 +115,11 @@ cdef inline void roll_strip(
         for i in range(kernel - 1):
             held[j][i] = identity(op, lane)
     target += band.first * target_pitch
+    if at >= 0 and completing < roll.rows:  # The usual start, with no padding in the first window.
+        for i in range(kernel - stride):
+            for j in range(strip.width):
+                roll_on(op, lane, kernel, held[j], reduce_row(op, type, strip, j, source + (at + i) * pitch))
+        at += kernel - stride
     at = max(at, 0)
     while at < stop:
         if at + stride - 1 == completing and completing >= kernel - 1 and at < inner_stop:
@@ -123,15 +128,17 @@ cdef inline void roll_strip(
             while at < inner_stop:
                 for i in range(2 * (stride - 1)):  # Measured: at stride 1 there is enough work to hide the wait.
                     prefetch_block(source + (at + i) * pitch + band.ahead, strip.width * lanes_in(lane) * size_of(type))
-                for out in range(strip.width // stride):
-                    for j in range(out * stride, (out + 1) * stride):
-                        for i in range(stride):
-                            row = reduce_row(op, type, strip, j, source + (at + i) * pitch)
-                            windows[j] = roll_on(op, lane, kernel, held[j], row)
-                    store_windows(
-                        op, lane, stride, roll.root, weights[out if strip.edges else 0], &windows[out * stride],
-                        target + out * VECTOR_BYTES,
-                    )
+                for j in range(strip.width):
+                    row = reduce_row(op, type, strip, j, source + at * pitch)
+                    windows[j] = roll_on(op, lane, kernel, held[j], row)
+                    if stride == 1:
+                        row = weights[j if strip.edges else 0]
+                        store_windows(op, lane, 1, roll.root, row, &windows[j], target + j * VECTOR_BYTES)
+                    else:
+                        row = reduce_row(op, type, strip, j, source + (at + 1) * pitch)
+                        windows[j] = roll_on(op, lane, kernel, held[j], row)
+                for out in range(strip.width // 2 * (stride - 1)):
+                    store_windows(op, lane, 2, roll.root, weights[0], &windows[2 * out], target + out * VECTOR_BYTES)
                 target += target_pitch
                 at += stride
             completing = at + stride - 1
@@ -194,7 +201,8 @@ cdef inline void roll_lines(
                 inside = (roll.end + stride - 1 - (kernel - 1) * roll.channels - start) // lanes
                 room = (length - column) // lanes * stride
                 if start >= roll.first and min(inside, room) >= width:
-                    column += roll_strips(op, type, kernel, stride, width, NEITHER, &roll, &lines, column, &band)
+                    for _ in range(min(inside, room) // width):
+                        column += roll_strips(op, type, kernel, stride, width, NEITHER, &roll, &lines, column, &band)
                 elif min(inside, room) >= 2:
                     column += roll_strips(op, type, kernel, stride, 2, LEFT, &roll, &lines, column, &band)
                 elif stride == 1 and start >= roll.first and room >= 2:

@@ -1,0 +1,57 @@
+"""Moves a mean's division into the last reducing step, where a loop exists for that. It saves a pass over the sums."""
+
+from qpool._kernels.engine import Counts, Kind, Rounding, Type
+from qpool._planning.finishing import Finish
+from qpool._planning.grid import D, Grid, H
+from qpool._planning.lowering import gap_for_order
+from qpool._planning.passes import taps_of
+from qpool._planning.reduction import integer_range
+from qpool._planning.steps import SIZE, Shift, Step
+
+
+def fuse(grid: Grid, last: Step, finish: Finish, vector_bytes: int) -> bool:
+    """Let `last` do the first finishing step if it can, and say whether it does."""
+    if not finish.steps or grid.pieces > 1:
+        return False
+    first = finish.steps[0]
+    if first.numbers.reciprocal and (counts := _counts_for_scaling(grid, last, finish)) is not None:
+        last.scaled, last.numbers, last.counts = True, first.numbers, counts
+    elif first.kind == Kind.DIVIDE and (shift := _shift(grid, last, finish)) is not None:
+        last.shift, last.target = shift, first.target
+        last.gap = gap_for_order(grid, last, vector_bytes)
+    else:
+        return False
+    del finish.steps[0]
+    return True
+
+
+def _counts_for_scaling(grid: Grid, last: Step, finish: Finish) -> Counts | None:
+    counts = finish.steps[0].counts
+    if counts == Counts.UNIFORM:
+        return counts if last.kind in (Kind.FOLD, Kind.SLIDE, Kind.ROLL) else None
+    rolls = last.kind == Kind.ROLL and grid.axes[D].windows.kept and not finish.padding_counts
+    if counts != Counts.COUNTED and (last.kind == Kind.FOLD or rolls):
+        return Counts.BY_RUNS
+    return counts if last.kind == Kind.SLIDE and counts == Counts.TABULATED else None
+
+
+def _shift(grid: Grid, last: Step, finish: Finish) -> Shift | None:
+    """Describe the division of whole windows of 2, 4 or 8 codes that are summed in pairs."""
+    division = finish.steps[0]
+    numbers, rule, taps = division.numbers, division.numbers.rounding, taps_of(grid, (D, H)) * len(last.taps)
+    in_pairs = last.kind == Kind.SLIDE and last.paired and last.halvings == 1 and taps in (1, 2, 4)
+    if (
+        not (in_pairs or (last.kind == Kind.PAIRS and taps == 2))
+        or last.source != division.target
+        or last.source == Type.I16
+    ):
+        return None
+    whole = numbers.divisor == 2 * taps and not any(axis.windows.clipped for axis in grid.axes)
+    signed = last.source == Type.I8
+    if not whole or (numbers.low, numbers.high) != integer_range(finish.result):
+        return None
+    if signed and rule in (Rounding.HALF_AWAY, Rounding.TRUNC):
+        return None
+    parity = rule == Rounding.HALF_EVEN
+    bias = 0 if rule in (Rounding.FLOOR, Rounding.TRUNC) else taps - parity
+    return Shift(taps.bit_length(), bias + signed * (taps << 8 * SIZE[last.source]), parity)
