@@ -18,6 +18,8 @@ TARGETS = {"baseline": []}
 if platform.machine() == "x86_64":
     TARGETS["x86_64_v3"] = ["-march=x86-64-v3", "-DVECTOR_BYTES=32"]
     TARGETS["x86_64_v4"] = ["-march=x86-64-v4", "-DVECTOR_BYTES=64", "-mprefer-vector-width=512"]
+if "QPOOL_BUILD_TARGETS" in os.environ:
+    TARGETS = {name: TARGETS[name] for name in os.environ["QPOOL_BUILD_TARGETS"].split(",")}
 
 DIRECTIVES = {
     "language_level": 3,
@@ -40,7 +42,7 @@ def extension(name: str, folder: str, flags: list[str]) -> Extension:
         [str(KERNELS / f"{name}.pyx")],
         include_dirs=[str(KERNELS)],
         depends=sorted(map(str, depends)),
-        extra_compile_args=FLAGS + flags,
+        extra_compile_args=FLAGS + flags + os.environ.get("QPOOL_CFLAGS", "").split(),
     )
 
 

@@ -96,10 +96,10 @@ def _total_block(job: jobs.Pool, axes: Shape, threads: int, dtype: DType, block:
     if mode in ("max", "min"):
         neutral = ((-math.inf, math.inf) if dtype.kind == "f" else integer_range(dtype))[mode == "min"]
     elif mode in ("rms", "lp"):
-        partial = Reduction("lp", dtype=dtype, p=job.reduction.p)
+        partial = Reduction("lp", dtype="float64", p=job.reduction.p)
     else:
         partial = (
-            Reduction("avg", ignore=ignore, divisor=1, dtype=dtype)
+            Reduction("avg", ignore=ignore, divisor=1, dtype="float64")
             if dtype.kind == "f"
             else Reduction("sum", ignore=ignore)
         )

@@ -1,9 +1,8 @@
 """Chooses the instruction-set target, without importing one that the CPU cannot run."""
 
 import contextlib
-import importlib
+import importlib.util
 import os
-import platform
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -33,14 +32,14 @@ def _load(name: str) -> Target:
     return Target(name, module.loops, module.vector_bytes, module.has_byte_shuffle)
 
 
-BUILT = _LEVELS if platform.machine() == "x86_64" else _LEVELS[:1]
-RUNNABLE = _LEVELS[: min(engine.CPU_LEVEL, _highest_allowed()) + 1]
+BUILT = tuple(name for name in _LEVELS if importlib.util.find_spec(f"qpool._kernels.{name}"))
+RUNNABLE = tuple(name for name in _LEVELS[: min(engine.CPU_LEVEL, _highest_allowed()) + 1] if name in BUILT)
 active = _load(RUNNABLE[-1])
 
 
 def for_lines(size: int) -> Target:
     """Give the target for lines of `size` bytes: AVX2 where 64-byte vectors would be largely empty or repeated."""
-    if active.vector_bytes == 64 and size < 256 and size % 64:
+    if active.vector_bytes == 64 and size < 256 and size % 64 and "x86_64_v3" in BUILT:
         return _load("x86_64_v3")
     return active
 

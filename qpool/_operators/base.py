@@ -86,8 +86,7 @@ class Configured:
         return RuntimeError(f"{self._name}.run: call setup() first")
 
     def __repr__(self) -> str:
-        shown_values = {name: str(value) if name == "dtype" else value for name, value in self._parameters.items()}
-        return f"{self._name}({', '.join(f'{name}={value!r}' for name, value in shown_values.items())})"
+        return f"{self._name}({', '.join(f'{name}={value!r}' for name, value in self._parameters.items())})"
 
     def __getstate__(self) -> dict[str, Any]:
         return {"format": 1, "parameters": self._parameters}

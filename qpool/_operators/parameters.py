@@ -79,14 +79,14 @@ def _clamp(name: str, value: Any) -> tuple[float, float]:
     return low, high
 
 
-def _float_dtype(name: str, value: Any) -> DType:
+def _float_dtype(name: str, value: Any) -> str:
     try:
         dtype: DType = np.dtype(value)
     except (TypeError, ValueError, SyntaxError):
         dtype = np.dtype(object)
     if dtype not in (np.float32, np.float64):
         raise TypeError(f"{name} must be float32 or float64, got {shown(value)}")
-    return dtype
+    return dtype.name
 
 
 def _power(name: str, value: Any) -> float:

@@ -23,7 +23,7 @@ class Reduction(NamedTuple):
     min_count: int = 1
     count_include_pad: bool = False
     divisor: int | None = None
-    dtype: DType | None = None
+    dtype: str | None = None
     p: float = 2.0
 
     @property
@@ -37,7 +37,7 @@ class Reduction(NamedTuple):
             raise TypeError(f"the input must be float16, float32 or float64, got {dtype}")
         result = dtype
         if self.dtype is not None:
-            result = self.dtype
+            result = np.dtype(self.dtype)
         elif self.mode == "sum" and dtype.kind != "f":
             result = np.dtype(np.uint64 if dtype.kind == "u" else np.int64)
         elif self.mode == "avg" and (dtype.kind == "b" or dtype.itemsize == 8):

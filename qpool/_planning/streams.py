@@ -100,7 +100,7 @@ def value_stream(reduction: Reduction, dtype: DType) -> Stream:
         steps += [*convert(element, Type.F64), Step(Kind.POWER, Type.F64, Type.F64, Numbers(power=reduction.p))]
         return Stream(steps, Op.SUM, Type.F64, Type.F64)
     summed = element
-    if is_float and reduction.dtype is not None and reduction.dtype.itemsize == 8:
+    if is_float and reduction.dtype == "float64":
         summed = Type.F64
     elif not is_float and dtype.itemsize == 8 and mode == "sum":  # Wraps as np.sum does, whatever the sign.
         return Stream(steps, Op.SUM, Type.I64, element)

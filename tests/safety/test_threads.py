@@ -179,7 +179,7 @@ def busy_threads_under_limits(limits):
     operator = qpool.MaxPool(2).setup(np.ones((2048, 4096), np.float32))
     counts = []
     for limit in limits:
-        with threadpool_limits(limit):
+        with threadpool_limits(limit, "openmp"):
             counts.append(count_busy_threads(operator))
     return counts
 

@@ -323,7 +323,7 @@ cdef void map_step(Worker* worker, const Step* step, const View* source, const V
         if walked:
             numbers.count = real_count(runs)
             numbers.divisor = step.numbers.divisor or divisor_of(worker.program, runs)
-        more = first_lines(&walk, &inputs, &outputs, &counts, kind == COPY or kind == SWAP)
+        more = first_lines(&walk, &inputs, &outputs, &counts, kind <= SWAP and step.source != I128)
         while more:
             worker.loops.map(kind, step.source, step.target, &walk.lines, &numbers)
             more = next_lines(&walk)

@@ -27,6 +27,7 @@ VECTOR_OF(int16_t, i16v);
 VECTOR_OF(uint32_t, u32v);
 VECTOR_OF(int32_t, i32v);
 VECTOR_OF(uint64_t, u64v);
+VECTOR_OF(unsigned __int128, u128v);
 VECTOR_OF(float, f32v);
 VECTOR_OF(double, f64v);
 
@@ -89,13 +90,7 @@ PRIMITIVE vec add(Type lane, vec a, vec b) {
     case 2: return (vec)((u16v)a + (u16v)b);
     case 4: return (vec)((u32v)a + (u32v)b);
     case 8: return (vec)((u64v)a + (u64v)b);
-    default: { /* gcc 12 miscompiles the addition of vectors of __int128 for AVX2. */
-        unsigned __int128 sums[VECTOR_BYTES / 16], addends[VECTOR_BYTES / 16];
-        store(sums, a);
-        store(addends, b);
-        for (int i = 0; i < VECTOR_BYTES / 16; i++) sums[i] += addends[i];
-        return load(sums);
-    }
+    default: return (vec)((u128v)a + (u128v)b);
     }
 }
 

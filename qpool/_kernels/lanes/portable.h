@@ -38,7 +38,7 @@ PRIMITIVE void store_pieces(char *to, ptrdiff_t step, vec v) { store(to, v); }
 
 PRIMITIVE vec shuffle_within_bytewise(vec v, vec order) {
     u8v result;
-    for (int i = 0; i < 16; i++) result[i] = ((u8v)v)[((u8v)order)[i]];
+    for (int i = 0; i < VECTOR_BYTES; i++) result[i] = ((u8v)v)[i / 16 * 16 + ((u8v)order)[i]];
     return (vec)result;
 }
 

@@ -218,6 +218,8 @@ cdef void map_entry(Kind kind, Type source, Type target, const Lines* lines, con
         average(<const float*>NULL, lines, numbers)
     elif kind == AVERAGE:
         average(<const double*>NULL, lines, numbers)
+    elif size == 16:  # Sums that are being packed: always contiguous.
+        copy_rows(lines, lines.length * size)
     elif size == 1:
         map_bits[uint8_t](NULL, &task)
     elif size == 2:

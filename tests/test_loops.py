@@ -1,0 +1,86 @@
+"""Shapes that select each specialised loop, on both sides of where its blocks, strips and tiles end."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import qpool
+from tests import arrays
+from tests.arrays import check
+
+TUNED = ["float32", "float16", "uint8", "int8", "uint16"]
+RULES = ["half_even", "half_away", "half_up", "floor", "trunc"]
+WIDTHS = [3, 8, 9, 16, 17, 33, 47, 64, 70, 131, 270]
+
+
+@pytest.mark.parametrize("dtype", TUNED)
+@pytest.mark.parametrize(("kernel", "stride"), [(3, 1), (5, 1), (3, 2)])
+def test_small_overlapping_squares(target, rng, dtype, kernel, stride):
+    paddings = itertools.cycle([kernel // 2, ((0, kernel - 1), (kernel // 2, 0)), ((kernel - 1, 0), (0, kernel // 2))])
+    for width, channels in zip(WIDTHS, itertools.cycle([1, 3, 1, 16, 1, 21])):
+        x = arrays.random(rng, (2, int(rng.integers(3, 30)), width, channels if stride == 1 else 1), dtype)
+        for name in ["max_pool", "min_pool", "avg_pool"]:
+            check(name, x, kernel, stride, next(paddings), ceil_mode=width % 2 == 0, layout="NHWC")
+        next(paddings)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int8", "uint16", "int16"])
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+def test_pyramid_steps_under_every_rule(target, rng, dtype, channels):
+    kernels = itertools.cycle([(1, 2, 2), (1, 1, 2), (2, 2, 2), (1, 2, 2)])
+    for width, rule, kernel in zip(WIDTHS, itertools.cycle(RULES), kernels, strict=False):
+        x = arrays.random(rng, (2, 5, width, channels), dtype)
+        check("avg_pool", x, kernel, layout="DHWC", rounding=rule)
+        check("max_pool", x, kernel, layout="DHWC")
+
+
+@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("dtype", ["uint8", "int8", "uint16"])
+def test_division_is_exact_around_every_multiple_and_tie(target, dtype, rule):
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    for count in [1, 2, 3, 6, 9, 16, 17, 49, 127, 128, 129, 258, 1000]:
+        bases = np.array([low, low + 1, (low + high) // 2, (low + high) // 2 + 1, high - 2, high - 1])
+        extras = np.array([0, 1, (count - 1) // 2, count // 2, count // 2 + 1, count - 1])
+        x = bases[:, None] + (np.arange(count)[:, None, None] < extras)
+        check("global_avg_pool", x.astype(dtype).reshape(count, -1), layout="WC", rounding=rule)
+
+
+@pytest.mark.parametrize("dtype", TUNED)
+@pytest.mark.parametrize("shape", [(49, 1100), (30, 2049), (3136, 24), (1024, 3), (1021, 5), (130, 70)], ids=str)
+def test_long_global_windows_over_channels(target, rng, dtype, shape):
+    x = arrays.random(rng, (2, *shape), dtype)
+    check("global_avg_pool", x, layout="NWC")
+    check("global_max_pool", x, layout="NWC")
+
+
+@pytest.mark.parametrize("dtype", ["int64", "uint64"])
+def test_128_bit_sums_survive_short_rows(target, dtype):
+    extreme = np.iinfo(dtype).min or np.iinfo(dtype).max
+    for width in (2, 4, 9):
+        actual = qpool.avg_pool(np.full((3, width), extreme, dtype), 2)
+        np.testing.assert_array_equal(actual, np.full((1, width // 2), float(extreme)), strict=True)
+
+
+@pytest.mark.parametrize(
+    ("shape", "kernel", "stride"),
+    [
+        ((14, 3000, 24), 3, 1),
+        ((6, 90_000, 1), 3, 2),
+        ((9, 70_000, 3), 2, 2),
+        ((24, 24, 700), 9, 1),
+        ((3, 3, 90_000), 2, 1),
+    ],
+    ids=str,
+)
+def test_rows_and_pixels_that_span_several_tiles(target, rng, shape, kernel, stride):
+    x = arrays.random(rng, shape, "uint8")
+    padding = (kernel - 1) // 2
+    expected = np.lib.stride_tricks.sliding_window_view(
+        np.pad(x, [(padding,), (padding,), (0,)]), (kernel, kernel), (0, 1)
+    )
+    expected = expected[::stride, ::stride]
+    actual = qpool.max_pool(x, kernel, stride, padding, layout="HWC")
+    np.testing.assert_array_equal(actual, expected.max((3, 4)), strict=True)
+    actual = qpool.avg_pool(x.astype("float32"), kernel, stride, padding, count_include_pad=True, layout="HWC")
+    np.testing.assert_allclose(actual, expected.mean((3, 4)), rtol=1e-6)
