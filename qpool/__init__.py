@@ -1,6 +1,8 @@
 """Fast, exact pooling operators for NumPy arrays, float and quantized."""
 
-from qpool import compat
+import importlib
+from typing import TYPE_CHECKING
+
 from qpool._config import show_config
 from qpool._operators.adaptive import (
     AdaptiveArgmaxPool,
@@ -11,6 +13,8 @@ from qpool._operators.adaptive import (
     adaptive_max_pool,
 )
 from qpool._operators.base import ArgmaxResult, Operator
+from qpool._operators.extremes import ArgmaxPool, MaxPool, MinPool, argmax_pool, max_pool, min_pool
+from qpool._operators.sums import AvgPool, LpPool, RmsPool, SumPool, avg_pool, lp_pool, rms_pool, sum_pool
 from qpool._operators.unpool import MaxUnpool, max_unpool
 from qpool._operators.whole import (
     GlobalAvgPool,
@@ -21,22 +25,6 @@ from qpool._operators.whole import (
     global_lp_pool,
     global_max_pool,
     global_rms_pool,
-)
-from qpool._operators.windowed import (
-    ArgmaxPool,
-    AvgPool,
-    LpPool,
-    MaxPool,
-    MinPool,
-    RmsPool,
-    SumPool,
-    argmax_pool,
-    avg_pool,
-    lp_pool,
-    max_pool,
-    min_pool,
-    rms_pool,
-    sum_pool,
 )
 from qpool._quantization import Quant
 from qpool._version import __version__
@@ -66,7 +54,6 @@ __all__ = [
     "adaptive_max_pool",
     "argmax_pool",
     "avg_pool",
-    "compat",
     "global_avg_pool",
     "global_lp_pool",
     "global_max_pool",
@@ -79,6 +66,17 @@ __all__ = [
     "show_config",
     "sum_pool",
 ]
+
+if TYPE_CHECKING:
+    from qpool import compat as compat
+else:
+
+    def __getattr__(name: str) -> object:
+        """Import `compat` on first use, which keeps it out of the time that importing qpool takes."""
+        if name == "compat":
+            return importlib.import_module("qpool.compat")
+        raise AttributeError(f"module 'qpool' has no attribute {name!r}")
+
 
 # Pickles name a class by its module, and only this one is promised to last.
 for _name in __all__:

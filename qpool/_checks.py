@@ -28,12 +28,13 @@ def in_context(context: str, error: Exception) -> Exception:
 
 def integer(name: str, value: Any, low: int = 1, high: int = LARGEST) -> int:
     if type(value) is not int:
-        if isinstance(value, bool | np.bool_) or not hasattr(value, "__index__") or getattr(value, "ndim", 0):
+        axes = getattr(value, "ndim", 0)
+        if isinstance(value, bool | np.bool_) or not hasattr(value, "__index__") or axes:
             raise TypeError(f"{name} must be an integer, got {shown(value)}")
-        value = operator.index(value)
-    if not low <= value <= high:
-        raise ValueError(f"{name} must be at {f'least {low}' if value < low else f'most {high}'}, got {shown(value)}")
-    return value
+    whole = operator.index(value)
+    if not low <= whole <= high:
+        raise ValueError(f"{name} must be at {f'least {low}' if whole < low else f'most {high}'}, got {shown(whole)}")
+    return whole
 
 
 def real(name: str, value: Any) -> float:
@@ -42,11 +43,13 @@ def real(name: str, value: Any) -> float:
         value = value.item()
     if not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a real number, got {shown(value)}")
-    if isinstance(value, numbers.Rational) and abs(value) > 1e308:
-        raise ValueError(f"{name} must be within the range of a float, got {shown(value)}")
+    try:
+        number = float(value)
+    except OverflowError:
+        raise ValueError(f"{name} must be within the range of a float, got {shown(value)}") from None
     if isinstance(value, numbers.Integral):
         return int(value)
-    return math.nan if math.isnan(value) else float(value)  # One NaN object, so that equal parameters hash alike.
+    return math.nan if math.isnan(number) else number  # One NaN object, so that equal parameters hash alike.
 
 
 def flag(name: str, value: Any) -> bool:

@@ -1,5 +1,6 @@
 """The lifecycle that all operators share: create, setup, run."""
 
+import functools
 from collections.abc import Mapping
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
@@ -42,7 +43,7 @@ def bind(
     if indices is not None:
         inputs.append((indices.shape, indices.strides, indices.dtype, indices.flags.aligned))
     if out is None:
-        plan, forms = jobs.prepare(job, type(job.placement), targets.active.name, None, *inputs)
+        plan, forms = jobs.prepare(job, type(job.placement).__name__, targets.active.name, None, *inputs)
         outs = list(map(allocate, forms))
         out = outs[0] if len(outs) == 1 else ArgmaxResult(*outs)
     else:
@@ -54,11 +55,16 @@ def bind(
         else:
             outs = [arrays.as_view(out, "out")]
         given = tuple([(each.shape, each.strides, each.dtype, each.flags.aligned) for each in outs])
-        plan = jobs.prepare(job, type(job.placement), targets.active.name, given, *inputs).plan
+        plan = jobs.prepare(job, type(job.placement).__name__, targets.active.name, given, *inputs).plan
         arrays.check_writable(outs, [source] if indices is None else [source, indices])
     if plan is None:
         return Empty(out)
     return engine.Binding(plan, threads, out, source, outs[0], outs[1] if len(outs) == 2 else indices)
+
+
+@functools.lru_cache(64, typed=True)
+def _recent_operator(kind: Any, **arguments: Any) -> Any:
+    return kind(**arguments)
 
 
 class Configured:
@@ -109,8 +115,9 @@ class Operator(Configured, Generic[Result]):
     @classmethod
     def _once(cls, arguments: Mapping[str, Any]) -> Result:
         """Create an operator from a one-call function's local variables, and call it."""
-        operator = cls.__new__(cls)
-        operator._create(arguments)
+        given = parameters.given(arguments)
+        create: Any = cls
+        operator: Self = _recent_operator(create, **given) if parameters.are_plain(given.values()) else create(**given)
         return operator(arguments["x"], arguments["out"])
 
     def setup(self, x: Any, out: Any = None) -> Self:

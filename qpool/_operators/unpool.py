@@ -149,7 +149,7 @@ def max_unpool(
     threads: int | None = None,
     out: Any = None,
 ) -> NDArray[Any]: ...
-def max_unpool(  # type: ignore[misc]
+def max_unpool(
     values: Any, indices: Any, *window: Any, output_shape: Any = None, out: Any = None, **options: Any
 ) -> NDArray[Any]:
     """Apply `MaxUnpool` once. `output_shape` comes after the indices or by name; the operator's arguments follow."""

@@ -23,7 +23,7 @@ _SHORT_ROW = 96
 
 @dataclass
 class Finish:
-    """Builds the steps for one reduction. `windows` end with those along a row, and `taps` bounds their real elements."""
+    """Builds the steps for one reduction. The last of `windows` lie along a row, and `taps` bounds a count."""
 
     reduction: Reduction
     windows: list[Windows]
@@ -147,7 +147,7 @@ class Finish:
 def finish_totals(
     reduction: Reduction, taps: int, dtype: DType, type: Type, totals: Array, counts: Array | None = None
 ) -> Array:
-    """Finish a global reduction of `taps` elements whose totals were gathered elsewhere, exactly as a tile is finished."""
+    """Finish a global reduction of `taps` elements whose totals were gathered elsewhere, as a tile is finished."""
     finish = Finish(reduction, [Windows(taps, 1, taps)], 1, taps, dtype, reduction.result_dtype(dtype))
     finish.build(type)
     if type == Type.I128:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from qpool._kernels import engine
 from qpool._kernels.engine import Kind, Type
@@ -22,7 +23,7 @@ _WIDEST_ROLLED_PIXEL = 8192  # Bytes. Rolling cannot cut the channels into tiles
 # magnitudes: 160 * 2**-24 < 1e-5 and 850 * 2**-53 < 1e-13.
 _LONGEST_CHAIN = {Type.F32: 110, Type.F64: 800}
 
-# Measured sizes for a tile, in bytes: what it reads, and its largest buffer (which should stay in the first-level cache).
+# Measured sizes for a tile, in bytes: what it reads, and its largest buffer (to stay in the first-level cache).
 _TILE_INPUT = 256 * 1024
 _TILE_BUFFER = 24 * 1024
 _TALL_BUFFER = 192 * 1024  # Where tiles must span many rows or wide pixels, so as not to repeat work.
@@ -87,46 +88,41 @@ def _too_long(grid: Grid, streams: Sequence[Stream], passes: Sequence[Pass], lan
     return next((grid.axes[number] for number in guilty if grid.axes[number].piece > 1), None)
 
 
+@dataclass
 class _Tiler:
-    def __init__(
-        self,
-        grid: Grid,
-        streams: Sequence[Stream],
-        passes: Sequence[Pass],
-        itemsize: int,
-        staged: bool,
-        vector_bytes: int,
-        threads: int,
-    ) -> None:
-        self.grid, self.passes, self.itemsize, self.vector_bytes, self.threads = (
-            grid,
-            passes,
-            itemsize,
-            vector_bytes,
-            threads,
-        )
-        stream = streams[-1]
-        self.staged = staged
-        self.staged_size = max([itemsize, *(SIZE[step.target] for step in stream.preparation)])
-        self.lane_size = max(SIZE[each.total(taps_of(grid, (D, H, W)))] for each in streams)
-        self.narrow = grid.channels * self.lane_size < vector_bytes
-        self.swept = [step.axes[0] for step in passes if step.kind == Kind.SWEEP]
-        self.rolls = passes[-1].kind == Kind.ROLL
+    grid: Grid
+    streams: Sequence[Stream]
+    passes: Sequence[Pass]
+    itemsize: int
+    staged: bool
+    vector_bytes: int
+    threads: int
+
+    def __post_init__(self) -> None:
+        grid, last = self.grid, self.passes[-1].kind
+        self.staged_size = max([self.itemsize, *(SIZE[step.target] for step in self.streams[-1].preparation)])
+        self.lane_size = max(SIZE[stream.total(taps_of(grid, (D, H, W)))] for stream in self.streams)
+        self.narrow = grid.channels * self.lane_size < self.vector_bytes
+        self.swept = [step.axes[0] for step in self.passes if step.kind == Kind.SWEEP]
+        self.rolls = last == Kind.ROLL
         self.buffer_limit = _TALL_BUFFER if self.swept or (self.rolls and not self.narrow) else _TILE_BUFFER
         # Results that need no conversion usually go straight to the output.
-        self.buffers_result = staged or grid.pieces > 1 or self.lane_size > itemsize or passes[-1].kind == Kind.SEGMENTS
-        self.input_limit: float = _TILE_INPUT
-        whole = grid.entries * itemsize * math.prod(axis.reads(axis.windows.outputs) for axis in grid.axes)
+        self.buffers_result = self.staged or grid.pieces > 1 or self.lane_size > self.itemsize or last == Kind.SEGMENTS
+        self.input_limit = self._input_limit()
+
+    def _input_limit(self) -> float:
+        grid, last, columns = self.grid, self.passes[-1].kind, self.grid.axes[W].windows
+        whole = grid.entries * self.itemsize * math.prod(axis.reads(axis.windows.outputs) for axis in grid.axes)
+        limit: float = _TILE_INPUT
         if not any(axis.windows.clipped for axis in grid.axes):  # Without borders, no input is read twice.
-            self.input_limit = min(max(_TILE_INPUT, whole / 8), 4 * _TILE_INPUT)
-        if threads > 1 and grid.pieces == 1:
-            self.input_limit = min(self.input_limit, whole / min(threads, 4))
-        columns, last = grid.axes[W].windows, passes[-1].kind
-        short = (columns.kernel if last == Kind.SEGMENTS else columns.outputs * grid.channels) * itemsize < vector_bytes
-        if self.narrow and (
-            short or last in (Kind.ROLL, Kind.PAIRS)
-        ):  # The tiles at the ends of the input may have to be staged, so they should be a small part of it.
-            self.input_limit = min(self.input_limit, max(whole / 32, _TILE_BUFFER))
+            limit = min(max(_TILE_INPUT, whole / 8), 4 * _TILE_INPUT)
+        if self.threads > 1 and grid.pieces == 1:
+            limit = min(limit, whole / min(self.threads, 4))
+        line = (columns.kernel if last == Kind.SEGMENTS else columns.outputs * grid.channels) * self.itemsize
+        if self.narrow and (line < self.vector_bytes or last in (Kind.ROLL, Kind.PAIRS)):
+            # The tiles at the ends of the input may have to be staged, so they should be a small part of it.
+            limit = min(limit, max(whole / 32, _TILE_BUFFER))
+        return limit
 
     def _sizes(self, tile: Sequence[int]) -> tuple[int, int, int]:
         """Give the elements that a tile reads, and the bytes of its largest intermediate and of its result."""
@@ -154,7 +150,7 @@ class _Tiler:
 
     def _necessity(self, tile: Sequence[int]) -> float:
         read, intermediate, result = self._sizes(tile)
-        may_stage = self.staged or self.narrow
+        may_stage = self.staged or self.narrow or self.rolls
         return max(intermediate, result, read * self.staged_size * may_stage) / _LARGEST_BUFFER
 
     def _floor(self, number: int) -> int:

@@ -118,7 +118,7 @@ def arrange(
     `forms` are the input and the outputs, all of one rank, and `weights` the worth of each axis in an index.
     """
     none = (0,) * len(windows)
-    strides = [*(form.strides for form in forms), none, none][:INDEX] + [weights or none]
+    strides = [form.strides for form in forms] + [none] * (INDEX - len(forms)) + [weights or none]
     axes: list[Axis] = []
     degenerate: list[Axis] = []
     for number in forms[SOURCE].order:
@@ -169,14 +169,12 @@ def _recut_whole(pooled: list[Axis], kept: list[Axis], channels: Axis) -> list[A
     if size >= _LONG_AXIS and pixel < _RECUT_ROW // 2:
         widths = [width for width in range(2, min(2 * _RECUT_ROW // pixel, size // 8) + 1) if size % width == 0]
         if widths:
-            width = max(
-                widths,
-                key=lambda width: (
-                    width * pixel >= _RECUT_ROW // 4,
-                    width * pixel % 32 == 0,
-                    -abs(width * pixel - _RECUT_ROW),
-                ),
-            )
+            width = min(widths, key=lambda width: _row_demerits(width * pixel))
             rows = size // width
             return [Axis(Windows(rows, 1, rows), (width * pixel, 0, 0, 0)), Axis(Windows(width, 1, width), strides)]
     return pooled
+
+
+def _row_demerits(size: int) -> tuple[bool, bool, int]:
+    """Rank a row's size in bytes: not too short, then whole vectors, then near the ideal."""
+    return size < _RECUT_ROW // 4, size % 32 != 0, abs(size - _RECUT_ROW)

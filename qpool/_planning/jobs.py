@@ -129,11 +129,11 @@ def _results(
 
 @functools.lru_cache(_CACHED_PLANS)
 def prepare(
-    job: Pool | Argmax | Unpool, _kinds: type, _target: str, outs: tuple[Plain, ...] | None, *inputs: Plain
+    job: Pool | Argmax | Unpool, _placement: str, _target: str, outs: tuple[Plain, ...] | None, *inputs: Plain
 ) -> Prepared:
     """Plan a job for arrays of these forms.
 
-    The placement's class and the target's name only key the cache: tuples of different classes can be equal.
+    The names of the placement's class and of the target only key the cache: tuples of different classes can be equal.
     """
     check_dtype(inputs[0][2])
     forms, given = [Form(*form) for form in inputs], None if outs is None else [Form(*form) for form in outs]

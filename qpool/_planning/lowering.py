@@ -117,6 +117,6 @@ def _add_slide(steps: list[Step], step: Step, grid: Grid, stream: Stream, vector
 
 
 def gap_for_order(grid: Grid, step: Step, vector_bytes: int) -> int:
-    """Short rows need no gap if they are written in order, each over the excess of the last. Borders upset the order."""
+    """Short rows need no gap if written in order, each over the excess of the last. Borders upset the order."""
     in_order = not any(step.axes >> number & 1 and axis.windows.clipped for number, axis in enumerate(grid.axes[:W]))
     return vector_bytes if is_short(grid, step, vector_bytes) and not in_order else 0

@@ -59,7 +59,7 @@ class Shift(NamedTuple):
 
 @dataclass
 class Step:
-    """One step; driver/steps.pxi says what each field means."""
+    """One step; driver/program.pxi says what each field means."""
 
     kind: Kind
     source: Type

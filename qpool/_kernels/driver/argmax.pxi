@@ -66,7 +66,9 @@ cdef inline void search_lines(
                 write_bits(at[EXTRA], swap_bytes(bits, index_size) if search.swapped[EXTRA] else bits, index_size)
 
 
-cdef void search_by_size(const Search* search, const Lines* lines, const Taps* taps, const Contest* contest) noexcept nogil:
+cdef void search_by_size(
+    const Search* search, const Lines* lines, const Taps* taps, const Contest* contest
+) noexcept nogil:
     if size_of(search.type) == 1:
         search_lines(search, 1, lines, taps, contest)
     elif size_of(search.type) == 2:
@@ -100,7 +102,7 @@ cdef class ArgmaxPlan(Plan):
         super().__init__(search)
         read_grid(&self.grid, search.grid)
         self.search = {**vars(search), "dense": search.grid.dense}
-        self.loops = <const Loops*>PyCapsule_GetPointer(loops, "qpool.loops")
+        self.loops = loops_in(loops)
         self.tiles, self.most_taps = search.grid.tiles, search.most_taps
 
     cdef bint work(

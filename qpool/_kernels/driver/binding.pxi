@@ -12,6 +12,10 @@ cdef inline Py_ssize_t share_start(const Share* share, Py_ssize_t units, int lat
     return <Py_ssize_t>(<int128_t>units * (share.number + later) // share.count) if share.count > 1 else later * units
 
 
+cdef const Loops* loops_in(capsule) except NULL:
+    return <const Loops*>PyCapsule_GetPointer(capsule, "qpool.loops")
+
+
 cdef class Plan:
     """Work for arrays of fixed shapes, strides and dtypes. Immutable, so any number of bindings may share it."""
 

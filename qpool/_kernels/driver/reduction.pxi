@@ -14,8 +14,8 @@ cdef struct Stream:
 cdef class ReductionPlan(Plan):
     """Runs a `Recipe` from the planner.
 
-    Threads share out tiles. If there are few, they first share out a fixed number of parts of each, so that the order of
-    every sum is the same for any number of threads.
+    Threads share out tiles. If there are few, they first share out a fixed number of parts of each, so that the order
+    of every sum is the same for any number of threads.
     """
 
     cdef Program program
@@ -31,7 +31,7 @@ cdef class ReductionPlan(Plan):
         read_grid(&self.program.grid, recipe.grid)
         self.taps = recipe.taps
         self.program.taps = &self.taps[0]
-        self.program.loops = <const Loops*>PyCapsule_GetPointer(loops, "qpool.loops")
+        self.program.loops = loops_in(loops)
         self.program.padding_counts = recipe.padding_counts
         self.program.dense = recipe.grid.dense
         self.program.count_type = recipe.count_type
@@ -125,7 +125,8 @@ cdef class ReductionPlan(Plan):
         else:
             view_result(&result, worker, stream)
             if self.parts > 1:
-                combine_results(worker, stream, shared + stream.shared + tile * self.parts * stream.size, self.parts, &result)
+                shared += stream.shared + tile * self.parts * stream.size
+                combine_results(worker, stream, shared, self.parts, &result)
             else:
                 self.reduce_pieces(worker, stream, source, 0, self.pieces, &result)
         if stream.finish_count:
@@ -159,4 +160,4 @@ def map_elements(loops, step, const uint8_t[::1] source, uint8_t[::1] target, co
     lines.data[SOURCE], lines.data[TARGET] = <char*>&source[0], <char*>&target[0]
     if counts is not None:
         lines.data[EXTRA], lines.step[EXTRA] = <char*>&counts[0], counts.shape[0] // lines.length
-    (<const Loops*>PyCapsule_GetPointer(loops, "qpool.loops")).map(step.kind, step.source, step.target, &lines, &numbers)
+    loops_in(loops).map(step.kind, step.source, step.target, &lines, &numbers)

@@ -122,8 +122,8 @@ cdef class UnpoolPlan(Plan):
                 coordinate = index - rest * digit.radix
                 index = rest
                 if digit.stride:
-                    coordinate += (position[digit.axis] + (i if digit.axis == last else 0)) * digit.stride - digit.before
-                    coordinate = min(max(coordinate, 0), digit.size - 1)
+                    coordinate += (position[digit.axis] + (i if digit.axis == last else 0)) * digit.stride
+                    coordinate = min(max(coordinate - digit.before, 0), digit.size - 1)
                 offset += coordinate * digit.target_stride
             bits = read_bits(values + i * line.strides[SOURCE], scatter.value_size)
             if scatter.value_swapped:

@@ -52,7 +52,9 @@ cdef inline bint continues(const Py_ssize_t* inner, Py_ssize_t count, const Py_s
     return inner[0] * count == outer[0] and inner[1] * count == outer[1] and inner[2] * count == outer[2]
 
 
-cdef bint first_lines(Walk* walk, const View* source, const View* target, const View* extra, bint any_step) noexcept nogil:
+cdef bint first_lines(
+    Walk* walk, const View* source, const View* target, const View* extra, bint any_step
+) noexcept nogil:
     """Start a walk over the target's extent, joining axes wherever all operands allow. False if it is empty.
 
     Lines run along the channels, unless there is only one and `any_step` lets them take another axis's strides.

@@ -1,6 +1,6 @@
 # Exact integer averages of 8- and 16-bit codes, by multiplying with a reciprocal.
 #
-# Signed codes are moved up by half their range, so every rounding rule becomes a bias before an unsigned floor division.
+# Signed codes are moved up by half their range, so every rounding rule is a bias before an unsigned floor division.
 # The reciprocals are exact for a divisor up to 128 in 16-bit lanes, and for sums below 2**31 in 32-bit lanes.
 
 cdef enum Ties:
@@ -80,7 +80,8 @@ cdef inline vec divide_codes(
     if code == U8:
         block[0] = narrow(1, block[0], block[1])
     block[0] = combine(MAX, code, block[0], splat(U16, division.low * twice))
-    return exclusive_or(combine(MIN, code, block[0], splat(U16, division.high * twice)), splat(U16, division.sign * twice))
+    block[0] = combine(MIN, code, block[0], splat(U16, division.high * twice))
+    return exclusive_or(block[0], splat(U16, division.sign * twice))
 
 
 cdef inline void divide_lines(

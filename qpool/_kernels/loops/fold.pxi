@@ -82,7 +82,8 @@ cdef inline void fold_columns(
         block[0] = fold_halved(op, type, shape.paired, source, fold.taps, count)
         if shape.halvings == 2:
             source += 2 * lanes_in(lane) * size_of(type)
-            block[0] = halve(op, lane, shape.paired, block[0], fold_halved(op, type, shape.paired, source, fold.taps, count))
+            block[1] = fold_halved(op, type, shape.paired, source, fold.taps, count)
+            block[0] = halve(op, lane, shape.paired, block[0], block[1])
     elif doubles_width(op, type) and width > 1 and shape.taps != 2 and shape.taps != 3:
         sum_split_block(type, width, source, fold.taps, count, block)
     else:
@@ -109,8 +110,10 @@ cdef inline Py_ssize_t fold_blocks(
 ) noexcept nogil:
     """Write as many blocks of `width` vectors as fit, and give the column after them."""
     cdef Type lane = lane_of(op, type)
+    cdef const char* seed
     while column + width * lanes_in(lane) <= length:
-        fold_columns(op, type, shape, width, fold, source, target, weights, column, seeded, target + column * size_of(lane))
+        seed = target + column * size_of(lane)
+        fold_columns(op, type, shape, width, fold, source, target, weights, column, seeded, seed)
         column += width * lanes_in(lane)
     return column
 

@@ -1,5 +1,5 @@
-# Small overlapping square windows in one pass. A strip a few vectors wide moves down the rows; each input row is reduced
-# along its length once, and the partial results of the windows that hold it stay in registers.
+# Small overlapping square windows in one pass. A strip a few vectors wide moves down the rows; each input row is
+# reduced along its length once, and the partial results of the windows that hold it stay in registers.
 #
 # Lanes that fall outside the row are loaded and then masked, so up to a vector may be read on either side of it.
 # Requires the middle column of every window to be real.
