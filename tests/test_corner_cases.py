@@ -172,3 +172,10 @@ def test_mask_is_not_dropped(name):
         getattr(qpool, name)(x, **arrays.FUNCTIONS[name])
     with refused(TypeError, "ignore"):
         arrays.operator_class(name)(**arrays.FUNCTIONS[name]).setup(x)
+
+
+def test_masked_rows_inside_lists_are_refused():
+    row = np.ma.masked_equal([1.0, 2.0], 1)
+    for nested in ([row, row], [[row, row]]):
+        with pytest.raises(TypeError, match="ignore"):
+            qpool.max_pool(nested, (1,) * np.ndim(nested))

@@ -84,3 +84,27 @@ def test_rows_and_pixels_that_span_several_tiles(target, rng, shape, kernel, str
     np.testing.assert_array_equal(actual, expected.max((3, 4)), strict=True)
     actual = qpool.avg_pool(x.astype("float32"), kernel, stride, padding, count_include_pad=True, layout="HWC")
     np.testing.assert_allclose(actual, expected.mean((3, 4)), rtol=1e-6)
+
+
+@pytest.mark.parametrize("dtype", [*TUNED, "float64", "int64"])
+@pytest.mark.parametrize(("kernel", "stride"), [(12, 1), (11, 2), (14, 4), (3, 1), (2, 2)])
+def test_counts_of_missing_data_in_lanes_of_another_width(target, rng, dtype, kernel, stride):
+    for channels in [1, 2, 3, 4, 7, 8, 15, 16, 31, 32, 64]:
+        x = rng.integers(0, 4, (70, channels)).astype(dtype)
+        for name in ["avg_pool", "max_pool"]:
+            check(name, x, kernel, stride, layout="WC", ignore=0, min_count=kernel * 3 // 4)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16", "uint8", "uint16"])
+@pytest.mark.parametrize("kernel", [(2, 3, 3), (3, 5, 5), (1, 3, 3)], ids=str)
+def test_small_squares_in_a_volume(target, rng, dtype, kernel):
+    for width in [5, 7, 12, 20, 40]:
+        x = arrays.random(rng, (2, 5, 16, width), dtype)
+        for name in ["max_pool", "avg_pool", *(["rms_pool"] if x.dtype.kind == "f" else [])]:
+            check(name, x, kernel, 1, (0, 1, 1), layout="CDHW")
+
+
+@pytest.mark.parametrize("size", [10_000, 70_000])
+def test_dilation_as_long_as_the_axis_leaves_one_real_tap(target, rng, size):
+    x = arrays.random(rng, (size,))
+    np.testing.assert_array_equal(qpool.max_pool(x, 3, 1, size, dilation=size), x, strict=True)

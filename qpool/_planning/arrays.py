@@ -18,11 +18,16 @@ def is_lazy(x: Any) -> bool:
     return hasattr(x, "__dask_graph__") and x.__dask_graph__() is not None
 
 
+def _holds(x: object, kind: type, depth: int = 64) -> bool:
+    """Whether `x` is of this kind, or is nested lists with such an array among them."""
+    if isinstance(x, list | tuple) and x and depth and not isinstance(x[0], int | float):
+        return any(_holds(item, kind, depth - 1) for item in x)
+    return isinstance(x, kind)
+
+
 def refuse_mask(x: object, name: str) -> None:
     masked = sys.modules.get("numpy.ma")
-    if masked is None:
-        return
-    if isinstance(x, masked.MaskedArray) or (isinstance(x, list | tuple) and masked.MaskedArray in map(type, x)):
+    if masked is not None and _holds(x, masked.MaskedArray):
         raise TypeError(
             f"{name} is a masked array, whose mask would be dropped: pass x.filled(np.nan) with ignore=np.nan, "
             "or x.filled(value) with ignore=value"

@@ -8,7 +8,6 @@ from qpool._kernels import engine
 from qpool._kernels.engine import Kind, Type
 from qpool._kernels.targets import Target
 from qpool._planning import tiling
-from qpool._planning.geometry import ceil_div
 from qpool._planning.grid import SOURCE, Axis, C, D, Grid, H, P, W
 from qpool._planning.passes import Machine, Pass, choose_passes, longest_chain, taps_of
 from qpool._planning.steps import SIZE
@@ -45,8 +44,8 @@ def fit(grid: Grid, streams: Sequence[Stream], itemsize: int, staged: bool, targ
             if fits and (units > 1 or threads == 1 or taps_of(grid, (D, H, W)) < _MOST_FOLD_TAPS):
                 return passes, min(threads, units)
             # Either the smallest tile is too large, or threads have only one long window to share.
-            axis = max(grid.axes, key=lambda axis: axis.reads(1) * (axis.piece > 1))
-        axis.piece = ceil_div(axis.piece, 2)
+            axis = max(grid.axes, key=lambda axis: axis.reads(1) if axis.in_pieces else axis.windows.extent)
+        axis.halve_piece()
 
 
 def _machine(grid: Grid, streams: Sequence[Stream], packed: bool, target: Target) -> Machine:
@@ -64,7 +63,9 @@ def _machine(grid: Grid, streams: Sequence[Stream], packed: bool, target: Target
         packed and target.has_byte_shuffle and stream.type <= Type.I16 and 2 <= grid.channels <= 4 and taps <= 256
     )
     lanes = target.vector_bytes // lane_size
-    return Machine(lanes, lane_size, stream.idempotent, target.has_byte_shuffle, can_roll, can_pair)
+    most_lanes = max(lanes, *(target.vector_bytes // SIZE[each.total(taps)] for each in streams))
+    idempotent = all(each.idempotent for each in streams)
+    return Machine(lanes, lane_size, most_lanes, idempotent, target.has_byte_shuffle, can_roll, can_pair)
 
 
 def _overlapping(grid: Grid) -> bool:
@@ -134,7 +135,7 @@ class _Tiler:
             row = extent[W] * extent[C] * self.lane_size
             if step.kind == Kind.SEGMENTS:
                 row = extent[W] * self.vector_bytes
-            elif self.narrow and (W not in step.axes or step.kind == Kind.SLIDE):
+            elif self.narrow:
                 row += self.vector_bytes
                 if self.passes[-1].kind == Kind.SLIDE:
                     columns = self.grid.axes[W].windows
@@ -151,6 +152,8 @@ class _Tiler:
     def _necessity(self, tile: Sequence[int]) -> float:
         read, intermediate, result = self._sizes(tile)
         may_stage = self.staged or self.narrow or self.rolls
+        if self.passes[-1].kind == Kind.SLIDE and not all(stream.idempotent for stream in self.streams):
+            intermediate *= max(self.grid.axes[W].piece.bit_length() // 4, 1)  # A sum keeps every rung of its ladder.
         return max(intermediate, result, read * self.staged_size * may_stage) / _LARGEST_BUFFER
 
     def _floor(self, number: int) -> int:

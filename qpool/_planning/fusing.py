@@ -1,6 +1,6 @@
 """Moves a mean's division into the last reducing step, where a loop exists for that. It saves a pass over the sums."""
 
-from qpool._kernels.engine import Counts, Kind, Rounding, Type
+from qpool._kernels.engine import Counts, Kind, Op, Rounding, Type
 from qpool._planning.finishing import Finish
 from qpool._planning.grid import D, Grid, H
 from qpool._planning.lowering import gap_for_order
@@ -27,6 +27,8 @@ def fuse(grid: Grid, last: Step, finish: Finish, vector_bytes: int) -> bool:
 
 def _counts_for_scaling(grid: Grid, last: Step, finish: Finish) -> Counts | None:
     counts = finish.steps[0].counts
+    if last.kind == Kind.ROLL and finish.steps[0].numbers.root and last.op != Op.SQUARES:
+        return None
     if counts == Counts.UNIFORM:
         return counts if last.kind in (Kind.FOLD, Kind.SLIDE, Kind.ROLL) else None
     rolls = last.kind == Kind.ROLL and grid.axes[D].windows.kept and not finish.padding_counts

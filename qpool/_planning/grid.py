@@ -23,6 +23,7 @@ class Axis:
     strides: Shape = (0, 0, 0, 0)
     number: int = -1  # Its place in the array.
     piece: int = field(init=False)
+    in_pieces: bool = False  # A tile reads only the span of its piece's real taps, even if that is the only piece.
     tiles: int = 1
     granule: int = 1
 
@@ -44,12 +45,15 @@ class Axis:
             - -self.windows.outputs % self.granule
         )
 
+    def halve_piece(self) -> None:
+        self.piece, self.in_pieces = ceil_div(self.piece, 2), True
+
     def reads(self, tile: int) -> int:
         """Bound the input positions that one piece of `tile` successive windows spans."""
         size, outputs, _, stride, dilation, before, _, adaptive = self.windows
         if adaptive:
             return min(ceil_div((tile - 1) * size, outputs) + self.piece, size)
-        if self.pieces == 1:
+        if not self.in_pieces:
             return min((tile - 1) * stride + self.windows.extent, size)
         return min((tile - 1) * stride + self.piece * dilation - (0 if tile > 1 and before else dilation - 1), size)
 

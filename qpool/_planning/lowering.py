@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from qpool._kernels import engine
 from qpool._kernels.engine import Kind, Op, Type
 from qpool._planning.geometry import ceil_div
-from qpool._planning.grid import C, Grid, W
+from qpool._planning.grid import C, D, Grid, W
 from qpool._planning.passes import Pass, plan_slide, taps_of
 from qpool._planning.steps import SIZE, Step
 from qpool._planning.streams import Stream
@@ -29,7 +29,7 @@ def shortest_line(grid: Grid, step: Step, packed_pixels: bool) -> int:
     columns, channels = grid.axes[W], grid.axes[C].shortest_tile
     windows = columns.windows
     if step.kind == Kind.SEGMENTS:
-        return 1 if columns.pieces > 1 or windows.clipped else windows.kernel
+        return 1 if columns.in_pieces or windows.clipped else windows.kernel
     if step.kind == Kind.PAIRS:  # It writes any line exactly.
         return _ANY_VECTOR if packed_pixels else 0
     if step.kind == Kind.ROLL:
@@ -38,7 +38,7 @@ def shortest_line(grid: Grid, step: Step, packed_pixels: bool) -> int:
         return channels
     if step.kind == Kind.SLIDE:
         return (((columns.shortest_tile - 1) * windows.stride >> step.halvings) + 1) * channels
-    if step.axes >> W or columns.pieces > 1:
+    if step.axes >> W or columns.in_pieces:
         return channels
     if windows.adaptive:
         return max(columns.shortest_tile * windows.size // windows.outputs, 1) * channels
@@ -72,7 +72,7 @@ def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], vector_bytes: int)
         if kind == Kind.SLIDE:
             _add_slide(steps, step, grid, stream, vector_bytes)
         elif kind == Kind.ROLL:
-            step.halvings = windows.stride // 2
+            step.halvings, step.gap = windows.stride // 2, gap_for_order(grid, step, vector_bytes)
             steps.append(step)
         elif kind == Kind.PAIRS:
             step.halvings, step.taps = 1, [(0, 0)]
@@ -119,4 +119,6 @@ def _add_slide(steps: list[Step], step: Step, grid: Grid, stream: Stream, vector
 def gap_for_order(grid: Grid, step: Step, vector_bytes: int) -> int:
     """Short rows need no gap if written in order, each over the excess of the last. Borders upset the order."""
     in_order = not any(step.axes >> number & 1 and axis.windows.clipped for number, axis in enumerate(grid.axes[:W]))
+    if step.kind == Kind.ROLL:  # It takes its own borders in order, but all the planes at one depth before the next.
+        in_order = grid.axes[D].windows.outputs == 1
     return vector_bytes if is_short(grid, step, vector_bytes) and not in_order else 0

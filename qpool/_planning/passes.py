@@ -26,7 +26,8 @@ class Machine(NamedTuple):
 
     lanes: int
     lane_size: int
-    idempotent: bool  # An element may be taken twice.
+    most_lanes: int  # In any stream: counts of missing data may have narrower lanes than the values.
+    idempotent: bool  # Every stream may take an element twice.
     has_byte_shuffle: bool
     can_roll: bool
     can_pair: bool
@@ -109,7 +110,9 @@ def choose_passes(grid: Grid, machine: Machine) -> tuple[float, list[Pass]]:
     outer_cost *= row_vectors
 
     pixel_vectors = windows.outputs * ceil_div(channels, lanes)
-    cost, last = _one_axis(grid, W) if channels >= lanes else (columns.piece + _STORE + 1, Pass(Kind.FOLD, (W,)))
+    cost, last = _one_axis(grid, W)
+    if channels < machine.most_lanes:  # A sweep would overwrite neighbouring pixels that are shorter than a vector.
+        cost, last = columns.piece + _STORE + (channels < lanes), Pass(Kind.FOLD, (W,))
     taps = outer_taps * columns.piece
     direct = (taps + _STORE + (channels < lanes)) * pixel_vectors + _PIECE * (taps // _TAPS_IN_PIECE)
     choices = [
@@ -121,12 +124,12 @@ def choose_passes(grid: Grid, machine: Machine) -> tuple[float, list[Pass]]:
         cost = cost * row_vectors * _shrinkage(grid.axes[H])
         cost += (windows.kernel * windows.stride**2 + _STORE) * ceil_div(windows.outputs * channels, lanes)
         choices.append((cost, [*depth_passes, Pass(Kind.ROLL, (H, W))]))
-    if machine.can_pair and windows[2:5] == (2, 2, 1) and not windows.clipped and columns.pieces == 1:
+    if machine.can_pair and windows[2:5] == (2, 2, 1) and not windows.clipped and not columns.in_pieces:
         choices.append(((outer_taps + _STORE) * row_vectors, [Pass(Kind.PAIRS, (*outer, W))]))
     if channels == 1 and windows.dilation == 1 and machine.lane_size <= 8:
         cost = windows.outputs * (ceil_div(columns.piece, lanes) + 8)
         choices.append((outer_cost + cost, [*outer_passes, Pass(Kind.SEGMENTS, (W,))]))
-    if channels < lanes and not windows.adaptive and columns.pieces == 1 and windows.extent <= 4 * windows.size + 64:
+    if channels < lanes and not windows.adaptive and not columns.in_pieces and windows.extent <= 4 * windows.size + 64:
         slide = plan_slide(windows, channels, machine.lane_size, machine.idempotent)
         vectors = ceil_div((((windows.outputs - 1) * windows.stride >> slide.halvings) + 1) * channels, lanes)
         loads = len(slide.taps) << slide.halvings
@@ -144,7 +147,7 @@ def _rolls(grid: Grid) -> bool:
     """Whether the windows are among the squares that the rolling loop is compiled for."""
     rows, columns = grid.axes[H], grid.axes[W]
     shape = rows.windows[2:5]  # Kernel, stride and dilation.
-    if shape != columns.windows[2:5] or any(axis.windows.adaptive or axis.pieces > 1 for axis in (rows, columns)):
+    if shape != columns.windows[2:5] or any(axis.windows.adaptive or axis.in_pieces for axis in (rows, columns)):
         return False
     if max(columns.windows.before, columns.windows.overrun) > shape[0] // 2:
         return False

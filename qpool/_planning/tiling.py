@@ -30,6 +30,8 @@ def shrink(tile: list[int], floors: Sequence[tuple[int, int]], load: Load) -> bo
             low = load(tile)
             if low < 1:
                 tile[axis] += int((full - floor) * (1 - low) / (high - low))
+                while load(tile) > 1:  # The load is not quite linear.
+                    tile[axis] = (tile[axis] + floor) // 2
             high = low
     return high <= 1
 

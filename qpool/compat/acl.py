@@ -47,11 +47,12 @@ def create_pooling_layer(
         layout = choice("data_layout", data_layout, ("NCHW", "NHWC"))
         left, right, top, bottom = integers("padding", padding, [4], 0)
         steps, ceil = _height_and_width("stride", stride), flag("ceil_mode", ceil_mode)
+        count_padding = not flag("exclude_padding", exclude_padding)
         window: dict[str, Any] = {}
         if pool_size is not None:
             window = {"kernel": _height_and_width("pool_size", pool_size), "stride": steps, "ceil_mode": ceil}
             window |= {"padding": ((top, bottom), (left, right))}
-            window |= {"count_include_pad": not flag("exclude_padding", exclude_padding)}
+            window |= {"count_include_pad": count_padding}
         elif left or right or top or bottom:
             raise ValueError(f"global pooling takes no padding, got {padding}")
         codes = None if quant is None else parameters.quant("quant", quant)

@@ -53,6 +53,8 @@ def create_pool2d(
         algorithm = choice("padding_algorithm", padding_algorithm, ("EXPLICIT", "SAME", "VALID"))
         ceil, count_padding = flag("ceil_mode", ceil_mode), not flag("exclusive", exclusive)
         is_global, is_adaptive = flag("global_pooling", global_pooling), flag("adaptive", adaptive)
+        if is_global and is_adaptive:
+            raise ValueError("global_pooling and adaptive contradict each other: set only one")
         if is_global:
             job = pool(mode, layout=layout)
         elif is_adaptive:

@@ -64,6 +64,11 @@ def test_ceil_mode_window_that_paddle_fills_with_junk_is_refused(pooling_type):
             op.setup(np.zeros((1, 1, *size), np.float32))
 
 
+def test_global_and_adaptive_together_are_refused():
+    with refused(ValueError, "global_pooling", "adaptive"):
+        create_pool2d("avg", (2, 2), global_pooling=True, adaptive=True)
+
+
 @pytest.mark.parametrize("ceil_mode", [False, True])
 def test_inclusive_average_counts_trailing_padding_as_paddle_does_or_refuses(target, rng, ceil_mode):
     kernel, stride = 4, 2

@@ -53,7 +53,7 @@ def test_compiler_without_openmp_gives_a_serial_build_and_a_warning(tmp_path):
 def test_avx512_target_on_emulated_intrinsics(tmp_path):
     if not Path("/usr/include/simde").exists():
         pytest.skip("needs SIMDe; docs/development.md lists the packages")
-    flags = "-O1 -march=x86-64-v3 -DQPOOL_EMULATE_INTRINSICS -Wno-psabi"
+    flags = "-O1 -march=x86-64-v3 -Wno-psabi -include tests/toolchains/emulated_avx512.h"
     project, _ = build(tmp_path, CC=tool("clang"), QPOOL_BUILD_TARGETS="x86_64_v4", QPOOL_CFLAGS=flags)
     assert "target in use: x86_64_v4" in configuration(project)
     run_tests(project, *KERNEL_TESTS, "tests/safety/test_memory.py", "-k", "not leak_nothing and not working_memory")

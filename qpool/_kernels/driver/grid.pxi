@@ -9,7 +9,7 @@ cdef enum:
 
 cdef struct Axis:
     Py_ssize_t size, outputs, kernel, stride, dilation, before, after
-    bint adaptive
+    bint adaptive, in_pieces
     Py_ssize_t inner_start, inner_end   # These windows lie wholly in the input.
     Py_ssize_t tiles, granule, base, extra  # Tiles are `base` granules long, and the first `extra` have one more.
     Py_ssize_t piece, pieces            # A long window is reduced `piece` taps at a time.
@@ -146,7 +146,7 @@ cdef void find_piece(const Grid* grid, Py_ssize_t number, Tile* tile, Py_ssize_t
         final = tile.start[a] + tile.extent[a] - 1
         first = window_start(axis, tile.start[a])
         end = min(window_end(axis, final), axis.size)
-        if axis.pieces == 1:
+        if not axis.in_pieces:
             tile.origin[a] = max(first, 0)
         else:
             tile.skipped[a] = number % axis.pieces * axis.piece

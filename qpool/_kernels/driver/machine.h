@@ -15,7 +15,7 @@
 /* 0 for the baseline, 1 for x86-64-v3, 2 for x86-64-v4. These checks include the operating system's support.
  * Clang cannot name F16C, LZCNT or MOVBE here; every CPU with AVX2 and BMI2 has them. */
 static int cpu_level(void) {
-#ifdef QPOOL_EMULATE_INTRINSICS /* See lanes/x86.h. */
+#ifdef QPOOL_EMULATE_INTRINSICS /* See tests/toolchains/emulated_avx512.h. */
     return 2;
 #endif
 #define HAS(feature) __builtin_cpu_supports(feature)

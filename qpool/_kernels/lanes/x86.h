@@ -1,12 +1,6 @@
 /* The primitives of plain.h for SSE2 (16-byte vectors), AVX2 (32) and AVX-512 (64). */
 
-#ifdef QPOOL_EMULATE_INTRINSICS /* Lets the tests run the AVX-512 target on a CPU that lacks it. */
-#define SIMDE_ENABLE_NATIVE_ALIASES
-#include <simde/x86/avx512.h>
-#include <simde/x86/f16c.h>
-#else
 #include <immintrin.h>
-#endif
 
 #define HAS_BYTE_SHUFFLE (VECTOR_BYTES > 16)
 
@@ -152,8 +146,8 @@ PRIMITIVE vec multiply_high(Type lane, vec v, vec factor) {
 
 PRIMITIVE vec interleave(int second, int size, vec a, vec b) {
 #if VECTOR_BYTES == 64
-    a = _mm512_permutexvar_epi64((vec){0, 4, 1, 5, 2, 6, 3, 7}, a);
-    b = _mm512_permutexvar_epi64((vec){0, 4, 1, 5, 2, 6, 3, 7}, b);
+    a = _mm512_permutexvar_epi64(((vec){0, 4, 1, 5, 2, 6, 3, 7}), a);
+    b = _mm512_permutexvar_epi64(((vec){0, 4, 1, 5, 2, 6, 3, 7}), b);
 #endif
     vec low = size == 2 ? X86(unpacklo_epi16)(a, b) : X86(unpacklo_epi32)(a, b);
     vec high = size == 2 ? X86(unpackhi_epi16)(a, b) : X86(unpackhi_epi32)(a, b);
@@ -184,7 +178,7 @@ PRIMITIVE vec alternate(int odd, int size, vec a, vec b) {
 
 PRIMITIVE vec in_order(vec v) {
 #if VECTOR_BYTES == 64
-    return _mm512_permutexvar_epi64((vec){0, 2, 4, 6, 1, 3, 5, 7}, v);
+    return _mm512_permutexvar_epi64(((vec){0, 2, 4, 6, 1, 3, 5, 7}), v);
 #elif VECTOR_BYTES == 32
     return _mm256_permute4x64_epi64(v, 0xd8);
 #else
