@@ -263,3 +263,12 @@ def test_error_message_form():
     with pytest.raises(ValueError) as caught:
         op.setup(np.zeros((1, 112, 112, 64), np.uint8), out=np.zeros((1, 55, 55, 64), np.uint8))
     assert str(caught.value).startswith("MaxPool.setup: out must have shape (1, 56, 56, 64), got (1, 55, 55, 64)")
+
+
+def test_repeated_tiny_calls_give_fresh_results_in_the_inputs_order(target, rng):
+    op = qpool.MaxPool(2)
+    inputs = [np.asarray(100 * rng.random((4, 6)), dtype, order) for dtype in ("f4", "i4") for order in "CCCFFF"]
+    results = [op(x) for x in inputs]
+    for x, result in zip(inputs, results, strict=True):
+        np.testing.assert_array_equal(result, x.reshape(2, 2, 3, 2).max((1, 3)), strict=True)
+        assert result.flags.f_contiguous == x.flags.f_contiguous

@@ -16,6 +16,7 @@ from qpool._planning.memory import Array, DType, allocate
 from qpool._planning.reduction import Mode
 
 Result = TypeVar("Result")
+_TINY_BYTES = 16384
 ERRORS = (TypeError, ValueError, MemoryError)
 
 
@@ -154,6 +155,15 @@ class Operator(Configured, Generic[Result]):
 
         A Dask array gives a lazy Dask array.
         """
+        if out is None and type(x) is np.ndarray:
+            # Taking the spare out of the operator keeps other threads from using it meanwhile.
+            spare = self.__dict__.pop("_spare", None)
+            if spare is not None and spare[0] == (x.shape, x.strides, x.dtype, targets.active):
+                spare[1][...] = x
+                spare[2].run()
+                result: Result = spare[2].result.copy("K")
+                self._spare = spare
+                return result
         try:
             if type(x) is not np.ndarray:
                 if arrays.is_lazy(x):
@@ -161,11 +171,20 @@ class Operator(Configured, Generic[Result]):
 
                     return pool_lazily(self._job_for, self._threads, x, out)  # type: ignore[no-any-return]
                 x = arrays.as_array(x, "the input")
-            binding = bind(self._job_for(x.shape, x.dtype), self._threads, out, x)
+            job = self._job_for(x.shape, x.dtype)
+            binding = bind(job, self._threads, out, x)
+            if out is None and isinstance(job, jobs.Pool) and x.nbytes + binding.result.nbytes <= _TINY_BYTES:
+                self._keep_spare(job, x)
         except ERRORS as error:
             raise in_context(self._name, error) from None
         binding.run()
         return binding.result  # type: ignore[no-any-return]
+
+    def _keep_spare(self, job: jobs.Pool, x: Array) -> None:
+        """Bind a private array like `x`, for the next such call: copying a tiny array is quicker than binding it."""
+        private = np.empty_like(x)
+        if private.strides == x.strides:
+            self._spare = (x.shape, x.strides, x.dtype, targets.active), private, bind(job, 1, None, private)
 
     def output_shape(self, shape: parameters.PerAxis) -> tuple[int, ...]:
         """Give the shape of the result for an input of `shape`."""

@@ -125,10 +125,10 @@ class _Tiler:
             limit = min(limit, max(whole / 32, _TILE_BUFFER))
         return limit
 
-    def _sizes(self, tile: Sequence[int]) -> tuple[int, int, int]:
-        """Give the elements that a tile reads, and the bytes of its largest intermediate and of its result."""
+    def _sizes(self, tile: Sequence[int]) -> tuple[int, list[int]]:
+        """Give the elements that a tile reads, and the bytes that each pass writes."""
         extent = [axis.reads(length) for axis, length in zip(self.grid.axes, tile, strict=True)]
-        read, sizes = math.prod(extent), [0]
+        read, sizes = math.prod(extent), []
         for step in self.passes:
             for number in step.axes:
                 extent[number] = tile[number]
@@ -142,24 +142,34 @@ class _Tiler:
                     span = (tile[W] - 1) * columns.stride + (1 if W in step.axes else columns.extent)
                     row = span * extent[C] * self.lane_size + self.vector_bytes
             sizes.append(extent[P] * extent[D] * extent[H] * row)
-        return read, max(sizes[:-1]), sizes[-1]
+        return read, sizes
 
     def _comfort(self, tile: Sequence[int]) -> float:
-        read, intermediate, result = self._sizes(tile)
-        buffer = max(intermediate, result * self.buffers_result / 2, read * self.staged_size * self.staged / 2)
+        read, (*between, result) = self._sizes(tile)
+        buffer = max(*between, result * self.buffers_result / 2, read * self.staged_size * self.staged / 2)
         return max(buffer / self.buffer_limit, read * self.itemsize / self.input_limit)
 
     def _necessity(self, tile: Sequence[int]) -> float:
-        read, intermediate, result = self._sizes(tile)
-        may_stage = self.staged or self.narrow or self.rolls
+        read, sizes = self._sizes(tile)
+        columns, first = self.grid.axes[W], self.passes[0]
+        short = min(tile[W] * columns.windows.stride, columns.windows.size) * self.grid.channels < 2 * self.vector_bytes
+        if self.staged or self.rolls or (self.narrow and (short or columns.in_pieces or W in first.axes)):
+            sizes.append(read * self.staged_size)
+        if len(self.passes) > 1 and self.passes[1].kind == Kind.SWEEP and len(self.streams) == 1:
+            sizes[0] //= 4  # It holds the overlap of long windows on other axes, and the buffers after it are smaller.
         if self.passes[-1].kind == Kind.SLIDE and not all(stream.idempotent for stream in self.streams):
-            intermediate *= max(self.grid.axes[W].piece.bit_length() // 4, 1)  # A sum keeps every rung of its ladder.
-        return max(intermediate, result, read * self.staged_size * may_stage) / _LARGEST_BUFFER
+            # A sum keeps every rung of its ladder.
+            sizes[len(self.passes) - 2] *= max(columns.piece.bit_length() // 4, 1)
+        return max(sizes) / _LARGEST_BUFFER
+
+    def _shared(self, number: int) -> int:
+        """How many windows on from one still share input with it."""
+        axis = self.grid.axes[number]
+        return (axis.piece - 1) * axis.windows.dilation // axis.windows.stride
 
     def _floor(self, number: int) -> int:
         """The shortest tile along a pooled axis that does not spend much on the input that it shares with the next."""
-        axis = self.grid.axes[number]
-        shared = (axis.piece - 1) * axis.windows.dilation // axis.windows.stride
+        axis, shared = self.grid.axes[number], self._shared(number)
         if number in self.swept:
             return shared + 1
         repeated = self.staged or self.rolls or (number not in self.passes[0].axes and len(self.passes) > 1)
@@ -167,6 +177,21 @@ class _Tiler:
             return axis.windows.outputs
         floor = 4 * shared if repeated and axis.windows.outputs > 1 else 1
         return max(floor, 16 * self.vector_bytes // self.grid.channels if number == W else 1, 1)
+
+    def _shrink_in_proportion(self, tile: list[int]) -> None:
+        """Long windows on several axes repeat least input in a tile of their own proportions, but with longer rows."""
+        shared = {number: self._shared(number) for number in (D, H, W) if self._shared(number) > 6}
+        least = {D: 1, H: 1, W: max(4 * self.vector_bytes // self.grid.channels, 1)}
+        while len(shared) > 1 and self._necessity(tile) > 1:
+            ratios = {
+                number: tile[number] / windows / (4 if number == W and self.narrow else 1)
+                for number, windows in shared.items()
+                if tile[number] > least[number]
+            }
+            if not ratios:
+                return
+            longest = max(ratios, key=ratios.__getitem__)
+            tile[P], tile[longest] = 1, max(tile[longest] * 3 // 4, least[longest])
 
     def cut(self) -> bool:
         tile = [axis.windows.outputs for axis in self.grid.axes]
@@ -180,6 +205,7 @@ class _Tiler:
             entries = self.grid.entries * math.prod(tile[:C])
             floors.append((C, max(2 * granule, min(_LONG_LINE // self.itemsize, channels * entries // self.threads))))
         tiling.shrink(tile, floors, self._comfort)
+        self._shrink_in_proportion(tile)
         floors = [(P, 1), (D, 1), *([(H, 5), (W, 4)] if self.rolls else []), (H, 1), (W, 1)]
         if not tiling.shrink(tile, floors + cuttable_channels, self._necessity):
             return False

@@ -20,4 +20,8 @@
 #define _mm512_cvtph_ps(v) WIDEN(cvtph_ps, v)
 #define _mm512_cvtepu8_epi32(v) WIDEN_BYTES(cvtepu8_epi32, v)
 #define _mm512_cvtepi8_epi32(v) WIDEN_BYTES(cvtepi8_epi32, v)
+#undef _mm512_cvtps_ph
 #define _mm512_cvtps_ph(v, mode) _mm256_set_m128i(HALVES(v, 1, mode), HALVES(v, 0, mode))
+
+#define HIGH_PRODUCTS(a, b, part) _mm256_mulhi_epu16(_mm512_extracti64x4_epi64(a, part), _mm512_extracti64x4_epi64(b, part))
+#define _mm512_mulhi_epu16(a, b) JOIN(HIGH_PRODUCTS(a, b, 0), HIGH_PRODUCTS(a, b, 1))
