@@ -198,10 +198,10 @@ class _Tiler:
         floors = [(P, 1), *((number, self._floor(number)) for number in (D, H, W))]
         channels, granule = self.grid.channels, tiling.CHANNEL_GRANULE
         cuttable_channels = [(C, 2 * granule)] if channels >= 4 * granule and not self.rolls else []
+        # Cutting the channels repeats no input, unlike cutting long windows, but short lines are slow to fetch.
+        if self.swept and not self.rolls and channels >= 2 * granule:
+            floors.insert(1, (C, max(granule, 256 // self.itemsize)))
         if cuttable_channels:
-            # Cutting the channels repeats no input, unlike cutting long windows, but short lines are slow to fetch.
-            if self.swept:
-                floors.insert(1, (C, max(granule, 256 // self.itemsize)))
             entries = self.grid.entries * math.prod(tile[:C])
             floors.append((C, max(2 * granule, min(_LONG_LINE // self.itemsize, channels * entries // self.threads))))
         tiling.shrink(tile, floors, self._comfort)

@@ -36,13 +36,16 @@ class Axis:
 
     @property
     def longest_tile(self) -> int:
-        return min(ceil_div(self.windows.outputs, self.granule * self.tiles) * self.granule, self.windows.outputs)
+        """A bound on a tile's length. Tiles are whole granules, and the last also takes what is left over."""
+        granules, left_over = divmod(self.windows.outputs, self.granule)
+        return ceil_div(granules, self.tiles) * self.granule + left_over
 
     @property
     def shortest_tile(self) -> int:
         return (
-            ceil_div(self.windows.outputs, self.granule) // self.tiles * self.granule
-            - -self.windows.outputs % self.granule
+            self.windows.outputs
+            if self.tiles == 1
+            else self.windows.outputs // self.granule // self.tiles * self.granule
         )
 
     def halve_piece(self) -> None:
@@ -60,7 +63,7 @@ class Axis:
     def fields(self) -> dict[str, object]:
         """Give the engine's `Axis`."""
         windows = self.windows
-        base, extra = divmod(ceil_div(windows.outputs, self.granule), self.tiles)
+        base, extra = divmod(windows.outputs // self.granule, self.tiles)
         inner_end = min((windows.size + windows.before - windows.extent) // windows.stride + 1, windows.outputs)
         return {
             **windows._asdict(),

@@ -41,7 +41,7 @@ def cut(grid: Grid, tile: Sequence[int], threads: int) -> None:
     if tile[C] < grid.channels:
         grid.axes[C].granule = CHANNEL_GRANULE
     for axis, length in zip(grid.axes, tile, strict=True):
-        axis.tiles = ceil_div(ceil_div(axis.windows.outputs, axis.granule), max(length // axis.granule, 1))
+        axis.tiles = ceil_div(axis.windows.outputs // axis.granule, max(length // axis.granule, 1))
     if threads > 1 and grid.tiles % 2 and grid.tiles < 16:
         for axis in grid.axes:
             if 1 < axis.tiles < axis.windows.outputs // axis.granule:

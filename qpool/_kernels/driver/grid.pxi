@@ -125,7 +125,9 @@ cdef void find_tile(const Grid* grid, Py_ssize_t number, Tile* tile) noexcept no
             index = number % axis.tiles
             number //= axis.tiles
             tile.start[a] = axis.granule * (index * axis.base + min(index, axis.extra))
-            tile.extent[a] = min(axis.granule * (axis.base + (index < axis.extra)), axis.outputs - tile.start[a])
+            tile.extent[a] = axis.granule * (axis.base + (index < axis.extra))
+            if index == axis.tiles - 1:
+                tile.extent[a] = axis.outputs - tile.start[a]
     for operand in range(4):
         tile.offset[operand] = 0
     for i in range(grid.batch_rank - 1, -1, -1):
