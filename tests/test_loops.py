@@ -112,6 +112,6 @@ def test_dilation_as_long_as_the_axis_leaves_one_real_tap(target, rng, size):
 
 @pytest.mark.parametrize("channels", [130, 258, 321])
 def test_channel_tiles_leave_no_sliver_shorter_than_a_vector(target, rng, channels):
-    x = arrays.random(rng, (30, 30, channels))
-    expected = np.lib.stride_tricks.sliding_window_view(x, (9, 9), (0, 1)).max((3, 4))
-    np.testing.assert_array_equal(qpool.max_pool(x, 9, 1, layout="HWC"), expected, strict=True)
+    x = rng.integers(0, 100, (30, 30, channels)).astype("float32")
+    expected = np.lib.stride_tricks.sliding_window_view(x, (9, 9), (0, 1)).sum((3, 4))
+    np.testing.assert_array_equal(qpool.sum_pool(x, 9, 1, layout="HWC"), expected, strict=True)

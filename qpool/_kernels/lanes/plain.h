@@ -1,6 +1,11 @@
 /* The instruction-set primitives a lane at a time: their definition, and the version for any other CPU. */
 
+#ifdef QPOOL_PORTABLE_LANES /* A build for testing: it takes the same loops as NEON, however slowly. */
+#define HAS_BYTE_SHUFFLE 1
+#else
 #define HAS_BYTE_SHUFFLE 0
+#endif
+
 #define EACH_LANE(size) for (int i = 0; i < VECTOR_BYTES / (size); i++)
 
 /* The maximum or minimum. A NaN in either operand gives NaN if `careful`, and may be dropped if not. */
