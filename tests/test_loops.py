@@ -115,3 +115,10 @@ def test_channel_tiles_leave_no_sliver_shorter_than_a_vector(target, rng, channe
     x = rng.integers(0, 100, (30, 30, channels)).astype("float32")
     expected = np.lib.stride_tricks.sliding_window_view(x, (9, 9), (0, 1)).sum((3, 4))
     np.testing.assert_array_equal(qpool.sum_pool(x, 9, 1, layout="HWC"), expected, strict=True)
+
+
+@pytest.mark.parametrize("channels", [1, 3, 40])
+def test_border_windows_that_miss_whole_pieces(target, rng, channels):
+    x = arrays.random(rng, (900, 20, channels), "uint8")
+    for name in ["max_pool", "avg_pool"]:
+        check(name, x, (400, 2), (400, 2), ((390, 0), 0), layout="HWC")

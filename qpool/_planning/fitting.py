@@ -59,9 +59,8 @@ def _machine(grid: Grid, streams: Sequence[Stream], packed: bool, target: Target
     )
     if any(each.type <= Type.I16 and not each.idempotent for each in streams):  # Widened sums have no rolling loop.
         can_roll = can_roll and grid.axes[D].windows.kept
-    can_pair = (
-        packed and target.has_byte_shuffle and stream.type <= Type.I16 and 2 <= grid.channels <= 4 and taps <= 256
-    )
+    can_pair = packed and target.has_byte_shuffle and stream.type <= Type.I16 and 2 <= grid.channels <= 4
+    can_pair = can_pair and taps <= _MOST_FOLD_TAPS and grid.pieces == 1  # A piece may miss a window altogether.
     lanes = target.vector_bytes // lane_size
     most_lanes = max(lanes, *(target.vector_bytes // SIZE[each.total(taps)] for each in streams))
     idempotent = all(each.idempotent for each in streams)
