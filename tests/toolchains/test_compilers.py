@@ -6,7 +6,7 @@ import pytest
 
 from qpool._kernels import targets
 
-from .tools import ANSWER_TESTS, KERNEL_TESTS, ON_X86, build, configuration, run, run_tests, tool
+from .tools import ANSWER_TESTS, KERNEL_TESTS, ON_X86, QUICK_FLAGS, build, configuration, run, run_tests, tool
 
 pytestmark = pytest.mark.slow
 RUNNABLE = ",".join(targets.RUNNABLE)
@@ -14,7 +14,7 @@ RUNNABLE = ",".join(targets.RUNNABLE)
 
 def test_sanitizers_find_nothing(tmp_path):
     flags = "-fsanitize=address,undefined -fno-sanitize-recover=all"
-    project, _ = build(tmp_path, CC=tool("clang"), QPOOL_BUILD_TARGETS=RUNNABLE, QPOOL_CFLAGS=f"-O1 {flags}")
+    project, _ = build(tmp_path, CC=tool("clang"), QPOOL_BUILD_TARGETS=RUNNABLE, QPOOL_CFLAGS=f"{QUICK_FLAGS} {flags}")
     runtime = run("clang", f"-print-file-name=libclang_rt.asan-{'x86_64' if ON_X86 else 'aarch64'}.so").strip()
     # Tests that measure or cap the process's memory cannot run beside the sanitizer's own.
     run_tests(
@@ -42,7 +42,7 @@ def test_compiler_without_openmp_gives_a_serial_build_and_a_warning(tmp_path):
     compiler.write_text(f'#!/bin/sh\ncase "$*" in *-fopenmp*) exit 1;; esac\nexec {tool("clang")} "$@"\n')
     compiler.chmod(0o755)
     project, output = build(
-        tmp_path, CC=str(compiler), QPOOL_BUILD_TARGETS="baseline", QPOOL_CFLAGS="-O1 -DQPOOL_PORTABLE_LANES"
+        tmp_path, CC=str(compiler), QPOOL_BUILD_TARGETS="baseline", QPOOL_CFLAGS=f"{QUICK_FLAGS} -DQPOOL_PORTABLE_LANES"
     )
     assert "without OpenMP" in output
     assert "OpenMP: no\nthreads: 1" in configuration(project)

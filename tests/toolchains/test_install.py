@@ -4,12 +4,12 @@ import sys
 
 import pytest
 
-from .tools import ANSWER_TESTS, ROOT, copy_project, run, run_tests, tool
+from .tools import ANSWER_TESTS, QUICK_FLAGS, ROOT, copy_project, run, run_tests, tool
 
 pytestmark = pytest.mark.slow
 
 # These check the packaging, so they build as little as they can.
-QUICK = {"QPOOL_BUILD_TARGETS": "baseline", "QPOOL_CFLAGS": "-O1"}
+QUICK = {"QPOOL_BUILD_TARGETS": "baseline", "QPOOL_CFLAGS": QUICK_FLAGS}
 
 
 def install(folder, interpreter, *requirements):

@@ -11,6 +11,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 ON_X86 = platform.machine() == "x86_64"
+QUICK_FLAGS = "-O1 -DQPOOL_UNSPECIALISED"
 
 # The tests that exercise the kernels' answers, and those that add their memory accesses.
 ANSWER_TESTS = [

@@ -12,7 +12,7 @@
 
 /* The loops are written once, with the reduction as an argument, and specialised by inlining. */
 #undef CYTHON_INLINE
-#define CYTHON_INLINE inline __attribute__((always_inline))
+#define CYTHON_INLINE FORCED_INLINE
 
 #ifndef VECTOR_BYTES
 #define VECTOR_BYTES 16

@@ -15,7 +15,12 @@ typedef enum Type { U8, I8, U16, I16, U32, I32, U64, I64, I128, F16, F32, F64 } 
  * SUM adds bytes in 16-bit lanes and any other type in its own; WIDE_SUM adds 8- and 16-bit types in 32-bit lanes. */
 typedef enum Op { MAX, MIN, BARE_MAX, BARE_MIN, SUM, WIDE_SUM, SQUARES } Op;
 
-#define PRIMITIVE static inline __attribute__((always_inline))
+#ifdef QPOOL_UNSPECIALISED /* For tests: builds several times faster, and runs several times slower. */
+#define FORCED_INLINE inline
+#else
+#define FORCED_INLINE inline __attribute__((always_inline))
+#endif
+#define PRIMITIVE static FORCED_INLINE
 
 PRIMITIVE int size_of(Type type) {
     return type <= I8 ? 1 : type <= I16 || type == F16 ? 2 : type <= I32 || type == F32 ? 4 : type == I128 ? 16 : 8;
