@@ -145,10 +145,10 @@ cdef inline void fold_lines(Op op, Type type, Shape shape, const Lines* given_li
     cdef Lines lines = given_lines[0]  # Copies, which stores to the target cannot alias.
     cdef Fold fold = given[0]
     cdef Py_ssize_t taps[9]
-    cdef Py_ssize_t length = max(lines.length, lanes_in(lane_of(op, type))), plane, done
+    cdef Py_ssize_t length = max(lines.length, lanes_in(lane_of(op, type))), plane, row, done
     cdef bint grouped = not (shape.taps or shape.halvings), final = True
     cdef const char* source
-    cdef const char* weights
+    cdef const char* weights = NULL
     cdef char* target
     shape.ahead = prefetch_distance(&lines)
     if shape.taps:
@@ -158,8 +158,9 @@ cdef inline void fold_lines(Op op, Type type, Shape shape, const Lines* given_li
     for plane in range(lines.planes):
         source = line_at(&lines, SOURCE, plane, 0)
         target = line_at(&lines, TARGET, plane, 0)
-        weights = line_at(&lines, EXTRA, plane, 0)
-        for _ in range(lines.rows):
+        for row in range(lines.rows):
+            if lines.data[EXTRA] != NULL:
+                weights = line_at(&lines, EXTRA, plane, row)
             done = 0
             while True:
                 if grouped:
@@ -172,7 +173,6 @@ cdef inline void fold_lines(Op op, Type type, Shape shape, const Lines* given_li
                 done += fold.group
             source += lines.row[SOURCE]
             target += lines.row[TARGET]
-            weights += lines.row[EXTRA]
 
 
 cdef inline void fill_lines(Op op, Type lane, const Lines* given) noexcept nogil:
