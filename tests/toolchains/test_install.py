@@ -23,6 +23,12 @@ def install(folder, interpreter, *requirements):
     return python
 
 
+def test_sdist(tmp_path):
+    run(sys.executable, "-m", "build", "--sdist", "--outdir", tmp_path, copy_project(tmp_path))
+    (sdist,) = tmp_path.glob("*.tar.gz")
+    install(tmp_path, sys.executable, sdist)
+
+
 def test_wheel_built_from_the_sdist_with_the_oldest_numpy(tmp_path):
     run(sys.executable, "-m", "build", "--outdir", tmp_path, copy_project(tmp_path), **QUICK)
     (wheel,) = tmp_path.glob("*.whl")
