@@ -162,6 +162,10 @@ def test_containers_are_viewed_as_input_and_as_out(wrap):
     assert type(fresh) is np.ndarray
     assert fresh.tolist() == [1, 3]
     wrapped_out = wrap(out)
+    if wrap is WithDLPack and not np.from_dlpack(wrapped_out).flags.writeable:  # As NumPy 2.0 imports every capsule.
+        with refused(ValueError, "writable"):
+            qpool.max_pool(x, 2, out=wrapped_out)
+        wrapped_out = out
     op = qpool.MaxPool(2).setup(wrap(x), out=wrapped_out)
     x[0] = 9
     assert op.run() is wrapped_out
