@@ -36,15 +36,24 @@ class Empty(NamedTuple):
         return True
 
 
+def _form_of(array: Array) -> jobs.Plain:
+    return array.shape, array.strides, array.dtype, array.flags.aligned
+
+
+def _prepare(
+    job: jobs.Pool | jobs.Argmax | jobs.Unpool, inputs: list[Array], outs: list[Array] | None
+) -> jobs.Prepared:
+    given = None if outs is None else tuple(map(_form_of, outs))
+    return jobs.prepare(job, type(job.placement).__name__, targets.active.name, given, *map(_form_of, inputs))
+
+
 def bind(
     job: jobs.Pool | jobs.Argmax | jobs.Unpool, threads: int, out: Any, source: Array, indices: Array | None = None
 ) -> engine.Binding | Empty:
     """Plan a job for these arrays, allocating the result unless `out` is given."""
-    inputs = [(source.shape, source.strides, source.dtype, source.flags.aligned)]
-    if indices is not None:
-        inputs.append((indices.shape, indices.strides, indices.dtype, indices.flags.aligned))
+    inputs = [source] if indices is None else [source, indices]
     if out is None:
-        plan, forms = jobs.prepare(job, type(job.placement).__name__, targets.active.name, None, *inputs)
+        plan, forms = _prepare(job, inputs, None)
         outs = list(map(allocate, forms))
         out = outs[0] if len(outs) == 1 else ArgmaxResult(*outs)
     else:
@@ -55,9 +64,8 @@ def bind(
             out = out if isinstance(out, ArgmaxResult) else ArgmaxResult(*out)
         else:
             outs = [arrays.as_view(out, "out")]
-        given = tuple([(each.shape, each.strides, each.dtype, each.flags.aligned) for each in outs])
-        plan = jobs.prepare(job, type(job.placement).__name__, targets.active.name, given, *inputs).plan
-        arrays.check_writable(outs, [source] if indices is None else [source, indices])
+        plan = _prepare(job, inputs, outs).plan
+        arrays.check_writable(outs, inputs)
     if plan is None:
         return Empty(out)
     return engine.Binding(plan, threads, out, source, outs[0], outs[1] if len(outs) == 2 else indices)
@@ -159,9 +167,10 @@ class Operator(Configured, Generic[Result]):
             # Taking the spare out of the operator keeps other threads from using it meanwhile.
             spare = self.__dict__.pop("_spare", None)
             if spare is not None and spare[0] == (x.shape, x.strides, x.dtype, targets.active):
-                spare[1][...] = x
-                spare[2].run()
-                result: Result = spare[2].result.copy("K")
+                _, private, bound = spare
+                private[...] = x
+                bound.run()
+                result: Result = bound.result.copy("K")
                 self._spare = spare
                 return result
         try:
