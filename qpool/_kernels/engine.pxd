@@ -22,7 +22,7 @@ cdef extern from "lanes/types.h" nogil:
 
 cpdef enum Kind:
     # Steps that reduce axes.
-    FOLD, SLIDE, PAIRS, ROLL, LADDER, SWEEP, SEGMENTS, PICK
+    FOLD, SLIDE, PAIRS, GLIDE, ROLL, LADDER, SWEEP, SEGMENTS, PICK
     # Steps that move elements.
     COPY, GUARD, SWAP
     # Steps that map elements.
@@ -31,6 +31,12 @@ cpdef enum Kind:
 
 cpdef enum Rounding:
     HALF_EVEN, HALF_AWAY, HALF_UP, FLOOR, TRUNC, FP32, FIXED_POINT
+
+
+cpdef enum:
+    LONGEST_ROLL = 7        # The most taps along an axis, for GLIDE and ROLL.
+    LONGEST_SHORT_SEGMENT = 12  # Vectors. Up to this length, SEGMENTS reduces several windows together.
+    LONGEST_BLANK = 65536   # The most bytes in a row of a tile, for GLIDE.
 
 
 cdef enum:
@@ -58,22 +64,11 @@ cdef struct Fold:
     int halvings            # Keep every 2**halvings-th result ...
     bint paired             # ... having combined it with those that are dropped.
     float scale             # Multiply float32 sums by this, and by the extra operand if there is one ...
+    float divisor           # ... or divide them by this, unless it is zero ...
     bint root               # ... and take the square root.
     int channels            # For pairs of pixels.
     Py_ssize_t group        # Take at most this many taps in one pass along a line.
     Shift shift
-
-
-cdef struct Roll:
-    # The source operand points where the first window starts along the first real row, which may be in the padding.
-    int kernel, stride
-    Py_ssize_t channels
-    Py_ssize_t band         # The rows of results in a strip.
-    Py_ssize_t first, end   # The real elements of a row, counted from there.
-    Py_ssize_t top, rows    # The rows of padding that the first window covers, and the real rows.
-    bint counted            # Divide the float32 sums of clipped windows by their real taps, and not by 1 / scale.
-    float scale
-    bint root
 
 
 cdef struct Spans:
@@ -82,6 +77,12 @@ cdef struct Spans:
     const Py_ssize_t* end
     Py_ssize_t count
     Py_ssize_t source_step, target_step
+    float divisor           # Of float32 sums of segments, or zero.
+
+
+cdef struct Pick:
+    # Of each row, keep this many pixels of `size` bytes that lie `step` bytes apart.
+    Py_ssize_t pixels, size, step
 
 
 cdef struct Contest:
@@ -105,14 +106,26 @@ cdef struct Numbers:
     uint64_t fill, floor, ceiling  # The bits of one element each.
 
 
+cdef struct Roll:
+    # Small windows, borders and all. Lines count pixels, and the source operand points at the first real one.
+    int height, kernel, stride  # The windows are squares, or have one row.
+    Py_ssize_t channels
+    Py_ssize_t left, columns    # The columns of padding that the first window covers, and the real columns.
+    Py_ssize_t top, rows        # The same for rows.
+    bint counted                # Divide the sums of clipped windows by their real taps.
+    float scale                 # Or else multiply float32 sums by this ...
+    bint root                   # ... and take the square root.
+    const Numbers* division     # If not NULL, turns sums of bytes into codes.
+
+
 cdef struct Loops:
     int vector_bytes
     void (*fold)(Op, Type, const Lines*, const Fold*) noexcept nogil
     void (*pairs)(Op, Type, const Lines*, const Fold*) noexcept nogil
+    void (*glide)(Op, Type, const Lines*, const Roll*) noexcept nogil
     void (*roll)(Op, Type, const Lines*, const Roll*) noexcept nogil
     void (*sweep)(Op, Type, const Lines*, const Spans*) noexcept nogil
     void (*segments)(Op, Type, const Lines*, const Spans*) noexcept nogil
-    void (*collapse)(Op, Type, char*, Py_ssize_t) noexcept nogil
     void (*argmax)(Type, const Lines*, const Contest*) noexcept nogil
-    void (*pick)(const Lines*, Py_ssize_t, Py_ssize_t, Py_ssize_t) noexcept nogil
+    void (*pick)(const Lines*, const Pick*) noexcept nogil
     void (*map)(Kind, Type, Type, const Lines*, const Numbers*) noexcept nogil

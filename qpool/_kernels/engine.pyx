@@ -63,6 +63,7 @@ def lane_type(Op op, Type source):
 
 
 include "driver/threads.pxi"
+include "driver/calls.pxi"
 include "driver/binding.pxi"
 include "driver/grid.pxi"
 include "driver/views.pxi"

@@ -1,8 +1,9 @@
 """The lifecycle that all operators share: create, setup, run."""
 
+import copyreg
 import functools
 from collections.abc import Mapping
-from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,15 +28,6 @@ class ArgmaxResult(NamedTuple):
     indices: NDArray[Any]
 
 
-class Empty(NamedTuple):
-    """Stands in for the binding when the result has no elements."""
-
-    result: Any
-
-    def run(self) -> bool:
-        return True
-
-
 def _form_of(array: Array) -> jobs.Plain:
     return array.shape, array.strides, array.dtype, array.flags.aligned
 
@@ -49,7 +41,7 @@ def _prepare(
 
 def bind(
     job: jobs.Pool | jobs.Argmax | jobs.Unpool, threads: int, out: Any, source: Array, indices: Array | None = None
-) -> engine.Binding | Empty:
+) -> engine.Binding:
     """Plan a job for these arrays, allocating the result unless `out` is given."""
     inputs = [source] if indices is None else [source, indices]
     if out is None:
@@ -66,8 +58,6 @@ def bind(
             outs = [arrays.as_view(out, "out")]
         plan = _prepare(job, inputs, outs).plan
         arrays.check_writable(outs, inputs)
-    if plan is None:
-        return Empty(out)
     return engine.Binding(plan, threads, out, source, outs[0], outs[1] if len(outs) == 2 else indices)
 
 
@@ -103,6 +93,10 @@ class Configured:
     def __repr__(self) -> str:
         return f"{self._name}({', '.join(f'{name}={value!r}' for name, value in self._parameters.items())})"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The default for pickle protocols 0 and 1 would also store the compiled base class.
+        return copyreg.__newobj__, (type(self),), self.__getstate__()  # type: ignore[attr-defined]
+
     def __getstate__(self) -> dict[str, Any]:
         return {"format": 1, "parameters": self._parameters}
 
@@ -112,11 +106,10 @@ class Configured:
         self._create(state["parameters"])
 
 
-class Operator(Configured, Generic[Result]):
+class Operator(Configured, engine.Runner, Generic[Result]):
     """The base class of the operators that pool one array. It is for annotations and `isinstance` only."""
 
     _job: jobs.Pool | jobs.Argmax
-    _binding: engine.Binding | Empty | None = None
 
     def _job_for(self, shape: Shape, dtype: DType | None) -> jobs.Pool | jobs.Argmax:
         return self._job
@@ -145,18 +138,15 @@ class Operator(Configured, Generic[Result]):
         """
         try:
             source = arrays.as_view(x, "the input")
-            self._binding = bind(self._job_for(source.shape, source.dtype), self._threads, out, source)
+            self._binding = bind(self._job_for(source.shape, source.dtype), self._threads, out, source).rehearse()
         except ERRORS as error:
             raise in_context(f"{self._name}.setup", error) from None
         return self
 
-    def run(self) -> Result:
-        """Pool what the bound input holds now, without the GIL, and return the bound output."""
-        binding = self._binding
-        if binding is None:
-            raise self._not_set_up()
-        binding.run()
-        return binding.result  # type: ignore[no-any-return]
+    if TYPE_CHECKING:
+
+        def run(self) -> Result:
+            """Pool what the bound input holds now, and return the bound output."""
 
     def __call__(self, x: Any, out: Any = None) -> Result:
         """Pool `x` once, into a fresh result or into `out`, and leave the binding alone.
@@ -193,7 +183,7 @@ class Operator(Configured, Generic[Result]):
         """Bind a private array like `x`, for the next such call: copying a tiny array is quicker than binding it."""
         private = np.empty_like(x)
         if private.strides == x.strides:
-            self._spare = (x.shape, x.strides, x.dtype, targets.active), private, bind(job, 1, None, private)
+            self._spare = (x.shape, x.strides, x.dtype, targets.active), private, bind(job, 1, None, private).rehearse()
 
     def output_shape(self, shape: parameters.PerAxis) -> tuple[int, ...]:
         """Give the shape of the result for an input of `shape`."""

@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 from qpool._checks import in_context, shape_of
 from qpool._kernels import engine
 from qpool._operators import parameters
-from qpool._operators.base import ERRORS, Configured, Empty, bind
+from qpool._operators.base import ERRORS, Configured, bind
 from qpool._operators.parameters import Numbering, PaddingLike, PerAxis
 from qpool._planning import arrays, jobs
 from qpool._planning.memory import Array
 
 
 class _Bound(NamedTuple):
-    binding: engine.Binding | Empty
+    binding: engine.Binding
     job: jobs.Unpool
     indices: Array
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from qpool._kernels import engine
-from qpool._kernels.engine import Kind, Type
+from qpool._kernels.engine import Kind, Op, Type
 from qpool._kernels.targets import Target
 from qpool._planning import tiling
 from qpool._planning.grid import SOURCE, Axis, C, D, Grid, H, P, W
@@ -16,7 +16,6 @@ from qpool._planning.streams import Stream
 _MOST_FOLD_TAPS = 256  # Bytes can be summed this far in 16-bit lanes.
 _LONG_LINE = 8192
 _LONGEST_SEGMENT = 16384
-_WIDEST_ROLLED_PIXEL = 8192  # Bytes. Rolling cannot cut the channels into tiles.
 
 # Additions in a row within one piece. Pieces add up to 50 more, and each may err by half an ulp of the sum of
 # magnitudes: 160 * 2**-24 < 1e-5 and 850 * 2**-53 < 1e-13.
@@ -30,19 +29,20 @@ _TALL_BUFFER = 192 * 1024  # Where tiles must span many rows or wide pixels, so 
 _LARGEST_BUFFER = 256 * 1024
 
 
-def fit(grid: Grid, streams: Sequence[Stream], itemsize: int, staged: bool, target: Target) -> tuple[list[Pass], int]:
-    """Choose the passes, cut windows into pieces and the grid into tiles. Give the passes and the useful threads."""
+def fit(grid: Grid, streams: Sequence[Stream], itemsize: int, staged: bool, target: Target) -> tuple[list[Pass], float]:
+    """Choose the passes, cut windows into pieces and the grid into tiles. Give the passes and their whole cost."""
     while True:
         machine = _machine(grid, streams, staged or grid.packed_pixels(SOURCE, itemsize), target)
         cost, passes = choose_passes(grid, machine)
         axis = _too_long(grid, streams, passes, machine.lanes)
         if axis is None:
             rows = grid.entries * grid.pieces * math.prod(grid.axes[number].windows.outputs for number in (P, D, H))
-            threads = tiling.useful_threads(cost * rows * (1 + staged))
+            work = cost * rows * (1 + staged)
+            threads = tiling.useful_threads(work)
             fits = _Tiler(grid, streams, passes, itemsize, staged, target.vector_bytes, threads).cut()
             units = grid.tiles * grid.pieces
             if fits and (units > 1 or threads == 1 or taps_of(grid, (D, H, W)) < _MOST_FOLD_TAPS):
-                return passes, min(threads, units)
+                return passes, work
             # Either the smallest tile is too large, or threads have only one long window to share.
             axis = max(grid.axes, key=lambda axis: axis.reads(1) if axis.in_pieces else axis.windows.extent)
         axis.halve_piece()
@@ -54,17 +54,24 @@ def _machine(grid: Grid, streams: Sequence[Stream], packed: bool, target: Target
     lane_size = SIZE[stream.total(taps)]
     if size == 1 and not stream.idempotent and not _overlapping(grid):  # Such windows are cut until they fit.
         lane_size = 2
-    can_roll = (
-        packed and grid.channels * lane_size <= _WIDEST_ROLLED_PIXEL and engine.has_tuned_loops(stream.op, stream.type)
-    )
-    if any(each.type <= Type.I16 and not each.idempotent for each in streams):  # Widened sums have no rolling loop.
-        can_roll = can_roll and grid.axes[D].windows.kept
     can_pair = packed and target.has_byte_shuffle and stream.type <= Type.I16 and 2 <= grid.channels <= 4
     can_pair = can_pair and taps <= _MOST_FOLD_TAPS and grid.pieces == 1  # A piece may miss a window altogether.
     lanes = target.vector_bytes // lane_size
     most_lanes = max(lanes, *(target.vector_bytes // SIZE[each.total(taps)] for each in streams))
-    idempotent = all(each.idempotent for each in streams)
-    return Machine(lanes, lane_size, most_lanes, idempotent, target.has_byte_shuffle, can_roll, can_pair)
+    summed_codes = [each for each in streams if each.type <= Type.I16 and not each.idempotent]
+    sums_bytes = any(each.type <= Type.I8 for each in summed_codes)
+    return Machine(
+        lanes=lanes,
+        lane_size=lane_size,
+        most_lanes=most_lanes,
+        idempotent=all(each.idempotent for each in streams),
+        has_byte_shuffle=target.has_byte_shuffle,
+        tuned=engine.has_tuned_loops(Op.WIDE_SUM if stream in summed_codes and size == 2 else stream.op, stream.type),
+        stays_tuned=not summed_codes,
+        glided_reach=16 // max(lane_size, 2 * sums_bytes) if packed else 0,
+        rolled_channels=target.vector_bytes if sums_bytes else lanes,
+        can_pair=can_pair,
+    )
 
 
 def _overlapping(grid: Grid) -> bool:
@@ -104,10 +111,10 @@ class _Tiler:
         self.lane_size = max(SIZE[stream.total(taps_of(grid, (D, H, W)))] for stream in self.streams)
         self.narrow = grid.channels * self.lane_size < self.vector_bytes
         self.swept = [step.axes[0] for step in self.passes if step.kind == Kind.SWEEP]
-        self.rolls = last == Kind.ROLL
-        self.buffer_limit = _TALL_BUFFER if self.swept or (self.rolls and not self.narrow) else _TILE_BUFFER
+        self.rolls, self.glides = last == Kind.ROLL, last == Kind.GLIDE
+        self.buffer_limit = _TALL_BUFFER if self.swept or self.rolls else _TILE_BUFFER
         # Results that need no conversion usually go straight to the output.
-        self.buffers_result = self.staged or grid.pieces > 1 or self.lane_size > self.itemsize or last == Kind.SEGMENTS
+        self.buffers_result = self.staged or grid.pieces > 1 or self.lane_size > self.itemsize
         self.input_limit = self._input_limit()
 
     def _input_limit(self) -> float:
@@ -119,8 +126,10 @@ class _Tiler:
         if self.threads > 1 and grid.pieces == 1:
             limit = min(limit, whole / min(self.threads, 4))
         line = (columns.kernel if last == Kind.SEGMENTS else columns.outputs * grid.channels) * self.itemsize
-        if self.narrow and (line < self.vector_bytes or last in (Kind.ROLL, Kind.PAIRS)):
-            # The tiles at the ends of the input may have to be staged, so they should be a small part of it.
+        guarded = self.narrow and (line < self.vector_bytes or last in (Kind.GLIDE, Kind.PAIRS))
+        rows = math.prod(axis.windows.outputs for axis in grid.axes[:W])
+        if guarded and not (grid.dense and grid.pieces == 1 and rows >= 16):
+            # With no rows to peel off, the tiles at the ends are staged whole, so they should be a small part of it.
             limit = min(limit, max(whole / 32, _TILE_BUFFER))
         return limit
 
@@ -132,9 +141,7 @@ class _Tiler:
             for number in step.axes:
                 extent[number] = tile[number]
             row = extent[W] * extent[C] * self.lane_size
-            if step.kind == Kind.SEGMENTS:
-                row = extent[W] * self.vector_bytes
-            elif self.narrow:
+            if self.narrow and step.kind != Kind.SEGMENTS:
                 row += self.vector_bytes
                 if self.passes[-1].kind == Kind.SLIDE:
                     columns = self.grid.axes[W].windows
@@ -152,8 +159,11 @@ class _Tiler:
         read, sizes = self._sizes(tile)
         columns, first = self.grid.axes[W], self.passes[0]
         short = min(tile[W] * columns.windows.stride, columns.windows.size) * self.grid.channels < 2 * self.vector_bytes
-        if self.staged or self.rolls or (self.narrow and (short or columns.in_pieces or W in first.axes)):
+        if self.staged or (self.narrow and (short or columns.in_pieces or W in first.axes)):
             sizes.append(read * self.staged_size)
+        if self.glides:
+            row = columns.reads(tile[W]) * self.grid.channels * max(self.staged_size, self.lane_size)
+            sizes.append(row * _LARGEST_BUFFER // engine.LONGEST_BLANK)
         if len(self.passes) > 1 and self.passes[1].kind == Kind.SWEEP and len(self.streams) == 1:
             sizes[0] //= 4  # It holds the overlap of long windows on other axes, and the buffers after it are smaller.
         if self.passes[-1].kind == Kind.SLIDE and not all(stream.idempotent for stream in self.streams):
@@ -171,9 +181,9 @@ class _Tiler:
         axis, shared = self.grid.axes[number], self._shared(number)
         if number in self.swept:
             return shared + 1
-        repeated = self.staged or self.rolls or (number not in self.passes[0].axes and len(self.passes) > 1)
-        if self.rolls and number == W and not self.narrow:  # Measured: whole rows stream better than they cache.
-            return axis.windows.outputs
+        repeated = self.staged or (number not in self.passes[0].axes and len(self.passes) > 1)
+        if self.rolls and number != D:  # It makes two rows at once, and starts each with columns that give no result.
+            return 16 * shared if number == W else 4 * shared if repeated else 2
         floor = 4 * shared if repeated and axis.windows.outputs > 1 else 1
         return max(floor, 16 * self.vector_bytes // self.grid.channels if number == W else 1, 1)
 
@@ -196,7 +206,7 @@ class _Tiler:
         tile = [axis.windows.outputs for axis in self.grid.axes]
         floors = [(P, 1), *((number, self._floor(number)) for number in (D, H, W))]
         channels, granule = self.grid.channels, tiling.CHANNEL_GRANULE
-        cuttable_channels = [(C, 2 * granule)] if channels >= 4 * granule and not self.rolls else []
+        cuttable_channels = [(C, 2 * granule)] if channels >= 4 * granule else []
         # Cutting the channels repeats no input, unlike cutting long windows, but short lines are slow to fetch.
         if self.swept and not self.rolls and channels >= 2 * granule:
             floors.insert(1, (C, max(granule, 256 // self.itemsize)))
@@ -205,8 +215,10 @@ class _Tiler:
             floors.append((C, max(2 * granule, min(_LONG_LINE // self.itemsize, channels * entries // self.threads))))
         tiling.shrink(tile, floors, self._comfort)
         self._shrink_in_proportion(tile)
-        floors = [(P, 1), (D, 1), *([(H, 5), (W, 4)] if self.rolls else []), (H, 1), (W, 1)]
+        floors = [(P, 1), (D, 1), *([(H, 2), (W, 8), *cuttable_channels] if self.rolls else []), (H, 1), (W, 1)]
         if not tiling.shrink(tile, floors + cuttable_channels, self._necessity):
             return False
+        if self.rolls and 2 <= tile[H] < self.grid.axes[H].windows.outputs:
+            self.grid.axes[H].granule = 2
         tiling.cut(self.grid, tile, self.threads)
         return True

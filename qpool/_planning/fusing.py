@@ -14,8 +14,10 @@ def fuse(grid: Grid, last: Step, finish: Finish, vector_bytes: int) -> bool:
     if not finish.steps or grid.pieces > 1:
         return False
     first = finish.steps[0]
-    if first.numbers.reciprocal and (counts := _counts_for_scaling(grid, last, finish)) is not None:
+    if _is_float32_mean(first, finish) and (counts := _counts_for_scaling(grid, last, finish)) is not None:
         last.scaled, last.numbers, last.counts = True, first.numbers, counts
+    elif first.kind == Kind.DIVIDE and _divides_as_it_rolls(last, finish):
+        last.scaled, last.numbers, last.counts, last.target = True, first.numbers, first.counts, first.target
     elif first.kind == Kind.DIVIDE and (shift := _shift(grid, last, finish)) is not None:
         last.shift, last.target = shift, first.target
         last.gap = gap_for_order(grid, last, vector_bytes)
@@ -25,16 +27,28 @@ def fuse(grid: Grid, last: Step, finish: Finish, vector_bytes: int) -> bool:
     return True
 
 
+def _is_float32_mean(step: Step, finish: Finish) -> bool:
+    return step.kind == Kind.AVERAGE and step.source == Type.F32 and finish.dtype.kind == "f"
+
+
 def _counts_for_scaling(grid: Grid, last: Step, finish: Finish) -> Counts | None:
-    counts = finish.steps[0].counts
-    if last.kind == Kind.ROLL and finish.steps[0].numbers.root and last.op != Op.SQUARES:
+    counts, numbers = finish.steps[0].counts, finish.steps[0].numbers
+    takes_borders = last.kind in (Kind.GLIDE, Kind.ROLL)
+    if last.kind == Kind.SEGMENTS:
+        return counts if counts == Counts.UNIFORM and not numbers.root else None
+    if takes_borders and (not numbers.reciprocal or (numbers.root and last.op != Op.SQUARES)):
         return None
     if counts == Counts.UNIFORM:
-        return counts if last.kind in (Kind.FOLD, Kind.SLIDE, Kind.ROLL) else None
-    rolls = last.kind == Kind.ROLL and grid.axes[D].windows.kept and not finish.padding_counts
-    if counts != Counts.COUNTED and (last.kind == Kind.FOLD or rolls):
+        return counts if takes_borders or last.kind in (Kind.FOLD, Kind.SLIDE) else None
+    alone = all(last.axes >> number & 1 or grid.axes[number].windows.kept for number in (D, H))
+    counts_itself = takes_borders and alone and not finish.padding_counts
+    if counts != Counts.COUNTED and (last.kind == Kind.FOLD or counts_itself):
         return Counts.BY_RUNS
-    return counts if last.kind == Kind.SLIDE and counts == Counts.TABULATED else None
+    return counts if last.kind == Kind.SLIDE and counts == Counts.TABULATED and numbers.reciprocal else None
+
+
+def _divides_as_it_rolls(last: Step, finish: Finish) -> bool:
+    return last.kind == Kind.ROLL and last.source <= Type.I8 and not finish.padding_counts
 
 
 def _shift(grid: Grid, last: Step, finish: Finish) -> Shift | None:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from qpool._kernels import engine
 from qpool._kernels.engine import Kind, Op, Type
 from qpool._planning.geometry import ceil_div
-from qpool._planning.grid import C, D, Grid, W
+from qpool._planning.grid import C, Grid, W
 from qpool._planning.passes import Pass, plan_slide, taps_of
 from qpool._planning.steps import SIZE, Step
 from qpool._planning.streams import Stream
@@ -20,9 +20,6 @@ _ANY_VECTOR = 64
 _LONG_LINE = 1024
 _MOST_STREAMS = 8
 
-# Measured: a strip should cross about this much input, so that the next one finds it in the first-level cache.
-_BAND_BYTES = 8192
-
 
 def shortest_line(grid: Grid, step: Step, packed_pixels: bool) -> int:
     """Bound from below the elements in a line of a reducing step, in any tile and piece."""
@@ -30,10 +27,8 @@ def shortest_line(grid: Grid, step: Step, packed_pixels: bool) -> int:
     windows = columns.windows
     if step.kind == Kind.SEGMENTS:
         return 1 if columns.in_pieces or windows.clipped else windows.kernel
-    if step.kind == Kind.PAIRS:  # It writes any line exactly.
+    if step.kind in (Kind.PAIRS, Kind.GLIDE):  # These write any line exactly.
         return _ANY_VECTOR if packed_pixels else 0
-    if step.kind == Kind.ROLL:
-        return columns.shortest_tile * channels if packed_pixels else 0
     if not packed_pixels or grid.axes[C].tiles > 1:
         return channels
     if step.kind == Kind.SLIDE:
@@ -50,10 +45,17 @@ def is_short(grid: Grid, step: Step, vector_bytes: int, packed_pixels: bool = Tr
     return shortest_line(grid, step, packed_pixels) * SIZE[step.target] < vector_bytes
 
 
+def overwrites(grid: Grid, step: Step, vector_bytes: int, packed_pixels: bool = True) -> bool:
+    return step.kind != Kind.SEGMENTS and is_short(grid, step, vector_bytes, packed_pixels)
+
+
 def overreads(grid: Grid, step: Step, vector_bytes: int) -> bool:
-    if step.kind == Kind.PAIRS or (step.kind == Kind.ROLL and grid.channels * SIZE[step.target] % vector_bytes):
-        return True
-    return is_short(grid, step, vector_bytes) or (step.halvings > 0 and not step.paired)
+    if step.kind == Kind.GLIDE:
+        windows = grid.axes[W].windows
+        centred = windows.before == windows.kernel // 2 and windows.outputs * windows.stride == windows.size
+        whole_vectors = windows.outputs * grid.channels * SIZE[step.target] % vector_bytes == 0
+        return not (centred and whole_vectors and grid.axes[W].tiles == 1)
+    return step.kind == Kind.PAIRS or is_short(grid, step, vector_bytes) or (step.halvings > 0 and not step.paired)
 
 
 def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], vector_bytes: int) -> list[Step]:
@@ -68,28 +70,19 @@ def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], vector_bytes: int)
         if source <= Type.I16 and not stream.idempotent:
             op = Op.WIDE_SUM if stream.total(reduced * ahead) == Type.I32 else Op.SUM
         step = Step(kind, source, engine.lane_type(op, source), op=op, axes=sum(1 << number for number in axes))
-        step.group = _rows_in_strip(grid, source) if kind == Kind.ROLL else _taps_in_group(grid, step, axes)
+        step.group = _taps_in_group(grid, step, axes)
         if kind == Kind.SLIDE:
             _add_slide(steps, step, grid, stream, vector_bytes)
-        elif kind == Kind.ROLL:
-            step.halvings, step.gap = windows.stride // 2, gap_for_order(grid, step, vector_bytes)
-            steps.append(step)
         elif kind == Kind.PAIRS:
             step.halvings, step.taps = 1, [(0, 0)]
             steps.append(step)
         else:
-            step.gap = vector_bytes if kind != Kind.SEGMENTS and is_short(grid, step, vector_bytes) else 0
+            step.gap = vector_bytes if overwrites(grid, step, vector_bytes) else 0
             steps.append(step)
         source, op = step.target, min(op, Op.SUM)
     if passes[-1].kind == Kind.SLIDE and windows.stride >> steps[-1].halvings > 1:
         steps.append(Step(Kind.PICK, source, source, axes=1 << W, halvings=steps[-1].halvings))
     return steps
-
-
-def _rows_in_strip(grid: Grid, source: Type) -> int:
-    columns = grid.axes[W]
-    row = columns.longest_tile * columns.windows.stride**2 * grid.channels * SIZE[source]
-    return max(_BAND_BYTES // row, 4 * (columns.windows.kernel - 1))
 
 
 def _taps_in_group(grid: Grid, step: Step, axes: tuple[int, ...]) -> int:
@@ -119,6 +112,4 @@ def _add_slide(steps: list[Step], step: Step, grid: Grid, stream: Stream, vector
 def gap_for_order(grid: Grid, step: Step, vector_bytes: int) -> int:
     """Short rows need no gap if written in order, each over the excess of the last. Borders upset the order."""
     in_order = not any(step.axes >> number & 1 and axis.windows.clipped for number, axis in enumerate(grid.axes[:W]))
-    if step.kind == Kind.ROLL:  # It takes its own borders in order, but all the planes at one depth before the next.
-        in_order = grid.axes[D].windows.outputs == 1
     return vector_bytes if is_short(grid, step, vector_bytes) and not in_order else 0

@@ -4,8 +4,10 @@ Costs count vector loads, with a store worth two. They rank the choices and are 
 """
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
+from qpool._kernels import engine
 from qpool._kernels.engine import Kind
 from qpool._planning.geometry import Windows, ceil_div
 from qpool._planning.grid import Axis, D, Grid, H, W
@@ -21,6 +23,9 @@ class Pass(NamedTuple):
     axes: tuple[int, ...]
 
 
+Choice = tuple[float, list[Pass]]  # Passes, and their cost.
+
+
 class Machine(NamedTuple):
     """What the cost of a pass depends on, besides the geometry."""
 
@@ -29,7 +34,10 @@ class Machine(NamedTuple):
     most_lanes: int  # In any stream: counts of missing data may have narrower lanes than the values.
     idempotent: bool  # Every stream may take an element twice.
     has_byte_shuffle: bool
-    can_roll: bool
+    tuned: bool  # Every stream has the loops for small windows ...
+    stays_tuned: bool  # ... and still has after a pass, which widens sums of codes.
+    glided_reach: int  # How many elements to each side a GLIDE can reach.
+    rolled_channels: int  # The fewest that a ROLL can take.
     can_pair: bool
 
 
@@ -86,7 +94,7 @@ def _shrinkage(axis: Axis) -> float:
     return axis.reads(axis.windows.outputs) / axis.windows.outputs
 
 
-def _across_rows(grid: Grid, axes: tuple[int, ...]) -> tuple[float, list[Pass]]:
+def _across_rows(grid: Grid, axes: tuple[int, ...]) -> Choice:
     """Give the cost of a result vector, and the passes, for the pooled axes outside the rows."""
     if not axes:
         return 0, []
@@ -99,7 +107,7 @@ def _across_rows(grid: Grid, axes: tuple[int, ...]) -> tuple[float, list[Pass]]:
     return together if together[0] <= apart[0] else apart
 
 
-def choose_passes(grid: Grid, machine: Machine) -> tuple[float, list[Pass]]:
+def choose_passes(grid: Grid, machine: Machine) -> Choice:
     """Give the cheapest passes, and their cost for one row of the output."""
     columns, channels, lanes = grid.axes[W], grid.channels, machine.lanes
     windows = columns.windows
@@ -119,15 +127,12 @@ def choose_passes(grid: Grid, machine: Machine) -> tuple[float, list[Pass]]:
         (direct, [Pass(Kind.FOLD, (*outer, W))]),
         (outer_cost + cost * pixel_vectors, [*outer_passes, last]),
     ]
-    if machine.can_roll and _rolls(grid):
-        cost, depth_passes = _across_rows(grid, outer[:-1])
-        cost = cost * row_vectors * _shrinkage(grid.axes[H])
-        cost += (windows.kernel * windows.stride**2 + _STORE) * ceil_div(windows.outputs * channels, lanes)
-        choices.append((cost, [*depth_passes, Pass(Kind.ROLL, (H, W))]))
+    if machine.tuned and _is_small(columns):
+        choices += _small_window_choices(grid, machine, outer, row_vectors)
     if machine.can_pair and windows[2:5] == (2, 2, 1) and not windows.clipped and not columns.in_pieces:
         choices.append(((outer_taps + _STORE) * row_vectors, [Pass(Kind.PAIRS, (*outer, W))]))
     if channels == 1 and windows.dilation == 1 and machine.lane_size <= 8:
-        cost = windows.outputs * (ceil_div(columns.piece, lanes) + 8)
+        cost = windows.outputs * (ceil_div(columns.piece, lanes) + 4)
         choices.append((outer_cost + cost, [*outer_passes, Pass(Kind.SEGMENTS, (W,))]))
     if channels < lanes and not windows.adaptive and not columns.in_pieces and windows.extent <= 4 * windows.size + 64:
         slide = plan_slide(windows, channels, machine.lane_size, machine.idempotent)
@@ -143,15 +148,33 @@ def choose_passes(grid: Grid, machine: Machine) -> tuple[float, list[Pass]]:
     return min(choices, key=lambda choice: choice[0])
 
 
-def _rolls(grid: Grid) -> bool:
-    """Whether the windows are among the squares that the rolling loop is compiled for."""
-    rows, columns = grid.axes[H], grid.axes[W]
-    shape = rows.windows[2:5]  # Kernel, stride and dilation.
-    if shape != columns.windows[2:5] or any(axis.windows.adaptive or axis.in_pieces for axis in (rows, columns)):
-        return False
-    if max(columns.windows.before, columns.windows.overrun) > shape[0] // 2:
-        return False
-    return shape in ((3, 1, 1), (5, 1, 1)) or (shape == (3, 2, 1) and grid.channels == 1)
+def _is_small(axis: Axis) -> bool:
+    """Whether the windows are among those that GLIDE is compiled for. ROLL has some of them."""
+    windows = axis.windows
+    shape = windows.kernel, windows.stride, windows.dilation
+    return shape in ((3, 1, 1), (5, 1, 1), (7, 1, 1), (3, 2, 1)) and not (windows.adaptive or axis.in_pieces)
+
+
+def _small_window_choices(grid: Grid, machine: Machine, outer: tuple[int, ...], row_vectors: int) -> Iterator[Choice]:
+    rows, windows, channels = grid.axes[H], grid.axes[W].windows, grid.channels
+    kernel, stride, half = windows.kernel, windows.stride, windows.kernel // 2
+    glides = channels < machine.lanes and half * channels <= machine.glided_reach
+    glides = glides and max(windows.before, windows.overrun) <= half
+    vectors = ceil_div(windows.outputs * channels, machine.lanes)
+    if glides and channels == 1 and (machine.stays_tuned or not outer):
+        cost, passes = _across_rows(grid, outer)
+        yield cost * row_vectors + (stride + half + _STORE) * vectors, [*passes, Pass(Kind.GLIDE, (W,))]
+    square = _is_small(rows) and (rows.windows.kernel, rows.windows.stride) == (kernel, stride)
+    if not square or not (machine.stays_tuned or outer == (H,)):
+        return
+    cost, passes = _across_rows(grid, outer[:-1])
+    cost *= row_vectors * _shrinkage(rows)
+    interleaved = stride == 1 and kernel <= 5
+    if glides and (channels == 1 or (interleaved and machine.has_byte_shuffle)):
+        yield cost + (kernel * stride + half + _STORE) * vectors, [*passes, Pass(Kind.GLIDE, (H, W))]
+    if interleaved and channels >= machine.rolled_channels:
+        vectors = windows.outputs * ceil_div(channels, machine.lanes)
+        yield cost + (kernel + 2 * _STORE) * vectors, [*passes, Pass(Kind.ROLL, (H, W))]
 
 
 def _pick_cost(windows: Windows, slide: Slide, channels: int, machine: Machine) -> float:
@@ -170,7 +193,7 @@ def longest_chain(grid: Grid, step: Pass, lanes: int) -> int:
     """Bound the number of additions in a row that one element of a sum goes through in a pass."""
     taps = taps_of(grid, step.axes)
     if step.kind == Kind.SEGMENTS:
-        return taps // (4 * lanes) + 10
+        return taps // (4 * lanes) + engine.LONGEST_SHORT_SEGMENT + 6
     if step.kind == Kind.SLIDE and step.axes == (W,):
         return min(taps, 4 * taps.bit_length())
     return taps

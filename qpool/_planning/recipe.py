@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from qpool._kernels import engine, targets
 from qpool._kernels.engine import Counts, Kind, Op, Type
-from qpool._planning import lowering
+from qpool._planning import lowering, tiling
 from qpool._planning.finishing import Finish
 from qpool._planning.fitting import fit
 from qpool._planning.fusing import fuse
@@ -56,7 +56,9 @@ class Recipe:
         streams.append(value_stream(reduction, dtype))
         self._in_place = self._usable(source, SOURCE)
         staged = not self._in_place or bool(streams[-1].preparation)
-        passes, self.useful_threads = fit(grid, streams, dtype.itemsize, staged, target)
+        passes, work = fit(grid, streams, dtype.itemsize, staged, target)
+        self.useful_threads = min(tiling.useful_threads(work), grid.tiles * grid.pieces)
+        self.brief = work <= tiling.BRIEF_WORK and grid.tiles == 1
         self.parts = 1
         if self.useful_threads > 1:
             self.parts = min(grid.pieces, 1 if grid.tiles >= _MOST_PARTS else round_up(_MOST_PARTS // grid.tiles, 2))
@@ -111,14 +113,14 @@ class Recipe:
         if not (staging or stream.preparation) and lowering.overreads(grid, chain[0], self._vector_bytes):
             staging = [_copy(self._source, Kind.GUARD)]
             staging[0].reach = 4 * self._vector_bytes
-            staging[0].reach_before = self._vector_bytes if chain[0].kind == Kind.ROLL else 0
+            staging[0].reach_before = self._vector_bytes if chain[0].kind == Kind.GLIDE else 0
         steps = staging + stream.preparation + chain + convert(last.target, total)
         direct = False
         if is_output:
             writable = self._usable(self._result, TARGET)
             packed = grid.packed_pixels(TARGET, self._result.dtype.itemsize)
-            direct = writable and not finishing and grid.pieces == 1 and last.kind not in (Kind.SEGMENTS, Kind.PICK)
-            direct = direct and not lowering.is_short(grid, last, self._vector_bytes, packed)
+            direct = writable and not finishing and grid.pieces == 1 and last.kind != Kind.PICK
+            direct = direct and not lowering.overwrites(grid, last, self._vector_bytes, packed)
             if not direct and not (finishing and writable):
                 finishing = [*finishing, _copy(self._result)]
         if steps[-1].gap and (grid.pieces > 1 or finishing[0].kind not in (Kind.COPY, Kind.SWAP)):
@@ -182,7 +184,7 @@ class Recipe:
                 extent[number] = self._tile[number]
         if step.kind == Kind.SLIDE:
             extent[W] = ((extent[W] - 1) * self.grid.axes[W].windows.stride >> step.halvings) + 1
-        row = extent[W] * extent[C] * (self._vector_bytes if step.kind == Kind.SEGMENTS else SIZE[step.target])
+        row = extent[W] * extent[C] * SIZE[step.target]
         if step.gap:
             row = round_up(row + step.gap, self._vector_bytes)
         return extent[P] * extent[D] * extent[H] * row

@@ -8,6 +8,9 @@ from qpool._planning.grid import C, Grid
 # Measured: a second thread pays for itself from about this many vector loads and stores for each thread.
 _WORK_PER_THREAD = 11000
 
+# Measured: up to about this many, walking a tile and handing over the GIL are a large part of a run.
+BRIEF_WORK = 8000
+
 # Channels are cut at multiples of this, which is a whole number of vectors and cache lines for every dtype.
 CHANNEL_GRANULE = 64
 

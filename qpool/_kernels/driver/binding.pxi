@@ -5,6 +5,7 @@ cdef struct Share:
     Py_ssize_t origin[3]  # Where each array's first element is in its memoryview.
     char* scratch         # For this share alone.
     char* shared
+    Tape* tape            # If not NULL, the work is recorded and not done.
 
 
 cdef inline Py_ssize_t share_start(const Share* share, Py_ssize_t units, int later) noexcept nogil:
@@ -21,6 +22,7 @@ cdef class Plan:
 
     cdef Py_ssize_t scratch_bytes, shared_bytes, useful_threads
     cdef int phases
+    cdef bint brief  # One tile of a microsecond or two: it can be recorded, and is not worth handing over the GIL for.
 
     def __init__(self, needs):
         self.scratch_bytes, self.shared_bytes = needs.scratch_bytes, needs.shared_bytes
@@ -63,20 +65,27 @@ cdef class Span:
 
 @cython.final
 cdef class Binding:
-    """Everything that a run needs, so that it neither plans nor allocates. `threads` of 0 follows OpenMP's limit."""
+    """Everything that a run needs, so that it neither plans nor allocates.
+
+    A `plan` of None is for an empty result. `threads` of 0 follows OpenMP's limit.
+    """
 
     cdef Plan plan
     cdef const uint8_t[::1] source, extra
     cdef uint8_t[::1] target
     cdef Py_ssize_t origin[3]
     cdef void* memory
+    cdef Tape* tape
     cdef int most_threads
     cdef bint automatic
     cdef PyThread_type_lock turn
     cdef long turn_generation
     cdef readonly object result
 
-    def __cinit__(self, Plan plan not None, Py_ssize_t threads, result, source, target, extra=None):
+    def __cinit__(self, Plan plan, Py_ssize_t threads, result, source, target, extra=None):
+        self.plan, self.result = plan, result
+        if plan is None:
+            return
         cdef Span span = Span(source)
         self.source, self.origin[SOURCE] = span, span.origin
         span = Span(target)
@@ -86,7 +95,6 @@ cdef class Binding:
         else:
             span = Span(extra)
             self.extra, self.origin[EXTRA] = span, span.origin
-        self.plan, self.result = plan, result
         self.automatic = threads == 0
         self.most_threads = 1
         if plan.useful_threads > 1 and threads != 1:
@@ -98,13 +106,26 @@ cdef class Binding:
 
     def __dealloc__(self):
         PyMem_RawFree(self.memory)
+        PyMem_RawFree(self.tape)
         if self.turn != NULL:
             PyThread_free_lock(self.turn)
 
-    def run(self):
+    def rehearse(self):
+        """Prepare for many runs, without touching the arrays. Returns the binding."""
+        if self.plan is not None and self.plan.brief and self.tape == NULL:
+            self.tape = <Tape*>PyMem_RawCalloc(1, sizeof(Tape))
+            if self.tape != NULL:
+                self.run_share(0, 0, 1, self.tape)
+        return self
+
+    cpdef bint run(self) noexcept:
         """Compute the result, and return whether the data was valid."""
         cdef int phase, threads = self.most_threads
         cdef bint valid = True
+        if self.plan is None or self.tape != NULL and not self.tape.full and play(self.tape):
+            return True
+        if self.plan.brief:  # The GIL gives the turns.
+            return self.run_share(0, 0, 1, NULL)
         if self.turn_generation != fork_generation:
             # The thread whose turn it was at the fork does not exist in this process.
             PyThread_acquire_lock(self.turn, NOWAIT_LOCK)
@@ -122,18 +143,35 @@ cdef class Binding:
     cdef bint run_phase(self, int phase, int threads) noexcept nogil:
         cdef int share, failures = 0
         if threads == 1:
-            return self.run_share(phase, 0, 1)
+            return self.run_share(phase, 0, 1, NULL)
         for share in prange(threads, num_threads=threads, schedule="static"):
-            failures += not self.run_share(phase, share, threads)
+            failures += not self.run_share(phase, share, threads, NULL)
         return failures == 0
 
-    cdef bint run_share(self, int phase, int number, int count) noexcept nogil:
+    cdef bint run_share(self, int phase, int number, int count, Tape* tape) noexcept nogil:
         cdef Share share
-        share.phase, share.number, share.count = phase, number, count
+        share.phase, share.number, share.count, share.tape = phase, number, count, tape
         share.origin = self.origin
         share.shared = <char*>self.memory + (-<size_t>self.memory & (ALIGNMENT - 1))
         share.scratch = share.shared + self.plan.shared_bytes + number * self.plan.scratch_bytes
         return self.plan.work(self.source, self.target, self.extra, &share)
+
+
+@cython.auto_pickle(False)
+cdef class Runner:
+    """Gives operators their `run`, which as a Python method would take longer than a tiny job."""
+
+    cdef public Binding _binding
+
+    @cython.binding(False)
+    @cython.always_allow_keywords(False)
+    def run(self):
+        """run($self, /)\n--\n\nPool what the bound input holds now, and return the bound output."""
+        cdef Binding binding = self._binding
+        if binding is None:
+            raise self._not_set_up()
+        binding.run()
+        return binding.result
 
 
 def address_of(array):

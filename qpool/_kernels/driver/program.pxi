@@ -11,7 +11,7 @@ cdef struct Step:
     Py_ssize_t first_tap, tap_count  # Its offsets along a row, in the program's table (SLIDE and LADDER).
     Py_ssize_t reach       # Bytes that it reads past a row's last element (GUARD) or past each result (LADDER).
     Py_ssize_t reach_before
-    Py_ssize_t group       # Taps in one pass along a line, or rows in a strip (ROLL).
+    Py_ssize_t group       # Taps in one pass along a line.
     Shift shift
     int halvings
     bint paired, scaled
@@ -33,6 +33,7 @@ cdef struct Worker:
     const Program* program
     const Grid* grid
     const Loops* loops
+    Tape* tape             # If not NULL, calls are recorded and not made.
     char* scratch
     const char* source_start
     const char* source_end
@@ -41,3 +42,28 @@ cdef struct Worker:
     Py_ssize_t table_start[AXES]   # What the table of counts was last built for.
     Py_ssize_t table_extent[AXES]
     Py_ssize_t table_rows
+
+
+cdef inline void begin_call(Call* call, const Worker* worker, const Step* step) noexcept nogil:
+    call.kind, call.op, call.source, call.target = step.kind, step.op, step.source, step.target
+    if worker.careful and (step.op == BARE_MAX or step.op == BARE_MIN):
+        call.op = MAX if step.op == BARE_MAX else MIN
+
+
+cdef inline void issue(const Worker* worker, const Call* call) noexcept nogil:
+    if worker.tape == NULL:
+        perform(worker.loops, call)
+    else:
+        record(worker.tape, call)
+
+
+cdef void issue_box(
+    const Worker* worker, Call* call, const View* source, const View* target, const View* extra
+) noexcept nogil:
+    """Issue a call for the whole of the target's extent, in as few parts as the strides allow."""
+    cdef Walk walk
+    cdef bint any_step = COPY <= call.kind <= SWAP and call.source != I128
+    cdef bint more = first_lines(&walk, &call.lines, source, target, extra, any_step)
+    while more:
+        issue(worker, call)
+        more = next_lines(&walk, &call.lines)

@@ -1,11 +1,5 @@
 # The steps that reduce axes. Each finds the windows of the tile, and hands boxes of like ones to a loop.
 
-cdef inline Op chosen_op(const Worker* worker, const Step* step) noexcept nogil:
-    if worker.careful and (step.op == BARE_MAX or step.op == BARE_MIN):
-        return MAX if step.op == BARE_MAX else MIN
-    return step.op
-
-
 cdef Py_ssize_t spread_taps(Py_ssize_t* taps, Py_ssize_t count, Py_ssize_t repeats, Py_ssize_t step) noexcept nogil:
     """Repeat a list of offsets along one more axis, and give its new length."""
     cdef Py_ssize_t i, repeat, first
@@ -16,27 +10,35 @@ cdef Py_ssize_t spread_taps(Py_ssize_t* taps, Py_ssize_t count, Py_ssize_t repea
     return count * repeats
 
 
+cdef inline void plain_fold(Fold* fold, const Py_ssize_t* taps, Py_ssize_t count) noexcept nogil:
+    memset(fold, 0, sizeof(Fold))
+    fold.taps, fold.tap_count, fold.group, fold.scale = taps, count, MAX_TAPS, 1
+
+
 cdef void fold_step(Worker* worker, const Step* step, const View* source, const View* target) noexcept nogil:
     """Reduce some axes with borders clipped (FOLD), or the rows too, which must not need that (SLIDE, PAIRS)."""
     cdef const Grid* grid = worker.grid
     cdef const Tile* tile = &worker.tile
     cdef Py_ssize_t taps[MAX_TAPS]
-    cdef Fold fold = Fold(
-        &taps[0], 0, step.halvings, step.paired, 1, step.numbers.root, grid.axes[C].size, step.group, step.shift
-    )
     cdef int a, clipped = step.axes if step.kind == FOLD else step.axes & ~(1 << W)
     cdef int walked = POOLED if step.counts == BY_RUNS else clipped
-    cdef View table = NO_VIEW, inputs, outputs, weights
+    cdef View table, inputs, outputs, weights
     cdef Run runs[AXES]
-    cdef Walk walk
-    cdef bint more
+    cdef Call call
+    cdef Fold* fold = &call.details.fold
+    cdef float divisor
+    begin_call(&call, worker, step)
+    plain_fold(fold, taps, 0)
+    fold.halvings, fold.paired, fold.root = step.halvings, step.paired, step.numbers.root
+    fold.channels, fold.group, fold.shift = grid.axes[C].size, step.group, step.shift
     if step.counts == TABULATED:
         tabulate_counts(worker, True, &table)
     first_runs(grid, tile, walked, target.extent, runs)
     while True:
         view_runs(&outputs, target, runs)
-        view_runs(&weights, &table, runs)
-        inputs = source[0]
+        inputs.data = source.data
+        for a in range(AXES):
+            inputs.stride[a] = source.stride[a]
         taps[0] = 0
         fold.tap_count = 1
         if step.kind != FOLD:
@@ -54,54 +56,53 @@ cdef void fold_step(Worker* worker, const Step* step, const View* source, const 
                 )
             else:
                 inputs.data += runs[a].at * source.stride[a]
-        if step.scaled and step.counts != TABULATED:
-            fold.scale = <float>1 / <float>(
-                divisor_of(worker.program, runs) if step.counts == BY_RUNS else step.numbers.divisor
-            )
-        more = first_lines(&walk, &inputs, &outputs, &weights, False)
-        while more:
-            if step.kind == PAIRS:
-                worker.loops.pairs(chosen_op(worker, step), step.source, &walk.lines, &fold)
+        if step.counts == TABULATED:
+            view_runs(&weights, &table, runs)
+        elif step.scaled:
+            divisor = divisor_of(worker.program, runs) if step.counts == BY_RUNS else step.numbers.divisor
+            if step.numbers.reciprocal:
+                fold.scale = <float>1 / divisor
             else:
-                worker.loops.fold(chosen_op(worker, step), step.source, &walk.lines, &fold)
-            more = next_lines(&walk)
+                fold.divisor = divisor
+        issue_box(worker, &call, &inputs, &outputs, &weights if step.counts == TABULATED else &NO_VIEW)
         if not next_runs(grid, tile, walked, runs):
             return
 
 
 cdef void roll_step(const Worker* worker, const Step* step, const View* source, const View* target) noexcept nogil:
+    """Reduce small windows that overlap (GLIDE, ROLL). These loops take the borders themselves."""
     cdef const Axis* axes = &worker.grid.axes[0]
     cdef const Tile* tile = &worker.tile
-    cdef Py_ssize_t depth, channels = axes[C].size, left = tile.origin[W] - window_start(&axes[W], tile.start[W])
-    cdef bint counted = step.counts != UNIFORM
-    cdef Py_ssize_t divisor = axes[W].kernel * axes[W].kernel if counted else step.numbers.divisor or 1
-    cdef Roll roll = Roll(
-        axes[W].kernel, 1 << step.halvings, channels, step.group, left * channels, (left + source.extent[W]) * channels,
-        tile.origin[H] - window_start(&axes[H], tile.start[H]), source.extent[H],
-        counted, <float>1 / <float>divisor, step.numbers.root,
+    cdef bint square = step.axes >> H & 1
+    cdef Py_ssize_t depth
+    cdef Call call
+    cdef Lines* lines = &call.lines
+    begin_call(&call, worker, step)
+    call.details.roll = Roll(
+        axes[H].kernel if square else 1, axes[W].kernel, axes[W].stride, source.extent[C],
+        tile.origin[W] - window_start(&axes[W], tile.start[W]), source.extent[W],
+        tile.origin[H] - window_start(&axes[H], tile.start[H]) if square else 0, source.extent[H],
+        step.counts != UNIFORM, <float>1 / <float>(step.numbers.divisor or 1), step.numbers.root, NULL,
     )
-    cdef Lines lines
-    lines.planes, lines.rows, lines.length = target.extent[P], target.extent[H], target.extent[W] * channels
+    if step.scaled and step.source <= I8:
+        call.details.roll.division = &step.numbers
+    lines.planes, lines.rows, lines.length = target.extent[P], target.extent[H], target.extent[W]
     lines.plane[SOURCE], lines.plane[TARGET] = source.stride[P], target.stride[P]
     lines.row[SOURCE], lines.row[TARGET] = source.stride[H], target.stride[H]
+    lines.step[SOURCE], lines.step[TARGET] = source.stride[W], target.stride[W]
     for depth in range(target.extent[D]):
-        lines.data[SOURCE] = source.data + depth * source.stride[D] - roll.first * size_of(step.source)
+        lines.data[SOURCE] = source.data + depth * source.stride[D]
         lines.data[TARGET] = target.data + depth * target.stride[D]
-        worker.loops.roll(chosen_op(worker, step), step.source, &lines, &roll)
+        issue(worker, &call)
 
 
-cdef void fold_flat(
-    const Loops* loops, Op op, Type type, char* source, char* target, Py_ssize_t length, const Py_ssize_t* taps,
-    Py_ssize_t tap_count,
-) noexcept nogil:
-    cdef Fold fold = Fold(taps, tap_count, 0, False, 1, False, 1, tap_count, Shift(0, 0, 0))
-    cdef Lines lines
-    memset(&lines, 0, sizeof(Lines))
-    lines.data[SOURCE], lines.data[TARGET] = source, target
-    lines.step[SOURCE] = lines.step[TARGET] = size_of(type)
-    lines.planes = lines.rows = 1
-    lines.length = length
-    loops.fold(op, type, &lines, &fold)
+cdef inline void flat_fold(Call* call, char* source, char* target, Py_ssize_t size) noexcept nogil:
+    """Make a call, which has its type, a fold along one line of `size` bytes."""
+    memset(&call.lines, 0, sizeof(Lines))
+    call.kind = FOLD
+    call.lines.data[SOURCE], call.lines.data[TARGET] = source, target
+    call.lines.planes = call.lines.rows = 1
+    call.lines.length = size // size_of(call.source)
 
 
 cdef inline Py_ssize_t gap_of(const View* view) noexcept nogil:
@@ -110,16 +111,13 @@ cdef inline Py_ssize_t gap_of(const View* view) noexcept nogil:
 
 cdef void fill_margins(const Worker* worker, const Step* step, const View* view) noexcept nogil:
     """Fill the gaps before, between and after the rows with the identity: a fold of no taps."""
-    cdef Fold fold = Fold(NULL, 0, 0, False, 1, False, 1, 0, Shift(0, 0, 0))
-    cdef Lines lines
-    memset(&lines, 0, sizeof(Lines))
-    lines.data[SOURCE] = lines.data[TARGET] = view.data - gap_of(view)
-    lines.row[TARGET] = view.stride[H]
-    lines.step[TARGET] = size_of(step.target)
-    lines.planes = 1
-    lines.rows = view.extent[P] * view.extent[D] * view.extent[H] + 1
-    lines.length = gap_of(view) // size_of(step.target)
-    worker.loops.fold(step.op if step.op < SUM else SUM, step.target, &lines, &fold)
+    cdef Call call
+    call.op, call.source = min(step.op, SUM), step.target
+    flat_fold(&call, view.data, view.data - gap_of(view), gap_of(view))
+    call.lines.rows = view.extent[P] * view.extent[D] * view.extent[H] + 1
+    call.lines.row[TARGET] = view.stride[H]
+    plain_fold(&call.details.fold, NULL, 0)
+    issue(worker, &call)
 
 
 cdef void ladder_step(const Worker* worker, const Step* step, const View* rows) noexcept nogil:
@@ -128,10 +126,11 @@ cdef void ladder_step(const Worker* worker, const Step* step, const View* rows) 
     The taps are relative to `rows`, and so may point into an earlier rung.
     """
     cdef Py_ssize_t gap = gap_of(rows), size = rows.extent[P] * rows.stride[P] + gap - step.reach
-    fold_flat(
-        worker.loops, chosen_op(worker, step), step.source, rows.data - gap, worker.scratch + step.offset - gap,
-        size // size_of(step.source), worker.program.taps + step.first_tap, step.tap_count,
-    )
+    cdef Call call
+    begin_call(&call, worker, step)
+    flat_fold(&call, rows.data - gap, worker.scratch + step.offset - gap, size)
+    plain_fold(&call.details.fold, worker.program.taps + step.first_tap, step.tap_count)
+    issue(worker, &call)
 
 
 cdef void spans_step(const Worker* worker, const Step* step, const View* source, const View* target) noexcept nogil:
@@ -140,14 +139,16 @@ cdef void spans_step(const Worker* worker, const Step* step, const View* source,
     cdef int a = W if step.axes >> W else H if step.axes >> H else D
     cdef Py_ssize_t first[MAX_SPANS]
     cdef Py_ssize_t end[MAX_SPANS]
-    cdef Spans spans = Spans(&first[0], &end[0], 0, source.stride[a], target.stride[a])
     cdef Py_ssize_t at = 0, start
     cdef View outputs = target[0]
-    cdef Op op = chosen_op(worker, step)
     cdef Run run = Run(0, 0, 0, 0, 0, 0, 0)
-    cdef Walk walk
-    cdef bint more
+    cdef Call call
+    cdef Spans* spans = &call.details.spans
+    begin_call(&call, worker, step)
+    spans[0] = Spans(&first[0], &end[0], 0, source.stride[a], target.stride[a], step.numbers.divisor)
     outputs.extent[a] = 1
+    if step.kind == SEGMENTS:
+        outputs.stride[C] = 0  # Keeps rows from being joined into one line.
     while at < tile.extent[a]:
         outputs.data = target.data + at * target.stride[a]
         spans.count = 0
@@ -161,36 +162,15 @@ cdef void spans_step(const Worker* worker, const Step* step, const View* source,
             end[spans.count] = start + run.count
             spans.count += 1
             at += 1
-        more = first_lines(&walk, source, &outputs, &NO_VIEW, False)
-        while more:
-            if step.kind == SWEEP:
-                worker.loops.sweep(op, step.source, &walk.lines, &spans)
-            else:
-                worker.loops.segments(op, step.source, &walk.lines, &spans)
-            more = next_lines(&walk)
-
-
-cdef void segments_step(const Worker* worker, const Step* step, const View* source, const View* target) noexcept nogil:
-    cdef View vectors = target[0], rows = source[0]
-    cdef int size = worker.loops.vector_bytes
-    pack_view(&vectors, target.data, size, 0, 1)
-    rows.stride[C] = 0  # Keeps rows from being joined into one line.
-    vectors.stride[C] = 0
-    spans_step(worker, step, &rows, &vectors)
-    worker.loops.collapse(
-        chosen_op(worker, step) if step.op < SUM else SUM, step.target, target.data,
-        vectors.extent[P] * vectors.stride[P] // size,
-    )
+        issue_box(worker, &call, source, &outputs, &NO_VIEW)
 
 
 cdef void pick_step(const Worker* worker, const Step* step, const View* source, const View* target) noexcept nogil:
     cdef View rows = target[0]
     cdef Py_ssize_t pixel = source.stride[W]
-    cdef Walk walk
-    cdef bint more
+    cdef Call call
+    begin_call(&call, worker, step)
+    call.details.pick = Pick(target.extent[W], pixel, pixel * (worker.grid.axes[W].stride >> step.halvings))
     rows.extent[W] = 1
     rows.stride[C] = 0  # Keeps rows from being joined into one line.
-    more = first_lines(&walk, source, &rows, &NO_VIEW, False)
-    while more:
-        worker.loops.pick(&walk.lines, target.extent[W], pixel, pixel * (worker.grid.axes[W].stride >> step.halvings))
-        more = next_lines(&walk)
+    issue_box(worker, &call, source, &rows, &NO_VIEW)

@@ -1,5 +1,9 @@
 # Plans for every reduction but argmax. Each tile's windows are reduced in pieces, which are combined pairwise.
 
+cdef enum:
+    LEAST_PEELED_BYTES = 16384  # Measured: less than this is staged in the time that one more tile takes.
+
+
 cdef struct Stream:
     # One reduction of the input: of its values, or of whether they are present.
     int first_step, step_count
@@ -9,6 +13,10 @@ cdef struct Stream:
     Py_ssize_t size        # Bytes from each result to the next.
     Py_ssize_t shared      # Where the results of the parts start in shared memory.
     int first_finish, finish_count
+
+
+cdef inline bint may_drop_nan(const Stream* stream) noexcept nogil:
+    return stream.op < SUM and stream.type >= F16
 
 
 cdef class ReductionPlan(Plan):
@@ -22,6 +30,7 @@ cdef class ReductionPlan(Plan):
     cdef Step steps[MAX_STEPS]
     cdef Stream streams[2]
     cdef int stream_count
+    cdef bint peels
     cdef Py_ssize_t tiles, pieces, parts
     cdef const Py_ssize_t[::1] taps
 
@@ -43,6 +52,8 @@ cdef class ReductionPlan(Plan):
             self.streams[i] = vars(stream)
         self.stream_count = len(recipe.streams)
         self.tiles, self.pieces, self.parts = recipe.grid.tiles, recipe.grid.pieces, recipe.parts
+        self.brief = recipe.brief
+        self.peels = self.steps[0].kind == GUARD and self.program.dense and self.pieces == 1 and not self.brief
         self.phases = 1 + (self.parts > 1)
 
     cdef int threads_for(self, int phase, int threads) noexcept nogil:
@@ -54,38 +65,60 @@ cdef class ReductionPlan(Plan):
         cdef bint in_parts = self.parts > 1 and share.phase == 0
         cdef Py_ssize_t parts = self.parts if in_parts else 1, units = self.tiles * parts, unit
         cdef char* first = <char*>&source[share.origin[SOURCE]]
+        cdef char* output = <char*>&target[share.origin[TARGET]]
         cdef Worker worker
         cdef int stream
         worker.program, worker.grid, worker.loops = &self.program, &self.program.grid, self.program.loops
-        worker.scratch = share.scratch
+        worker.scratch, worker.tape = share.scratch, share.tape
         worker.source_start = <const char*>&source[0]
         worker.source_end = worker.source_start + source.shape[0]
         worker.careful = not NAN_FLAG_WORKS
         worker.table_start[W] = -1
+        if share.tape != NULL:
+            share.tape.loops = worker.loops
+            share.tape.watching = not worker.careful and may_drop_nan(&self.streams[self.stream_count - 1])
         for unit in range(share_start(share, units, 0), share_start(share, units, 1)):
             find_tile(worker.grid, unit // parts, &worker.tile)
+            if self.peels and (unit == 0 or unit == units - 1):
+                self.peel(&worker, P, unit == 0 and self.steps[0].reach_before, unit == units - 1, first, output)
+                continue
             for stream in range(self.stream_count):
                 if in_parts:
                     self.reduce_part(&worker, &self.streams[stream], first, share.shared, unit)
                 else:
-                    self.complete(
-                        &worker, &self.streams[stream], first, <char*>&target[share.origin[TARGET]], share.shared, unit
-                    )
+                    self.complete(&worker, &self.streams[stream], first, output, share.shared, unit)
         return True
+
+    cdef void peel(self, Worker* worker, int a, bint head, bint tail, char* source, char* target) noexcept nogil:
+        """Complete a tile with its ends apart, from axis `a` inwards, so that its GUARD has little to stage."""
+        cdef const Axis* axis = &worker.grid.axes[a]
+        cdef Py_ssize_t start = worker.tile.start[a], extent = worker.tile.extent[a], step = axis.strides[SOURCE]
+        cdef Py_ssize_t ends[4]
+        cdef int part
+        if a == W or not (head or tail) or extent > 1 and extent * axis.stride * step < LEAST_PEELED_BYTES:
+            self.complete(worker, &self.streams[0], source, target, NULL, 0)
+            return
+        ends[1] = min((self.steps[0].reach // max(step, 1) + axis.kernel - 1) // axis.stride + 1, extent)
+        ends[0], ends[1], ends[2], ends[3] = 0, ends[1] * head, max(extent - ends[1] * tail, ends[1] * head), extent
+        for part in range(3):
+            if ends[part] < ends[part + 1]:
+                worker.tile.start[a], worker.tile.extent[a] = start + ends[part], ends[part + 1] - ends[part]
+                self.peel(worker, a + 1, head and part == 0, tail and ends[part + 1] == extent, source, target)
+        worker.tile.start[a], worker.tile.extent[a] = start, extent
 
     cdef void reduce_piece(
         self, Worker* worker, const Stream* stream, char* source, Py_ssize_t piece, const View* result
     ) noexcept nogil:
-        cdef bint watching = not worker.careful and stream.op < SUM and stream.type >= F16
+        cdef bint watching = not worker.careful and may_drop_nan(stream) and worker.tape == NULL
         cdef View view
         find_piece(worker.grid, piece, &worker.tile, view.extent)
         view_operand(&view, worker.grid, &worker.tile, SOURCE, source, worker.tile.origin)
         if watching:
             take_nan_flag()
-        run_steps(worker, &self.steps[stream.first_step], stream.step_count, view, result)
+        run_steps(worker, &self.steps[stream.first_step], stream.step_count, &view, result)
         if watching and take_nan_flag():
             worker.careful = True
-            run_steps(worker, &self.steps[stream.first_step], stream.step_count, view, result)
+            run_steps(worker, &self.steps[stream.first_step], stream.step_count, &view, result)
 
     cdef void reduce_pieces(
         self, Worker* worker, const Stream* stream, char* source, Py_ssize_t low, Py_ssize_t high, View* result
@@ -121,16 +154,13 @@ cdef class ReductionPlan(Plan):
         view_operand(&output, worker.grid, &worker.tile, TARGET, target, worker.tile.start)
         if stream.offset < 0:
             self.reduce_piece(worker, stream, source, 0, &output)
-            result = output
+            return
+        view_result(&result, worker, stream)
+        if self.parts > 1:
+            combine_results(worker, stream, shared + stream.shared + tile * self.parts * stream.size, self.parts, &result)
         else:
-            view_result(&result, worker, stream)
-            if self.parts > 1:
-                shared += stream.shared + tile * self.parts * stream.size
-                combine_results(worker, stream, shared, self.parts, &result)
-            else:
-                self.reduce_pieces(worker, stream, source, 0, self.pieces, &result)
-        if stream.finish_count:
-            run_steps(worker, &self.steps[stream.first_finish], stream.finish_count, result, &output)
+            self.reduce_pieces(worker, stream, source, 0, self.pieces, &result)
+        run_steps(worker, &self.steps[stream.first_finish], stream.finish_count, &result, &output)
 
 
 cdef inline void view_result(View* result, const Worker* worker, const Stream* stream) noexcept nogil:
@@ -145,9 +175,12 @@ cdef void combine_results(
     cdef Py_ssize_t taps[MAX_TAPS]
     cdef Py_ssize_t block = 4 * worker.loops.vector_bytes
     cdef Py_ssize_t size = (result.extent[P] * result.stride[P] + block - 1) & -block
+    cdef Call call
+    call.op, call.source = stream.op, stream.type
+    flat_fold(&call, first, result.data, size)
     taps[0] = 0
-    spread_taps(taps, 1, count, stream.size)
-    fold_flat(worker.loops, stream.op, stream.type, first, result.data, size // size_of(stream.type), taps, count)
+    plain_fold(&call.details.fold, taps, spread_taps(taps, 1, count, stream.size))
+    issue(worker, &call)
 
 
 def map_elements(loops, step, const uint8_t[::1] source, uint8_t[::1] target, const uint8_t[::1] counts):

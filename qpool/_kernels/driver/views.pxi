@@ -7,7 +7,7 @@ cdef struct View:
 
 
 cdef struct Walk:
-    Lines lines
+    # The axes of a box beyond the planes, rows and length that one call takes.
     int levels
     Py_ssize_t count[4]
     Py_ssize_t stride[4][3]
@@ -41,9 +41,9 @@ cdef inline void pack_view(View* view, char* data, Py_ssize_t size, Py_ssize_t g
 
 cdef inline void view_runs(View* part, const View* whole, const Run* runs) noexcept nogil:
     cdef int a
-    part[0] = whole[0]
+    part.data = whole.data
     for a in range(AXES):
-        part.extent[a] = runs[a].length
+        part.extent[a], part.stride[a] = runs[a].length, whole.stride[a]
         if whole.data != NULL:
             part.data += runs[a].at * whole.stride[a]
 
@@ -53,13 +53,12 @@ cdef inline bint continues(const Py_ssize_t* inner, Py_ssize_t count, const Py_s
 
 
 cdef bint first_lines(
-    Walk* walk, const View* source, const View* target, const View* extra, bint any_step
+    Walk* walk, Lines* lines, const View* source, const View* target, const View* extra, bint any_step
 ) noexcept nogil:
     """Start a walk over the target's extent, joining axes wherever all operands allow. False if it is empty.
 
     Lines run along the channels, unless there is only one and `any_step` lets them take another axis's strides.
     """
-    cdef Lines* lines = &walk.lines
     cdef Py_ssize_t stride[3]
     cdef Py_ssize_t count
     cdef int a, operand, levels = 0
@@ -74,7 +73,8 @@ cdef bint first_lines(
             return False
         stride[SOURCE], stride[TARGET], stride[EXTRA] = source.stride[a], target.stride[a], extra.stride[a]
         if any_step and lines.length == 1:
-            lines.step = stride
+            for operand in range(3):
+                lines.step[operand] = stride[operand]
             lines.length = count
         elif levels == 0 and continues(lines.step, lines.length, stride):
             lines.length *= count
@@ -82,7 +82,8 @@ cdef bint first_lines(
             walk.count[levels - 1] *= count
         else:
             walk.count[levels] = count
-            walk.stride[levels] = stride
+            for operand in range(3):
+                walk.stride[levels][operand] = stride[operand]
             walk.index[levels] = 0
             levels += 1
     walk.levels = levels
@@ -94,7 +95,7 @@ cdef bint first_lines(
     return True
 
 
-cdef inline bint next_lines(Walk* walk) noexcept nogil:
+cdef inline bint next_lines(Walk* walk, Lines* lines) noexcept nogil:
     cdef int level, operand
     cdef Py_ssize_t move
     for level in range(2, walk.levels):
@@ -104,8 +105,8 @@ cdef inline bint next_lines(Walk* walk) noexcept nogil:
             walk.index[level] = 0
             move = 1 - walk.count[level]
         for operand in range(3):
-            if walk.lines.data[operand] != NULL:
-                walk.lines.data[operand] += move * walk.stride[level][operand]
+            if lines.data[operand] != NULL:
+                lines.data[operand] += move * walk.stride[level][operand]
         if move == 1:
             return True
     return False

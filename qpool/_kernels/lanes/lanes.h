@@ -43,6 +43,12 @@ PRIMITIVE vec load(const void *from) {
     return v;
 }
 
+/* For a vector with several uses, each of which gcc would otherwise give a load of its own. */
+PRIMITIVE vec load_once(const void *from) {
+    typedef vec unaligned __attribute__((aligned(1)));
+    return *(const volatile unaligned *)from;
+}
+
 PRIMITIVE void store(void *to, vec v) { memcpy(to, &v, sizeof v); }
 
 /* Writes the first `size` bytes, at most a vector's, as two overlapping moves. */
@@ -62,6 +68,14 @@ PRIMITIVE vec splat_f32(float value) { return (vec)(value - (f32v){0}); }
 PRIMITIVE vec leading_bytes(int count) {
     static const int64_t edge[16] = {-1, -1, -1, -1, -1, -1, -1, -1};
     return load((const char *)edge + 64 - count);
+}
+
+PRIMITIVE vec trailing_bytes(int count) { return ~leading_bytes(VECTOR_BYTES - count); }
+
+/* Hides how a pointer was computed, so that gcc does not keep one running pointer for every offset from it. */
+PRIMITIVE const char *opaque(const char *pointer) {
+    __asm__("" : "+r"(pointer));
+    return pointer;
 }
 
 PRIMITIVE vec greater(Type lane, vec a, vec b) {
@@ -117,7 +131,7 @@ PRIMITIVE vec add_halves(Type lane, int is_signed, vec v) {
     return add(lane, shift_right(lane, is_signed, v, bits), shift_right(lane, is_signed, shift_left(lane, v, bits), bits));
 }
 
-PRIMITIVE vec reciprocal_f32(vec v) { return (vec)(1.0f / (f32v)v); }
+PRIMITIVE vec divide_f32(vec a, vec b) { return (vec)((f32v)a / (f32v)b); }
 
 PRIMITIVE vec multiply(Type lane, vec a, vec b) {
     return lane == F32 ? (vec)((f32v)a * (f32v)b) : (vec)((f64v)a * (f64v)b);
@@ -172,7 +186,7 @@ PRIMITIVE void challenge(Type lane, vec value, vec label, vec *best, vec *best_l
 #endif
 }
 
-/* What load_masked needs to keep the lanes that are all ones in `inside`, and give the identity in the others.
+/* What `masked` needs to keep the lanes that are all ones in `inside`, and give the identity in the others.
  * The opposite extreme does that in one instruction, unless a NaN has to be kept in or out. */
 PRIMITIVE int masks_by_extreme(Op op, Type lane) { return op < SUM && (lane < F32 || op > MIN); }
 
@@ -180,9 +194,7 @@ PRIMITIVE vec make_mask(Op op, Type lane, vec inside) {
     return masks_by_extreme(op, lane) ? choose(inside, identity(op ^ 1, lane), identity(op, lane)) : inside;
 }
 
-PRIMITIVE vec load_masked(Op op, Type source, const void *from, vec mask) {
-    Type lane = lane_of(op, source);
-    vec v = load_lanes(op, source, from);
+PRIMITIVE vec masked(Op op, Type lane, vec v, vec mask) {
     return masks_by_extreme(op, lane) ? combine(op ^ 1, lane, mask, v) : choose(mask, v, identity(op, lane));
 }
 

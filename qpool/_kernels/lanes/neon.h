@@ -64,6 +64,14 @@ PRIMITIVE vec interleave(int second, int size, vec a, vec b) {
 
 PRIMITIVE vec shuffle_within(vec v, vec order) { return (vec)vqtbl1q_u8((uint8x16_t)v, (uint8x16_t)order); }
 
+PRIMITIVE vec join_pieces(vec low, vec high, int skipped) {
+    uint8x16_t order = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    if (!__builtin_constant_p(skipped) || skipped == 16)
+        return (vec)vqtbl2q_u8((uint8x16x2_t){{(uint8x16_t)low, (uint8x16_t)high}}, order + (uint8_t)skipped);
+    __asm__("ext %0.16b, %1.16b, %2.16b, %3" : "=w"(low) : "w"(low), "w"(high), "i"(skipped));
+    return low;
+}
+
 PRIMITIVE vec alternate(int odd, int size, vec a, vec b) {
 #define UNZIP(kind, type) (odd ? (vec)vuzp2q_##kind((type)a, (type)b) : (vec)vuzp1q_##kind((type)a, (type)b))
     switch (size) {

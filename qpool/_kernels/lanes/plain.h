@@ -53,6 +53,9 @@ PRIMITIVE vec interleave(int second, int size, vec a, vec b) {
 /* Bytes chosen by `order` from the same 16. */
 PRIMITIVE vec shuffle_within(vec v, vec order) { return shuffle_within_bytewise(v, order); }
 
+/* Each 16 bytes of `low` without their first `skipped` (0 to 16), filled up from the same piece of `high`. */
+PRIMITIVE vec join_pieces(vec low, vec high, int skipped) { return join_through_memory(low, high, skipped); }
+
 /* The even (or odd) lanes of `a`, then of `b`, once in_order has been applied. Lane-wise work may come between. */
 PRIMITIVE vec alternate(int odd, int size, vec a, vec b) {
     vec both[2] = {a, b}, result;

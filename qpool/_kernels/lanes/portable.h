@@ -34,6 +34,12 @@ OUT_OF_LINE vec half_bits_from_floats(vec floats) {
 #if VECTOR_BYTES == 16 /* Wider vectors are made of several pieces: see x86.h. */
 PRIMITIVE vec load_pieces(const char *from, ptrdiff_t step) { return load(from); }
 PRIMITIVE void store_pieces(char *to, ptrdiff_t step, vec v) { store(to, v); }
+
+/* For each 16 bytes of `v`, the 16 that come before them (or after them) in a sequence of vectors. */
+PRIMITIVE vec pieces_before(vec previous, vec v) { return previous; }
+PRIMITIVE vec pieces_after(vec v, vec following) { return following; }
+
+PRIMITIVE vec join_through_memory(vec low, vec high, int skipped) { return load((char *)(vec[]){low, high} + skipped); }
 #endif
 
 PRIMITIVE vec shuffle_within_bytewise(vec v, vec order) {

@@ -68,6 +68,26 @@ PRIMITIVE void store_halves(void *to, vec floats) {
 
 PRIMITIVE vec shuffle_within(vec v, vec order) { return X86(shuffle_epi8)(v, order); }
 
+#if VECTOR_BYTES == 64
+PRIMITIVE vec pieces_before(vec previous, vec v) { return _mm512_alignr_epi64(v, previous, 6); }
+PRIMITIVE vec pieces_after(vec v, vec following) { return _mm512_alignr_epi64(following, v, 2); }
+#else
+PRIMITIVE vec pieces_before(vec previous, vec v) { return _mm256_permute2x128_si256(previous, v, 0x21); }
+PRIMITIVE vec pieces_after(vec v, vec following) { return pieces_before(v, following); }
+#endif
+
+/* In assembly, since clang's intrinsic wants a literal and not a constant that inlining has found. */
+PRIMITIVE vec join_pieces(vec low, vec high, int skipped) {
+#ifndef QPOOL_EMULATE_INTRINSICS
+    if (__builtin_constant_p(skipped)) {
+        __asm__("vpalignr %3, %1, %2, %0" : "=v"(low) : "v"(low), "v"(high), "i"(skipped));
+        return low;
+    }
+#endif
+    u8v order = (u8v)X86(unpacklo_epi64)(splat_i64(0x0706050403020100), splat_i64(0x0f0e0d0c0b0a0908)) + (uint8_t)skipped;
+    return shuffle_within(low, (vec)(order + 0x70)) | shuffle_within(high, (vec)(order - 16));
+}
+
 /* Each 16 bytes of the vector lie `step` bytes after the last, and are stored in that order. */
 PRIMITIVE vec load_pieces(const char *from, ptrdiff_t step) {
 #define PIECE(i) _mm_loadu_si128((const __m128i *)(from + i * step))
@@ -120,6 +140,13 @@ PRIMITIVE vec widen_half(int second, vec v) {
 PRIMITIVE void store_halves(void *to, vec floats) {
     vec bits = _mm_srai_epi32(_mm_slli_epi32(half_bits_from_floats(floats), 16), 16);
     _mm_storel_epi64(to, _mm_packs_epi32(bits, bits));
+}
+
+PRIMITIVE vec join_pieces(vec low, vec high, int skipped) {
+    if (!__builtin_constant_p(skipped)) return join_through_memory(low, high, skipped);
+    __asm__("psrldq %1, %0" : "+x"(low) : "i"(skipped));
+    __asm__("pslldq %1, %0" : "+x"(high) : "i"(16 - skipped));
+    return low | high;
 }
 
 PRIMITIVE vec shuffle_within(vec v, vec order) { return shuffle_within_bytewise(v, order); }

@@ -2,6 +2,7 @@
 
 cdef enum Access:
     CONTIGUOUS, EVERY_OTHER, SCATTERED
+    SQUARE_BY_ROWS, SQUARE_BY_COLUMNS  # 2 x 2 at a stride of two along a line, in either order of taps.
 
 
 cdef inline vec widen(Type type, const void* source) noexcept nogil:
@@ -38,17 +39,16 @@ cdef inline void store_values(Type type, char* target, Py_ssize_t step, vec best
             memcpy(target + lane * step, <char*>&packed + lane * size, size)
 
 
-cdef inline void store_indices(
-    char* target, Py_ssize_t step, bint narrow, vec labels, int64_t first, const vec* growth
-) noexcept nogil:
+cdef inline void store_indices(char* target, Py_ssize_t step, bint narrow, vec labels, const vec* firsts) noexcept nogil:
+    """`firsts` holds the index of each lane's first tap, in 64-bit lanes unless they are narrow."""
     cdef vec wide[2]
     cdef Py_ssize_t lane
     cdef int half
     if narrow:
-        store_values(I32, target, step, add(I32, labels, splat_i32(<int32_t>first)))
+        store_values(I32, target, step, add(I32, labels, firsts[0]))
         return
     for half in range(2):
-        wide[half] = add(I64, widen_half(half, labels), add(I64, splat_i64(first), growth[half]))
+        wide[half] = add(I64, widen_half(half, labels), firsts[half])
     if step == 8:
         store(target, wide[0])
         store(target + VECTOR_BYTES, wide[1])
@@ -57,72 +57,112 @@ cdef inline void store_indices(
             memcpy(target + lane * step, <char*>wide + lane * 8, 8)
 
 
+cdef inline void load_pairs(Type type, const char* source, vec* pair) noexcept nogil:
+    """Give the even and the odd elements of two vectors, both in the order that `in_order` takes."""
+    cdef vec first = widen(type, source), second = widen(type, source + lanes_in(I32) * size_of(type))
+    pair[0], pair[1] = alternate(0, 4, first, second), alternate(1, 4, first, second)
+
+
+cdef inline void find_best(
+    Type type, Access access, const Contest* contest, const char* source, Py_ssize_t step, vec* best, vec* labels
+) noexcept nogil:
+    cdef Type lane = F32 if type >= F16 else I32
+    cdef vec square[4]
+    cdef vec value
+    cdef Py_ssize_t tap
+    labels[0] = splat_i32(contest.labels[0])
+    if access < SQUARE_BY_ROWS:
+        best[0] = load_tap(type, access, source + contest.taps[0], step)
+        for tap in range(1, contest.tap_count):
+            value = load_tap(type, access, source + contest.taps[tap], step)
+            challenge(lane, value, splat_i32(contest.labels[tap]), best, labels)
+        return
+    load_pairs(type, source + contest.taps[0], &square[0])
+    load_pairs(type, source + contest.taps[3] - size_of(type), &square[2])
+    if access == SQUARE_BY_COLUMNS:
+        square[1], square[2] = square[2], square[1]
+    for tap in range(1, 4):
+        challenge(lane, square[tap], splat_i32(contest.labels[tap]), &square[0], labels)
+    best[0], labels[0] = in_order(square[0]), in_order(labels[0])
+
+
 cdef inline void argmax_lines(
-    Type type, Access access, bint plain, const Lines* given_lines, const Contest* given
+    Type type, Access access, bint plain, bint narrow, const Lines* given_lines, const Contest* given
 ) noexcept nogil:
     """Requires lines of at least one vector. Narrow indices must not grow along a line.
 
     A `plain` copy of the loop takes four taps and contiguous results.
     """
-    cdef Type lane = F32 if type >= F16 else I32
     cdef Lines lines = given_lines[0]
     cdef Contest contest = given[0]
     cdef Py_ssize_t lanes = lanes_in(I32), step = lines.step[SOURCE], plane, row, column, tap
-    cdef Py_ssize_t ahead = prefetch_distance(&lines)
+    cdef Py_ssize_t ahead = prefetch_distance(&lines), last = lines.length - lanes
     cdef int64_t index
     cdef int64_t ramp[16]
     cdef vec growth[2]
-    cdef vec best, labels, value
+    cdef vec firsts[2]
+    cdef vec best, labels
     cdef const char* source
+    cdef const char* at
+    cdef char* values
+    cdef char* indices
     cdef Py_ssize_t four_taps[4]
     cdef int32_t four_labels[4]
+    cdef int half
     if plain:
         for tap in range(4):
             four_taps[tap], four_labels[tap] = given.taps[tap], given.labels[tap]
         contest.taps, contest.labels, contest.tap_count = four_taps, four_labels, 4
-        lines.step[TARGET], lines.step[EXTRA] = size_of(type), 4 if contest.narrow else 8
-        step = size_of(type) * (1 + (access == EVERY_OTHER))
+        lines.step[TARGET], lines.step[EXTRA] = size_of(type), 4 if narrow else 8
+        step = size_of(type) * (1 + (access != CONTIGUOUS))
     for column in range(lanes):
         ramp[column] = column * contest.index_step
     memcpy(growth, ramp, sizeof(growth))
     for plane in range(lines.planes):
+        source = line_at(&lines, SOURCE, plane, 0)
+        values, indices = line_at(&lines, TARGET, plane, 0), line_at(&lines, EXTRA, plane, 0)
+        index = contest.index + plane * contest.index_plane
         for row in range(lines.rows):
-            index = contest.index + plane * contest.index_plane + row * contest.index_row
             column = 0
             while column >= 0:
-                source = line_at(&lines, SOURCE, plane, row) + column * step
-                best = load_tap(type, access, source + contest.taps[0], step)
-                labels = splat_i32(contest.labels[0])
-                for tap in range(1, contest.tap_count):
-                    value = load_tap(type, access, source + contest.taps[tap], step)
-                    challenge(lane, value, splat_i32(contest.labels[tap]), &best, &labels)
-                if plain and access == EVERY_OTHER:
-                    prefetch(source + contest.taps[0] + ahead)
-                    prefetch(source + contest.taps[3] + ahead)
-                store_values(
-                    type, line_at(&lines, TARGET, plane, row) + column * lines.step[TARGET], lines.step[TARGET], best
-                )
-                store_indices(
-                    line_at(&lines, EXTRA, plane, row) + column * lines.step[EXTRA], lines.step[EXTRA],
-                    contest.narrow, labels, index + column * contest.index_step, growth,
-                )
-                column = next_block(column, lanes, lines.length - lanes)
-
-
-cdef inline void argmax_by_taps(Type type, Access access, const Lines* lines, const Contest* contest) noexcept nogil:
-    if contest.tap_count == 4 and lines.step[TARGET] == size_of(type) and lines.step[EXTRA] == 8 - 4 * contest.narrow:
-        argmax_lines(type, access, True, lines, contest)
-    else:
-        argmax_lines(type, access, False, lines, contest)
+                at = opaque(source + column * step)
+                find_best(type, access, &contest, at, step, &best, &labels)
+                if plain:
+                    prefetch(at + contest.taps[0] + ahead + column * step * (access == CONTIGUOUS))
+                    prefetch(at + contest.taps[3] + ahead + column * step * (access == CONTIGUOUS))
+                for half in range(2):
+                    firsts[half] = add(I64, splat_i64(index + column * contest.index_step), growth[half])
+                if narrow:
+                    firsts[0] = splat_i32(<int32_t>index)
+                store_values(type, values + column * lines.step[TARGET], lines.step[TARGET], best)
+                store_indices(indices + column * lines.step[EXTRA], lines.step[EXTRA], narrow, labels, firsts)
+                column = next_block(column, lanes, last)
+            source += lines.row[SOURCE]
+            values += lines.row[TARGET]
+            indices += lines.row[EXTRA]
+            index += contest.index_row
 
 
 cdef inline void argmax_by_access(Type type, const Lines* lines, const Contest* contest) noexcept nogil:
-    if lines.step[SOURCE] == size_of(type):
-        argmax_by_taps(type, CONTIGUOUS, lines, contest)
-    elif lines.step[SOURCE] == 2 * size_of(type) and contest.dense:
-        argmax_by_taps(type, EVERY_OTHER, lines, contest)
+    cdef const Py_ssize_t* taps = contest.taps
+    cdef Py_ssize_t size = size_of(type), step = lines.step[SOURCE]
+    cdef bint narrow = contest.narrow
+    cdef bint plain = contest.tap_count == 4 and lines.step[TARGET] == size and lines.step[EXTRA] == 8 - 4 * narrow
+    cdef bint halves = plain and step == 2 * size
+    if step == size and plain and narrow:
+        argmax_lines(type, CONTIGUOUS, True, True, lines, contest)
+    elif step == size and plain:
+        argmax_lines(type, CONTIGUOUS, True, False, lines, contest)
+    elif step == size:
+        argmax_lines(type, CONTIGUOUS, False, narrow, lines, contest)
+    elif halves and not narrow and taps[1] - taps[0] == size and taps[3] - taps[2] == size:
+        argmax_lines(type, SQUARE_BY_ROWS, True, False, lines, contest)
+    elif halves and taps[2] - taps[0] == size and taps[3] - taps[1] == size:
+        argmax_lines(type, SQUARE_BY_COLUMNS, True, narrow, lines, contest)
+    elif step == 2 * size and contest.dense:
+        argmax_lines(type, EVERY_OTHER, False, narrow, lines, contest)
     else:
-        argmax_lines(type, SCATTERED, False, lines, contest)
+        argmax_lines(type, SCATTERED, False, narrow, lines, contest)
 
 
 cdef void argmax_entry(Type type, const Lines* lines, const Contest* contest) noexcept nogil:

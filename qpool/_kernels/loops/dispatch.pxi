@@ -10,6 +10,11 @@ cdef struct Pairing:
     const Fold* fold
 
 
+cdef struct Gliding:
+    const Lines* lines
+    const Roll* roll
+
+
 cdef struct Rolling:
     const Lines* lines
     const Roll* roll
@@ -25,11 +30,6 @@ cdef struct Segmenting:
     const Spans* spans
 
 
-cdef struct Collapsing:
-    char* vectors
-    Py_ssize_t count
-
-
 cdef struct Mapping:
     Kind kind
     Type source, target
@@ -40,10 +40,10 @@ cdef struct Mapping:
 ctypedef fused task_t:
     Folding
     Pairing
+    Gliding
     Rolling
     Sweeping
     Segmenting
-    Collapsing
     Mapping
 
 
@@ -53,15 +53,16 @@ cdef inline void reduce(Op op, Type type, const task_t* task) noexcept nogil:
     elif task_t is Sweeping:
         sweep_lines(op, type, task.lines, task.spans)
     elif task_t is Segmenting:
-        segment_lines(op, type, task.lines, task.spans)
-    elif task_t is Collapsing:
-        if type != I128 and lane_of(op, type) == type:
-            collapse_vectors(op, type, task.vectors, task.count)
+        if type != I128:
+            segment_lines(op, type, task.lines, task.spans)
 
 
 cdef inline void reduce_tuned(Op op, Type type, const task_t* task) noexcept nogil:
     if task_t is Folding:
         fold_by_shape(op, type, task.lines, task.fold)
+    elif task_t is Gliding:
+        if is_tuned(op, type) and (op != SUM or type != U16):
+            glide_by_shape(op, type, task.lines, task.roll)
     elif task_t is Rolling:
         if is_tuned(op, type) and (op != SUM or type != U16):
             roll_by_shape(op, type, task.lines, task.roll)
@@ -163,6 +164,11 @@ cdef void pairs_entry(Op op, Type type, const Lines* lines, const Fold* fold) no
     dispatch[Pairing](op, type, &task)
 
 
+cdef void glide_entry(Op op, Type type, const Lines* lines, const Roll* roll) noexcept nogil:
+    cdef Gliding task = Gliding(lines, roll)
+    dispatch[Gliding](op, type, &task)
+
+
 cdef void roll_entry(Op op, Type type, const Lines* lines, const Roll* roll) noexcept nogil:
     cdef Rolling task = Rolling(lines, roll)
     dispatch[Rolling](op, type, &task)
@@ -176,11 +182,6 @@ cdef void sweep_entry(Op op, Type type, const Lines* lines, const Spans* spans) 
 cdef void segments_entry(Op op, Type type, const Lines* lines, const Spans* spans) noexcept nogil:
     cdef Segmenting task = Segmenting(lines, spans)
     dispatch[Segmenting](op, type, &task)
-
-
-cdef void collapse_entry(Op op, Type type, char* vectors, Py_ssize_t count) noexcept nogil:
-    cdef Collapsing task = Collapsing(vectors, count)
-    dispatch[Collapsing](op, type, &task)
 
 
 cdef void map_bits(const bits_t* tag, const Mapping* task) noexcept nogil:

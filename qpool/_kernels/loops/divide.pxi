@@ -65,12 +65,19 @@ cdef inline vec divide_vector(Type lane, Ties ties, Method method, vec sums, con
     return quotient(lane, method, value, division)
 
 
+cdef inline vec limit_codes(Type code, vec codes, const Division* division) noexcept nogil:
+    """Clamp unsigned quotients, and move them back down if the codes are signed."""
+    cdef int32_t twice = 0x101 if code == U8 else 1
+    codes = combine(MAX, code, codes, splat(U16, division.low * twice))
+    codes = combine(MIN, code, codes, splat(U16, division.high * twice))
+    return exclusive_or(codes, splat(U16, division.sign * twice))
+
+
 cdef inline vec divide_codes(
     Type lane, Type code, Ties ties, Method method, const char* sums, const Division* division
 ) noexcept nogil:
     """Give one vector of codes. It reads as many sums, even past the end of the line."""
     cdef int j, count = size_of(lane) // size_of(code)
-    cdef int32_t twice = 0x101 if code == U8 else 1
     cdef vec block[4]
     for j in range(count):
         block[j] = divide_vector(lane, ties, method, load(sums + j * VECTOR_BYTES), division)
@@ -79,9 +86,7 @@ cdef inline vec divide_codes(
             block[j] = narrow(2, block[2 * j], block[2 * j + 1])
     if code == U8:
         block[0] = narrow(1, block[0], block[1])
-    block[0] = combine(MAX, code, block[0], splat(U16, division.low * twice))
-    block[0] = combine(MIN, code, block[0], splat(U16, division.high * twice))
-    return exclusive_or(block[0], splat(U16, division.sign * twice))
+    return limit_codes(code, block[0], division)
 
 
 cdef inline void divide_lines(

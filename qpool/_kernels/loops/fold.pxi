@@ -12,20 +12,51 @@ cdef struct Shape:
     Py_ssize_t ahead  # Not a constant: how far to prefetch.
 
 
+cdef struct Taps:
+    # Every `spacing`-th offset.
+    const Py_ssize_t* offsets
+    Py_ssize_t count, spacing
+
+
+cdef struct Line:
+    const char* source
+    const char* weights
+    char* target
+    Py_ssize_t length
+    bint seeded, final  # The target holds the result of earlier taps; no taps come after these.
+    vec last_seed       # What its last vector held, before the one that it overlaps was written.
+
+
+cdef struct Block:
+    # Vectors of results that are made together. The second half of them may overlap the first.
+    int width
+    Py_ssize_t columns[2]  # Where each half starts.
+
+
+cdef inline Py_ssize_t column_of(Type lane, const Block* block, int j) noexcept nogil:
+    cdef int half = (block.width + 1) // 2
+    return block.columns[j // half] + j % half * lanes_in(lane)
+
+
 cdef inline void fold_block(
-    Op op, Type type, int width, const char* source, const Py_ssize_t* taps, Py_ssize_t count, vec* block
+    Op op, Type type, const Block* block, const char* source, const Taps* taps, vec* totals
 ) noexcept nogil:
-    cdef Py_ssize_t tap, step = lanes_in(lane_of(op, type)) * size_of(type)
-    cdef int j
-    for j in range(width):
-        block[j] = load_lanes(op, type, source + taps[0] + j * step)
-    for tap in range(1, count):
-        for j in range(width):
-            block[j] = combine(op, lane_of(op, type), block[j], load_lanes(op, type, source + taps[tap] + j * step))
+    cdef Type lane = lane_of(op, type)
+    cdef const char* starts[2]
+    cdef Py_ssize_t tap, offset
+    cdef int j, half = (block.width + 1) // 2
+    for j in range(block.width // half):
+        starts[j] = opaque(source + block.columns[j] * size_of(type))
+    for j in range(block.width):
+        totals[j] = load_lanes(op, type, starts[j // half] + taps.offsets[0] + j % half * lanes_in(lane) * size_of(type))
+    for tap in range(1, taps.count):
+        for j in range(block.width):
+            offset = taps.offsets[tap * taps.spacing] + j % half * lanes_in(lane) * size_of(type)
+            totals[j] = combine(op, lane, totals[j], load_lanes(op, type, starts[j // half] + offset))
 
 
 cdef inline void sum_split_block(
-    Type type, int width, const char* source, const Py_ssize_t* taps, Py_ssize_t count, vec* block
+    Type type, const Block* block, const char* source, const Taps* taps, vec* totals
 ) noexcept nogil:
     """Sum integers into lanes twice their size without widening each one, which takes a shuffle.
 
@@ -38,141 +69,142 @@ cdef inline void sum_split_block(
     cdef vec upper[4]
     cdef vec pairs, lower
     cdef Py_ssize_t tap
-    for j in range(width // 2):
+    for j in range(block.width // 2):
         whole[j] = upper[j] = splat_i32(0)
-    for tap in range(count):
-        for j in range(width // 2):
-            pairs = load(source + taps[tap] + j * VECTOR_BYTES)
+    for tap in range(taps.count):
+        for j in range(block.width // 2):
+            pairs = load_once(source + taps.offsets[tap * taps.spacing] + column_of(lane, block, 2 * j) * size_of(type))
             whole[j] = add(lane, whole[j], exclusive_or(pairs, splat(lane, sign)))
             upper[j] = add(lane, upper[j], shift_right(lane, type & 1, pairs, bits))
-    for j in range(width // 2):
-        lower = subtract(lane, whole[j], add(lane, shift_left(lane, upper[j], bits), splat(lane, sign * count)))
-        block[2 * j] = interleave(0, size_of(lane), lower, upper[j])
-        block[2 * j + 1] = interleave(1, size_of(lane), lower, upper[j])
+    for j in range(block.width // 2):
+        lower = subtract(lane, whole[j], add(lane, shift_left(lane, upper[j], bits), splat(lane, sign * taps.count)))
+        totals[2 * j] = interleave(0, size_of(lane), lower, upper[j])
+        totals[2 * j + 1] = interleave(1, size_of(lane), lower, upper[j])
 
 
-cdef inline vec fold_halved(
-    Op op, Type type, bint paired, const char* source, const Py_ssize_t* taps, Py_ssize_t count
-) noexcept nogil:
+cdef inline vec fold_halved(Op op, Type type, bint paired, const char* source, const Taps* taps) noexcept nogil:
     cdef Type lane = lane_of(op, type)
-    cdef vec block[2]
-    cdef Py_ssize_t tap
+    cdef vec totals[2]
+    cdef Py_ssize_t tap, step = lanes_in(lane) * size_of(type)
+    cdef int j
     if paired and doubles_width(op, type):
-        block[0] = pair_sums(type, load(source + taps[0]))
-        for tap in range(1, count):
-            block[0] = add(lane, block[0], pair_sums(type, load(source + taps[tap])))
-        return block[0]
-    fold_block(op, type, 2, source, taps, count, block)
-    return halve(op, lane, paired, block[0], block[1])
+        totals[0] = pair_sums(type, load(source + taps.offsets[0]))
+        for tap in range(1, taps.count):
+            totals[0] = add(lane, totals[0], pair_sums(type, load(source + taps.offsets[tap])))
+        return totals[0]
+    for j in range(2):
+        totals[j] = load_lanes(op, type, source + taps.offsets[0] + j * step)
+    for tap in range(1, taps.count):
+        for j in range(2):
+            totals[j] = combine(op, lane, totals[j], load_lanes(op, type, source + taps.offsets[tap] + j * step))
+    return halve(op, lane, paired, totals[0], totals[1])
 
 
 cdef inline void fold_columns(
-    Op op, Type type, Shape shape, int width, const Fold* fold, const char* source, char* target, const char* weights,
-    Py_ssize_t column, bint seeded, const char* seed,
+    Op op, Type type, Shape shape, Block block, const Fold* fold, const Taps* taps, const Line* line
 ) noexcept nogil:
-    """Write `width` vectors of results, having combined them with those at `seed` if `seeded`."""
     cdef Type lane = lane_of(op, type)
-    cdef Py_ssize_t count = shape.taps or fold.tap_count
-    cdef vec block[8]
+    cdef const char* source = line.source + block.columns[0] * (size_of(type) << shape.halvings)
+    cdef vec totals[8]
+    cdef vec seed
     cdef int j
-    source += column * (size_of(type) << shape.halvings)
-    if shape.halvings and width == 1:
+    if shape.halvings and block.width == 1:
         for j in range(shape.taps):
-            prefetch_block(source + fold.taps[j] + shape.ahead, lanes_in(lane) * size_of(type) << shape.halvings)
-        block[0] = fold_halved(op, type, shape.paired, source, fold.taps, count)
+            prefetch_block(source + taps.offsets[j] + shape.ahead, lanes_in(lane) * size_of(type) << shape.halvings)
+        totals[0] = fold_halved(op, type, shape.paired, source, taps)
         if shape.halvings == 2:
-            source += 2 * lanes_in(lane) * size_of(type)
-            block[1] = fold_halved(op, type, shape.paired, source, fold.taps, count)
-            block[0] = halve(op, lane, shape.paired, block[0], block[1])
-    elif doubles_width(op, type) and width > 1 and shape.taps != 2 and shape.taps != 3:
-        sum_split_block(type, width, source, fold.taps, count, block)
+            totals[1] = fold_halved(op, type, shape.paired, source + 2 * lanes_in(lane) * size_of(type), taps)
+            totals[0] = halve(op, lane, shape.paired, totals[0], totals[1])
+    elif doubles_width(op, type) and block.width > 2:
+        sum_split_block(type, &block, line.source, taps, totals)
     else:
-        fold_block(op, type, width, source, fold.taps, count, block)
-    if seeded:
-        for j in range(width):
-            block[j] = combine(op, lane, block[j], load(seed + j * VECTOR_BYTES))
-    if op >= SUM and lane == F32:
-        for j in range(width):
-            block[j] = multiply(F32, block[j], splat_f32(fold.scale))
-        if weights != NULL:
-            for j in range(width):
-                block[j] = multiply(F32, block[j], load(weights + 4 * column + j * VECTOR_BYTES))
-        if fold.root:
-            for j in range(width):
-                block[j] = root_f32(block[j])
-    for j in range(width):
-        store(target + column * size_of(lane) + j * VECTOR_BYTES, block[j])
+        fold_block(op, type, &block, line.source, taps, totals)
+    if line.seeded:
+        for j in range(block.width):
+            seed = line.last_seed if block.width == 1 else load(line.target + column_of(lane, &block, j) * size_of(lane))
+            totals[j] = combine(op, lane, totals[j], seed)
+    if op >= SUM and lane == F32 and line.final:
+        for j in range(block.width):
+            totals[j] = multiply(F32, totals[j], splat_f32(fold.scale))
+        if fold.divisor or line.weights != NULL or fold.root:
+            finish_means(&block, fold, line.weights, totals)
+    for j in range(block.width):
+        store(line.target + column_of(lane, &block, j) * size_of(lane), totals[j])
+
+
+cdef inline void finish_means(const Block* block, const Fold* fold, const char* weights, vec* totals) noexcept nogil:
+    cdef int j
+    if fold.divisor:
+        for j in range(block.width):
+            totals[j] = divide_f32(totals[j], splat_f32(fold.divisor))
+    if weights != NULL:
+        for j in range(block.width):
+            totals[j] = multiply(F32, totals[j], load(weights + 4 * column_of(F32, block, j)))
+    if fold.root:
+        for j in range(block.width):
+            totals[j] = root_f32(totals[j])
 
 
 cdef inline Py_ssize_t fold_blocks(
-    Op op, Type type, Shape shape, int width, const Fold* fold, const char* source, char* target, const char* weights,
-    Py_ssize_t column, Py_ssize_t length, bint seeded,
+    Op op, Type type, Shape shape, int width, const Fold* fold, const Taps* taps, const Line* line, Py_ssize_t column
 ) noexcept nogil:
-    """Write as many blocks of `width` vectors as fit, and give the column after them."""
-    cdef Type lane = lane_of(op, type)
-    cdef const char* seed
-    while column + width * lanes_in(lane) <= length:
-        seed = target + column * size_of(lane)
-        fold_columns(op, type, shape, width, fold, source, target, weights, column, seeded, seed)
-        column += width * lanes_in(lane)
+    """Write blocks of `width` vectors while they would be mostly new, and give the column after them."""
+    cdef Py_ssize_t lanes = lanes_in(lane_of(op, type)), half = width // 2 * lanes
+    cdef Block block
+    block.width = width
+    while column < line.length - half - width // 8 * lanes:
+        block.columns[0], block.columns[1] = column, min(column + half, line.length - half)
+        fold_columns(op, type, shape, block, fold, taps, line)
+        column += 2 * half
     return column
 
 
-cdef inline void fold_line(
-    Op op, Type type, Shape shape, const Fold* fold, const char* source, char* target, const char* weights,
-    Py_ssize_t length, bint seeded,
-) noexcept nogil:
-    """Write one line of results or, if `seeded`, combine them with those that are there."""
-    cdef Py_ssize_t size = size_of(lane_of(op, type)), lanes = VECTOR_BYTES // size, last = length - lanes, column = 0
-    cdef vec last_seed = load(target + last * size) if seeded else splat_i32(0)
-    cdef const char* seed
+cdef inline void fold_line(Op op, Type type, Shape shape, const Fold* fold, const Taps* taps, Line* line) noexcept nogil:
+    cdef Py_ssize_t size = size_of(lane_of(op, type)), lanes = VECTOR_BYTES // size, column = 0
+    cdef Block block
+    line.last_seed = load(line.target + (line.length - lanes) * size) if line.seeded else splat_i32(0)
     if shape.width == 8:
-        column = fold_blocks(op, type, shape, 8, fold, source, target, weights, column, length, seeded)
-        column = fold_blocks(op, type, shape, 4, fold, source, target, weights, column, length, seeded)
+        column = fold_blocks(op, type, shape, 8, fold, taps, line, column)
+    if shape.width >= 4:
+        column = fold_blocks(op, type, shape, 4, fold, taps, line, column)
     if shape.width >= 2:
-        column = fold_blocks(op, type, shape, 2, fold, source, target, weights, column, length, seeded)
-    while True:
-        if column >= last:
-            if column >= length:
-                return
-            column = last
-        seed = target + column * size if column < last else <char*>&last_seed
-        fold_columns(op, type, shape, 1, fold, source, target, weights, column, seeded, seed)
-        column += lanes
+        column = fold_blocks(op, type, shape, 2, fold, taps, line, column)
+    block.width = 1
+    while column < line.length:
+        block.columns[0] = block.columns[1] = min(column, line.length - lanes)
+        fold_columns(op, type, shape, block, fold, taps, line)
+        column = line.length if shape.width > 1 else column + lanes
 
 
 cdef inline void fold_lines(Op op, Type type, Shape shape, const Lines* given_lines, const Fold* given) noexcept nogil:
+    """Many taps are taken in several passes along a line. Each pass takes taps far apart, which prefetches best."""
     cdef Lines lines = given_lines[0]  # Copies, which stores to the target cannot alias.
     cdef Fold fold = given[0]
-    cdef Py_ssize_t taps[9]
-    cdef Py_ssize_t length = max(lines.length, lanes_in(lane_of(op, type))), plane, row, done
-    cdef bint grouped = not (shape.taps or shape.halvings), final = True
-    cdef const char* source
-    cdef const char* weights = NULL
-    cdef char* target
-    shape.ahead = prefetch_distance(&lines)
+    cdef Py_ssize_t offsets[9]
+    cdef Py_ssize_t passes = 1, plane, row, done
+    cdef Taps taps = Taps(fold.taps, shape.taps or fold.tap_count, 1)
+    cdef Line line
+    line.length, line.weights = max(lines.length, lanes_in(lane_of(op, type))), NULL
+    shape.ahead = prefetch_distance(&lines) if shape.halvings else 0
     if shape.taps:
         for done in range(shape.taps):
-            taps[done] = given.taps[done]
-        fold.taps = taps
+            offsets[done] = fold.taps[done]
+        taps.offsets = &offsets[0]
+    elif not shape.halvings and fold.tap_count > fold.group:
+        passes = taps.spacing = (fold.tap_count - 1) // fold.group + 1
     for plane in range(lines.planes):
-        source = line_at(&lines, SOURCE, plane, 0)
-        target = line_at(&lines, TARGET, plane, 0)
+        line.source = line_at(&lines, SOURCE, plane, 0)
+        line.target = line_at(&lines, TARGET, plane, 0)
         for row in range(lines.rows):
             if lines.data[EXTRA] != NULL:
-                weights = line_at(&lines, EXTRA, plane, row)
-            done = 0
-            while True:
-                if grouped:
-                    fold.taps, fold.tap_count = given.taps + done, min(fold.group, given.tap_count - done)
-                    final = done + fold.group >= given.tap_count
-                    fold.scale, fold.root = given.scale if final else 1, given.root and final
-                fold_line(op, type, shape, &fold, source, target, weights if final else NULL, length, done > 0)
-                if final:
-                    break
-                done += fold.group
-            source += lines.row[SOURCE]
-            target += lines.row[TARGET]
+                line.weights = line_at(&lines, EXTRA, plane, row)
+            for done in range(passes):
+                if passes > 1:
+                    taps.offsets, taps.count = fold.taps + done, (fold.tap_count - done - 1) // passes + 1
+                line.seeded, line.final = done > 0, done == passes - 1
+                fold_line(op, type, shape, &fold, &taps, &line)
+            line.source += lines.row[SOURCE]
+            line.target += lines.row[TARGET]
 
 
 cdef inline void fill_lines(Op op, Type lane, const Lines* given) noexcept nogil:
@@ -208,9 +240,9 @@ cdef inline void fold_by_shape(Op op, Type type, const Lines* lines, const Fold*
     elif whole and count == 3:
         fold_lines(op, type, Shape(3, 0, False, 2, 0), lines, fold)
     elif whole and count == 4:
-        fold_lines(op, type, Shape(4, 0, False, 2, 0), lines, fold)
+        fold_lines(op, type, Shape(4, 0, False, 4 if doubles_width(op, type) else 2, 0), lines, fold)
     elif whole and count == 9:
-        fold_lines(op, type, Shape(9, 0, False, 2, 0), lines, fold)
+        fold_lines(op, type, Shape(9, 0, False, 4 if doubles_width(op, type) else 2, 0), lines, fold)
     elif paired and fold.halvings == 1 and count == 1:
         fold_lines(op, type, Shape(1, 1, True, 1, 0), lines, fold)
     elif paired and fold.halvings == 1 and count == 2:

@@ -14,6 +14,7 @@ cdef extern from "lanes/lanes.h" nogil:
     void prefetch "__builtin_prefetch"(const void* source)
     Type type_of(const void* pointer)
     vec load(const void* source)
+    vec load_once(const void* source)
     vec load_lanes(Op op, Type type, const void* source)
     vec load_widened(Type type, Type lane, const void* source)
     vec load_partial_sums(Type type, const void* source)
@@ -23,6 +24,8 @@ cdef extern from "lanes/lanes.h" nogil:
     vec splat_i64(int64_t value)
     vec splat_f32(float value)
     vec leading_bytes(int count)
+    vec trailing_bytes(int count)
+    const char* opaque(const char* pointer)
     vec identity(Op op, Type lane)
     vec combine(Op op, Type lane, vec a, vec b)
     vec add(Type lane, vec a, vec b)
@@ -37,12 +40,15 @@ cdef extern from "lanes/lanes.h" nogil:
     vec both(vec a, vec b)
     vec exclusive_or(vec a, vec b)
     vec make_mask(Op op, Type lane, vec inside)
-    vec load_masked(Op op, Type type, const void* source, vec mask)
+    vec masked(Op op, Type lane, vec v, vec mask)
+    vec pieces_before(vec previous, vec v)
+    vec pieces_after(vec v, vec following)
+    vec join_pieces(vec low, vec high, int skipped)
     vec interleave(int second, int size, vec a, vec b)
     vec shuffle_within(vec v, vec order)
     vec load_pieces(const char* source, Py_ssize_t step)
     void store_pieces(char* target, Py_ssize_t step, vec v)
-    vec reciprocal_f32(vec v)
+    vec divide_f32(vec a, vec b)
     vec root_f32(vec v)
     void challenge(Type lane, vec value, vec label, vec* best, vec* best_label)
     vec choose(vec mask, vec yes, vec no)
@@ -120,3 +126,10 @@ cdef inline vec halve(Op op, Type lane, bint paired, vec a, vec b) noexcept nogi
     if paired:
         even = combine(op, lane, even, alternate(1, size_of(lane), a, b))
     return in_order(even)
+
+
+cdef inline vec weighed(Op op, Type lane, vec total, vec weight, bint root) noexcept nogil:
+    """Turn float32 sums into means, and leave anything else as it is."""
+    if op >= SUM and lane == F32:
+        total = multiply(F32, total, weight)
+    return root_f32(total) if op == SQUARES and root else total

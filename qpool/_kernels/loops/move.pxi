@@ -65,13 +65,13 @@ cdef inline void copy_lines(const bits_t* tag, bint swap, const Lines* lines) no
                 copy_line(tag, swap, source, source_step, target, target_step, lines.length)
 
 
-cdef void pick_pixels(const Lines* lines, Py_ssize_t pixels, Py_ssize_t size, Py_ssize_t step) noexcept nogil:
-    """Pack `pixels` pixels of `size` bytes that lie `step` bytes apart, in each row.
+cdef void pick_pixels(const Lines* lines, const Pick* pick) noexcept nogil:
+    """Pack some pixels of each row.
 
     Reads up to 32 bytes and writes up to 16 past a row, in rising order, so both operands must be scratch memory.
     """
     cdef uint8_t order[16]
-    cdef Py_ssize_t plane, row, pixel, at, group = 0
+    cdef Py_ssize_t pixels = pick.pixels, size = pick.size, step = pick.step, plane, row, pixel, at, group = 0
     cdef const char* source
     cdef char* target
     memset(order, 0, 16)

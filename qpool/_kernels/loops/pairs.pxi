@@ -17,23 +17,24 @@ cdef inline void average_pairs(Op op, Type type, Py_ssize_t count, const Lines* 
     """Halve lines of codes without storing their sums: the step of an image or volume pyramid."""
     cdef Lines lines = given[0]
     cdef Shift shift = fold.shift
-    cdef Py_ssize_t taps[4]
+    cdef Py_ssize_t offsets[4]
+    cdef Taps taps = Taps(&offsets[0], count, 1)
     cdef Py_ssize_t plane, row, at, tap, ahead = prefetch_distance(&lines)
     cdef Py_ssize_t last = max(lines.length * size_of(type) - VECTOR_BYTES, 0)
     cdef vec sums[2]
     cdef const char* source
     cdef char* target
     for tap in range(count):
-        taps[tap] = fold.taps[tap]
+        offsets[tap] = fold.taps[tap]
     for plane in range(lines.planes):
         for row in range(lines.rows):
             source, target = line_at(&lines, SOURCE, plane, row), line_at(&lines, TARGET, plane, row)
             at = 0
             while at >= 0:
                 for tap in range(count):
-                    prefetch_block(source + 2 * at + taps[tap] + ahead, 2 * VECTOR_BYTES)
-                sums[0] = fold_halved(op, type, True, source + 2 * at, taps, count)
-                sums[1] = fold_halved(op, type, True, source + 2 * at + VECTOR_BYTES, taps, count)
+                    prefetch_block(source + 2 * at + offsets[tap] + ahead, 2 * VECTOR_BYTES)
+                sums[0] = fold_halved(op, type, True, source + 2 * at, &taps)
+                sums[1] = fold_halved(op, type, True, source + 2 * at + VECTOR_BYTES, &taps)
                 store(target + at, shift_to_codes(type, &shift, sums))
                 at = next_block(at, VECTOR_BYTES, last)
 

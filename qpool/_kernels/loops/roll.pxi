@@ -1,220 +1,198 @@
-# Small overlapping square windows in one pass. A strip a few vectors wide moves down the rows; each input row is
-# reduced along its length once, and the partial results of the windows that hold it stay in registers.
-#
-# Lanes that fall outside the row are loaded and then masked, so up to a vector may be read on either side of it.
-# Requires the middle column of every window to be real.
+# Small square windows at a stride of one, for pixels of at least a vector. Two rows of results are made at once, a
+# pixel at a time. Each column of a window is reduced once, and waits in a ring for the other windows that hold it.
 
 cdef enum:
-    MOST_ROLL = 5
+    RING_BYTES = 16384
 
 
-cdef enum Edges:
-    # The ends of the row that a strip's windows may pass.
-    NEITHER, LEFT, RIGHT, BOTH
+cdef enum Emit:
+    # What a pass over a pixel writes, besides the ring.
+    NOTHING, LANES, PLAIN_CODES, ANY_CODES
 
 
-cdef struct Band:
-    Py_ssize_t plane, plane_end, first, end  # Some planes, and some rows of results in each.
-    Py_ssize_t ahead  # The offset of input that is needed soon.
+cdef struct Pixel:
+    const char* rows[LONGEST_ROLL + 1]
+    Py_ssize_t steps[LONGEST_ROLL + 1]
+    char* ring[LONGEST_ROLL - 1]  # The earlier columns, from the oldest.
+    char* targets[2]
+    Py_ssize_t target_step
+    Py_ssize_t last               # The first channel of the last vector.
+    bint root
 
 
-cdef struct Strip:
-    # Constants of one copy of the loop ...
-    int kernel, stride, width
-    Edges edges
-    # ... and what holds for one strip.
-    Py_ssize_t pixel
-    Py_ssize_t taps[MOST_ROLL][2]
-    vec masks[MOST_ROLL][2]
-    vec columns[2]  # The real columns in each lane's window, as floats.
+cdef struct Divisors:
+    # For the two rows of results.
+    Py_ssize_t counts[2]
+    vec weights[2]
+    Division divisions[2]
 
 
-cdef inline bint is_masked(const Strip* strip, int tap) noexcept nogil:
-    return strip.edges & LEFT and tap < strip.kernel // 2 or strip.edges & RIGHT and tap > strip.kernel // 2
+cdef inline int parts_of(Op op, Type type) noexcept nogil:
+    """Bytes are summed as two vectors, of the even ones and of the odd ones, since widening them takes a shuffle."""
+    return 2 if op == SUM and type <= I8 else 1
 
 
-cdef inline void mask_strip(Op op, Type type, Strip* strip, const Roll* roll, Py_ssize_t start) noexcept nogil:
+cdef inline vec load_part(Op op, Type type, int part, const char* source) noexcept nogil:
+    if parts_of(op, type) == 1:
+        return load_lanes(op, type, source)
+    if type == U8 and not part:
+        return both(load(source), splat(U16, 0xff))
+    return shift_right(U16, type == I8, load(source) if part else shift_left(U16, load(source), 8), 8)
+
+
+cdef inline Method plain_method(int kernel) noexcept nogil:
+    return MULTIPLY if kernel == 3 else MULTIPLY_AND_SHIFT
+
+
+cdef inline vec divide_parts(Type type, int kernel, bint plain, const vec* sums, const Division* by) noexcept nogil:
+    """Give one vector of codes. A `plain` division has no ties and no clamp, as for most whole windows."""
+    cdef Ties ties = SAME_BIAS if plain else by.ties
+    cdef Method method = plain_method(kernel) if plain else by.method
+    cdef vec odd = divide_vector(I16, ties, method, sums[1], by)
+    cdef vec codes = exclusive_or(divide_vector(I16, ties, method, sums[0], by), shift_left(U16, odd, 8))
+    return exclusive_or(codes, splat(U16, 0x8080 if type == I8 else 0)) if plain else limit_codes(U8, codes, by)
+
+
+cdef inline void roll_pixel(
+    Op op, Type type, int kernel, Emit emit, const Pixel* pixel, const Divisors* divisors
+) noexcept nogil:
     cdef Type lane = lane_of(op, type)
-    cdef Py_ssize_t lanes = lanes_in(lane), at, low, high
-    cdef vec inside
-    cdef int tap, j
-    for j in range(strip.width):
-        strip.columns[j] = splat_i32(0)
-        for tap in range(strip.kernel):
-            if not is_masked(strip, tap):
-                strip.columns[j] = add(F32, strip.columns[j], splat_f32(1))
-                continue
-            at = start + j * lanes + tap * roll.channels
-            low, high = min(max(roll.first - at, 0), lanes), min(max(roll.end - at, 0), lanes)
-            inside = exclusive_or(leading_bytes(low * size_of(lane)), leading_bytes(high * size_of(lane)))
-            strip.taps[tap][j] = ((at if low < high else roll.first) - start) * size_of(type)
-            strip.masks[tap][j] = make_mask(op, lane, inside)
-            strip.columns[j] = add(F32, strip.columns[j], both(inside, splat_f32(1)))
-    if strip.stride == 2:
-        strip.columns[0] = halve(SUM, F32, False, strip.columns[0], strip.columns[1])
+    cdef int parts = parts_of(op, type), part, row, i
+    cdef Py_ssize_t channel = 0, slot = 0, at
+    cdef vec totals[2][2]
+    cdef vec shared, column
+    cdef char* target
+    while channel >= 0:
+        at = channel * size_of(type)
+        for part in range(parts):
+            shared = load_part(op, type, part, pixel.rows[1] + at)
+            for i in range(2, kernel):
+                shared = combine(op, lane, shared, load_part(op, type, part, pixel.rows[i] + at))
+            for row in range(2):
+                column = combine(op, lane, shared, load_part(op, type, part, pixel.rows[row * kernel] + at))
+                totals[row][part] = column
+                for i in range(kernel - 1 if emit else 0):
+                    totals[row][part] = combine(op, lane, totals[row][part], load(pixel.ring[i] + slot))
+                store(pixel.ring[0] + slot, column)
+                slot += VECTOR_BYTES
+        for i in range(2 if emit else 0):
+            row = 1 - i  # An odd last row is given as both targets.
+            target = pixel.targets[row]
+            if emit >= PLAIN_CODES:
+                column = divide_parts(type, kernel, emit == PLAIN_CODES, totals[row], &divisors.divisions[row])
+                store(target + channel, column)
+            elif parts == 2:
+                for part in range(2):
+                    column = interleave(part, 2, totals[row][0], totals[row][1])
+                    store(target + 2 * channel + part * VECTOR_BYTES, column)
+            else:
+                column = weighed(op, lane, totals[row][0], divisors.weights[row], pixel.root)
+                store(target + channel * size_of(lane), column)
+        channel = next_block(channel, parts * lanes_in(lane), pixel.last)
 
 
-cdef inline vec reduce_row(Op op, Type type, const Strip* strip, int j, const char* source) noexcept nogil:
-    """Reduce the taps of vector j in one row."""
-    cdef Type lane = lane_of(op, type)
-    cdef vec value, total = identity(op, lane)
-    cdef int tap
-    for tap in range(strip.kernel):
-        if is_masked(strip, tap):
-            value = load_masked(op, type, source + strip.taps[tap][j], strip.masks[tap][j])
-        else:
-            value = load_lanes(op, type, source + tap * strip.pixel + j * lanes_in(lane) * size_of(type))
-        total = combine(op, lane, total, value) if tap else value
-    return total
-
-
-cdef inline vec roll_on(Op op, Type lane, int kernel, vec* held, vec row) noexcept nogil:
-    """Give the window that `row` completes. Afterwards held[i] covers the last i + 1 rows."""
-    cdef vec window = combine(op, lane, held[kernel - 2], row)
+cdef Emit find_divisors(
+    Divisors* divisors, Type type, const Roll* roll, Py_ssize_t row, Py_ssize_t column
+) noexcept nogil:
+    """Prepare for the windows that start at a column of the input, in two successive rows."""
+    cdef Emit emit = LANES if roll.division == NULL else PLAIN_CODES
+    cdef Division* division
+    cdef Numbers numbers
+    cdef Py_ssize_t count = roll.kernel * roll.kernel
     cdef int i
-    for i in range(kernel - 2, 0, -1):
-        held[i] = combine(op, lane, held[i - 1], row)
-    held[0] = row
-    return window
+    for i in range(2):
+        if roll.counted:
+            count = max(real_taps(row + i, roll.kernel, roll.rows), 1) * real_taps(column, roll.kernel, roll.columns)
+        divisors.weights[i] = splat_f32(<float>1 / <float>count if roll.counted else roll.scale)
+        if emit != LANES:
+            division = &divisors.divisions[i]
+            if count != divisors.counts[i]:
+                numbers = roll.division[0]
+                numbers.count = divisors.counts[i] = count
+                plan_division(division, 16, type, &numbers)
+            if division.ties != SAME_BIAS or division.method != plain_method(roll.kernel):
+                emit = ANY_CODES
+            if division.high - division.low < 255:
+                emit = ANY_CODES
+    return emit
 
 
-cdef inline vec weight_of(const Strip* strip, const Roll* roll, int j, Py_ssize_t rows) noexcept nogil:
-    if not roll.counted or not strip.edges and rows == strip.kernel:
-        return splat_f32(roll.scale)
-    if strip.edges:
-        return reciprocal_f32(multiply(F32, strip.columns[j], splat_f32(rows)))
-    return splat_f32(<float>1 / <float>(rows * strip.kernel))
-
-
-cdef inline void store_windows(
-    Op op, Type lane, int stride, bint root, vec weight, const vec* windows, char* target
+cdef inline void roll_pixels(
+    Op op, Type type, int kernel, Emit emit, Pixel* pixel, Divisors divisors, Py_ssize_t count
 ) noexcept nogil:
-    cdef vec value = windows[0] if stride == 1 else halve(op, lane, False, windows[0], windows[1])
-    if op >= SUM and lane == F32:
-        value = multiply(F32, value, weight)
-        if op == SQUARES and root:
-            value = root_f32(value)
-    store(target, value)
+    cdef char* oldest
+    cdef int i
+    for _ in range(count):
+        roll_pixel(op, type, kernel, emit, pixel, &divisors)
+        for i in range(kernel + 1):
+            pixel.rows[i] += pixel.steps[i]
+        for i in range(2 if emit else 0):
+            pixel.targets[i] += pixel.target_step
+        oldest = pixel.ring[0]
+        for i in range(kernel - 2):
+            pixel.ring[i] = pixel.ring[i + 1]
+        pixel.ring[kernel - 2] = oldest
 
 
-cdef inline void roll_strip(
-    Op op, Type type, const Strip* strip, const Roll* roll, const Lines* lines, const char* source, char* target,
-    const Band* band,
+cdef inline void roll_rows(
+    Op op, Type type, int kernel, const Lines* lines, const Roll* roll, const char* source, char* target,
+    Py_ssize_t row, Py_ssize_t channels, char* ring, Divisors* divisors,
 ) noexcept nogil:
-    """Write a band's rows of one strip of one plane."""
-    cdef Type lane = lane_of(op, type)
-    cdef int kernel = strip.kernel, stride = strip.stride, i, j, out
-    cdef Py_ssize_t pitch = lines.row[SOURCE], target_pitch = lines.row[TARGET]
-    cdef Py_ssize_t at = band.first * stride - roll.top, stop = (band.end - 1) * stride - roll.top + kernel
-    cdef Py_ssize_t completing = at + kernel - 1, inner_stop = min(stop, roll.rows) - stride + 1
-    cdef vec held[4][MOST_ROLL - 1]
-    cdef vec windows[4]
-    cdef vec weights[4]
-    cdef vec row
-    for j in range(strip.width):
-        for i in range(kernel - 1):
-            held[j][i] = identity(op, lane)
-    target += band.first * target_pitch
-    if at >= 0 and completing < roll.rows:  # The usual start, with no padding in the first window.
-        for i in range(kernel - stride):
-            for j in range(strip.width):
-                roll_on(op, lane, kernel, held[j], reduce_row(op, type, strip, j, source + (at + i) * pitch))
-        at += kernel - stride
-    at = max(at, 0)
-    while at < stop:
-        if at + stride - 1 == completing and completing >= kernel - 1 and at < inner_stop:
-            for out in range(strip.width // stride):
-                weights[out] = weight_of(strip, roll, out, kernel)
-            while at < inner_stop:
-                for i in range(2 * (stride - 1)):  # Measured: at stride 1 there is enough work to hide the wait.
-                    prefetch_block(source + (at + i) * pitch + band.ahead, strip.width * lanes_in(lane) * size_of(type))
-                for j in range(strip.width):
-                    row = reduce_row(op, type, strip, j, source + at * pitch)
-                    windows[j] = roll_on(op, lane, kernel, held[j], row)
-                    if stride == 1:
-                        row = weights[j if strip.edges else 0]
-                        store_windows(op, lane, 1, roll.root, row, &windows[j], target + j * VECTOR_BYTES)
-                    else:
-                        row = reduce_row(op, type, strip, j, source + (at + 1) * pitch)
-                        windows[j] = roll_on(op, lane, kernel, held[j], row)
-                for out in range(strip.width // 2 * (stride - 1)):
-                    store_windows(op, lane, 2, roll.root, weights[0], &windows[2 * out], target + out * VECTOR_BYTES)
-                target += target_pitch
-                at += stride
-            completing = at + stride - 1
-            continue
-        for j in range(strip.width):
-            row = reduce_row(op, type, strip, j, source + at * pitch) if at < roll.rows else identity(op, lane)
-            windows[j] = roll_on(op, lane, kernel, held[j], row)
-        if at == completing:
-            for out in range(strip.width // stride):
-                row = weight_of(strip, roll, out, min(at + 1, roll.rows) - max(at + 1 - kernel, 0))
-                store_windows(op, lane, stride, roll.root, row, &windows[out * stride], target + out * VECTOR_BYTES)
-            target += target_pitch
-            completing += stride
-        at += 1
+    """Write some channels of a row of results, and of the next if there is one."""
+    cdef Py_ssize_t column = -roll.left, end = column + lines.length + kernel - 1, top = row - roll.top, count, rows
+    cdef Emit emit
+    cdef Pixel pixel
+    cdef const char* start
+    cdef int i
+    pixel.last, pixel.root = channels - parts_of(op, type) * lanes_in(lane_of(op, type)), roll.root
+    pixel.targets[0], pixel.targets[1] = target, target + lines.row[TARGET] * (row + 1 < lines.rows)
+    pixel.target_step = lines.step[TARGET]
+    for i in range(kernel - 1):
+        pixel.ring[i] = ring + i * (RING_BYTES // (kernel - 1))
+    for i in range(kernel + 1):
+        pixel.steps[i] = lines.step[SOURCE] if op < SUM or is_real(top + i, roll.rows) else 0
+    while column < end:  # Each column that completes no whole window, or all the others.
+        count = min(end, roll.columns) - column if kernel - 1 <= column < roll.columns else 1
+        start = source + min(max(column, 0), roll.columns - 1) * lines.step[SOURCE]
+        rows = roll.rows if op < SUM or is_real(column, roll.columns) else 0
+        for i in range(kernel + 1):
+            pixel.rows[i] = row_or_padding(op, start, lines.row[SOURCE], top + i, rows)
+        if column + roll.left < kernel - 1:
+            roll_pixels(op, type, kernel, NOTHING, &pixel, divisors[0], 1)
+        else:
+            emit = find_divisors(divisors, type, roll, top, column - kernel + 1) if op >= SUM else LANES
+            if parts_of(op, type) == 1 or emit == LANES:
+                roll_pixels(op, type, kernel, LANES, &pixel, divisors[0], count)
+            elif emit == PLAIN_CODES:
+                roll_pixels(op, type, kernel, PLAIN_CODES, &pixel, divisors[0], count)
+            else:
+                roll_pixels(op, type, kernel, ANY_CODES, &pixel, divisors[0], count)
+        column += count
 
 
-cdef inline Py_ssize_t roll_strips(
-    Op op, Type type, int kernel, int stride, int width, Edges edges, const Roll* roll, const Lines* lines,
-    Py_ssize_t column, const Band* band,
-) noexcept nogil:
-    """Write one strip of a band, and give its width in elements."""
-    cdef Strip strip
-    cdef Py_ssize_t each
-    strip.kernel, strip.stride, strip.width, strip.edges = kernel, stride, width, edges
-    strip.pixel = roll.channels * size_of(type)
-    if edges:
-        mask_strip(op, type, &strip, roll, column * stride)
-    for each in range(band.plane, band.plane_end):
-        roll_strip(
-            op, type, &strip, roll, lines, line_at(lines, SOURCE, each, 0) + column * stride * size_of(type),
-            line_at(lines, TARGET, each, 0) + column * size_of(lane_of(op, type)), band,
-        )
-    return width // stride * lanes_in(lane_of(op, type))
-
-
-cdef inline void roll_lines(
-    Op op, Type type, int kernel, int stride, const Lines* given_lines, const Roll* given
-) noexcept nogil:
+cdef inline void roll_lines(Op op, Type type, int kernel, const Lines* given_lines, const Roll* roll) noexcept nogil:
     cdef Lines lines = given_lines[0]
-    cdef Roll roll = given[0]
-    cdef int width = 4 if kernel == 3 else 2
-    cdef Py_ssize_t lanes = lanes_in(lane_of(op, type)), length = max(lines.length, lanes)
-    cdef Py_ssize_t height = roll.band, group = max(height // lines.rows, 1)
-    cdef Py_ssize_t column, start, inside, room
-    cdef Band band = Band(0, 0, 0, 0, height * stride * lines.row[SOURCE])
-    if height >= lines.rows:
-        band.ahead = group * lines.plane[SOURCE]
-    if length * size_of(type) > PREFETCH_BYTES:  # The hardware follows rows as long as this.
-        band.ahead = 8 * VECTOR_BYTES
-    while band.plane_end < lines.planes:
-        band = Band(band.plane_end, min(band.plane_end + group, lines.planes), 0, 0, band.ahead)
-        while band.end < lines.rows:
-            band.first = band.end
-            band.end = band.first + height if band.first + height + height // 2 < lines.rows else lines.rows
-            column = 0
-            while column < length:
-                column = min(column, length - lanes)
-                start = column * stride
-                # The vectors of input after `start` whose windows end inside the row.
-                inside = (roll.end + stride - 1 - (kernel - 1) * roll.channels - start) // lanes
-                room = (length - column) // lanes * stride
-                if start >= roll.first and min(inside, room) >= width:
-                    for _ in range(min(inside, room) // width):
-                        column += roll_strips(op, type, kernel, stride, width, NEITHER, &roll, &lines, column, &band)
-                elif min(inside, room) >= 2:
-                    column += roll_strips(op, type, kernel, stride, 2, LEFT, &roll, &lines, column, &band)
-                elif stride == 1 and start >= roll.first and room >= 2:
-                    column += roll_strips(op, type, kernel, stride, 2, RIGHT, &roll, &lines, column, &band)
-                else:
-                    column += roll_strips(op, type, kernel, stride, stride, BOTH, &roll, &lines, column, &band)
+    cdef char space[RING_BYTES + VECTOR_BYTES]
+    cdef char* ring = space + (-<size_t>space & (VECTOR_BYTES - 1))
+    cdef Py_ssize_t lane_size = size_of(lane_of(op, type)), plane, row, channel
+    cdef Py_ssize_t target_size = lane_size if roll.division == NULL else 1
+    cdef Py_ssize_t most = RING_BYTES // (2 * (kernel - 1) * lane_size), shares = (roll.channels - 1) // most + 1
+    cdef Py_ssize_t channels = min(((roll.channels - 1) // shares | 63) + 1, roll.channels)
+    cdef Divisors divisors
+    memset(&divisors, 0, sizeof(Divisors))
+    for plane in range(lines.planes):
+        for row in range(0, lines.rows, 2):
+            channel = 0
+            while channel >= 0:
+                roll_rows(
+                    op, type, kernel, &lines, roll, line_at(&lines, SOURCE, plane, 0) + channel * size_of(type),
+                    line_at(&lines, TARGET, plane, row) + channel * target_size, row, channels, ring, &divisors,
+                )
+                channel = next_block(channel, channels, roll.channels - channels)
 
 
 cdef inline void roll_by_shape(Op op, Type type, const Lines* lines, const Roll* roll) noexcept nogil:
-    if roll.stride == 2:
-        roll_lines(op, type, 3, 2, lines, roll)
-    elif roll.kernel == 3:
-        roll_lines(op, type, 3, 1, lines, roll)
+    if roll.kernel == 3:
+        roll_lines(op, type, 3, lines, roll)
     else:
-        roll_lines(op, type, 5, 1, lines, roll)
+        roll_lines(op, type, 5, lines, roll)

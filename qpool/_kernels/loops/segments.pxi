@@ -1,4 +1,17 @@
-# Windows that are contiguous in memory. Each is first reduced to one vector; the vectors are then collapsed together.
+# Windows that are contiguous in memory. Each is reduced to one vector, and then the vector to one element: for short
+# windows several at once, so that every shuffle works on whole vectors.
+
+cdef enum:
+    MOST_TOGETHER = 8
+
+
+cdef struct Segments:
+    # Evenly spaced windows of one length.
+    const char* source
+    char* target
+    Py_ssize_t count, length, source_step, target_step
+    float divisor
+
 
 cdef inline vec reduce_segment(Op op, Type type, const char* source, Py_ssize_t length) noexcept nogil:
     """Reduce `length` elements to one vector. Reads a whole vector even if there are fewer."""
@@ -31,54 +44,87 @@ cdef inline vec reduce_segment(Op op, Type type, const char* source, Py_ssize_t 
     return combine(op, lane, combine(op, lane, block[0], block[1]), combine(op, lane, block[2], block[3]))
 
 
-cdef inline void reduce_short_segments(
-    Op op, Type type, int whole, const Lines* lines, const char* source, char* target, Py_ssize_t length
-) noexcept nogil:
-    """Reduce a segment of `whole` vectors and a remainder from each row."""
+cdef inline vec collapse(Op op, Type lane, int count, vec* vectors, float divisor) noexcept nogil:
+    """Reduce each of `count` vectors, a power of two, to one lane. Those come first in the result."""
+    cdef int level, j
+    for level in range(3):
+        for j in range(MOST_TOGETHER >> level + 1):
+            if j < count >> level + 1:
+                vectors[j] = halve(op, lane, True, vectors[2 * j], vectors[2 * j + 1])
+    for level in range(6):
+        if count << level < lanes_in(lane):
+            vectors[0] = halve(op, lane, True, vectors[0], vectors[0])
+    return divide_f32(vectors[0], splat_f32(divisor)) if op >= SUM and lane == F32 and divisor else vectors[0]
+
+
+cdef inline void reduce_short_segments(Op op, Type type, int together, Segments segments) noexcept nogil:
+    """Requires at least `together` windows, none empty."""
     cdef Type lane = lane_of(op, type)
-    cdef Py_ssize_t lanes = lanes_in(lane), source_row = lines.row[SOURCE], target_row = lines.row[TARGET]
-    cdef vec repeated = leading_bytes(((whole + 1) * lanes - length) * size_of(lane)), total
+    cdef Py_ssize_t lanes = lanes_in(lane), size = size_of(lane), length = segments.length, step = segments.source_step
+    cdef Py_ssize_t whole = (length - 1) // lanes, tail = max(length - lanes, 0) * size_of(type), first = 0, i
+    cdef vec inside = leading_bytes(length * size) if length < lanes else trailing_bytes((length - whole * lanes) * size)
+    cdef vec totals[MOST_TOGETHER]
+    cdef vec results
+    cdef const char* source
     cdef int j
-    for _ in range(lines.rows):
-        total = load_lanes(op, type, source + (length - lanes) * size_of(type))
-        if op >= SUM:
-            total = choose(repeated, identity(op, lane), total)
-        for j in range(whole):
-            total = combine(op, lane, total, load_lanes(op, type, source + j * lanes * size_of(type)))
-        store(target, total)
-        source += source_row
-        target += target_row
+    while first >= 0:
+        source = segments.source + first * step
+        for j in range(together):
+            totals[j] = choose(inside, load_lanes(op, type, source + j * step + tail), identity(op, lane))
+        for i in range(whole):
+            # Several streams within a page defeat the hardware's prefetching.
+            prefetch_block(
+                source + 2 * together * step + i * (together - 1) * lanes * size_of(type),
+                together * lanes * size_of(type),
+            )
+            for j in range(together):
+                totals[j] = combine(op, lane, totals[j], load_lanes(op, type, source + j * step))
+            source += lanes * size_of(type)
+        results = collapse(op, lane, together, totals, segments.divisor)
+        if segments.target_step == size:
+            memcpy(segments.target + first * size, &results, together * size)
+        else:
+            for j in range(together):
+                memcpy(segments.target + (first + j) * segments.target_step, <char*>&results + j * size, size)
+        first = next_block(first, together, segments.count - together)
+
+
+cdef inline void reduce_segments(Op op, Type type, const Segments* segments) noexcept nogil:
+    cdef Type lane = lane_of(op, type)
+    cdef int together = min(MOST_TOGETHER, lanes_in(lane))
+    cdef Py_ssize_t i
+    cdef vec total
+    if segments.count >= together and 0 < segments.length <= LONGEST_SHORT_SEGMENT * lanes_in(lane):
+        reduce_short_segments(op, type, together, segments[0])
+        return
+    for i in range(segments.count):
+        total = identity(op, lane)
+        if segments.length:
+            total = reduce_segment(op, type, segments.source + i * segments.source_step, segments.length)
+        total = collapse(op, lane, 1, &total, segments.divisor)
+        memcpy(segments.target + i * segments.target_step, &total, size_of(lane))
+
+
+cdef bint are_evenly_spaced(const Spans* spans) noexcept nogil:
+    cdef Py_ssize_t i, step = spans.first[1] - spans.first[0]
+    for i in range(1, spans.count):
+        if spans.first[i] - spans.first[i - 1] != step or spans.end[i] - spans.end[i - 1] != step:
+            return False
+    return True
 
 
 cdef inline void segment_lines(Op op, Type type, const Lines* lines, const Spans* spans) noexcept nogil:
-    """Write one vector for each window of each row."""
-    cdef Py_ssize_t plane, row, window, first, length, lanes = lanes_in(lane_of(op, type))
-    cdef Py_ssize_t rows = lines.rows, source_row = lines.row[SOURCE], target_row = lines.row[TARGET]
-    cdef const char* source
-    cdef char* target
+    """Take the windows of each row in turn if they are alike, and otherwise each window in all the rows."""
+    cdef bint by_rows = spans.count >= MOST_TOGETHER and are_evenly_spaced(spans)
+    cdef Segments segments = Segments(NULL, NULL, lines.rows, 0, lines.row[SOURCE], lines.row[TARGET], spans.divisor)
+    cdef Py_ssize_t plane, turn, row, window
+    if by_rows:
+        segments.count, segments.target_step = spans.count, spans.target_step
+        segments.source_step = (spans.first[1] - spans.first[0]) * size_of(type)
     for plane in range(lines.planes):
-        for window in range(spans.count):
-            first = spans.first[window]
-            length = spans.end[window] - first
-            source = line_at(lines, SOURCE, plane, 0) + first * size_of(type)
-            target = line_at(lines, TARGET, plane, 0) + window * VECTOR_BYTES
-            if lanes <= length <= 8 * lanes:
-                reduce_short_segments(op, type, ((length - 1) // lanes) & 7, lines, source, target, length)
-                continue
-            for row in range(rows):
-                if length == 0:
-                    store(target + row * target_row, identity(op, lane_of(op, type)))
-                else:
-                    store(target + row * target_row, reduce_segment(op, type, source + row * source_row, length))
-
-
-cdef inline void collapse_vectors(Op op, Type lane, char* vectors, Py_ssize_t count) noexcept nogil:
-    """Replace `count` vectors by one element each, packed at the start. Reads one vector past the last."""
-    cdef Py_ssize_t width = lanes_in(lane), pair
-    cdef const char* at
-    while width > 1:
-        width //= 2
-        count = (count + 1) // 2
-        for pair in range(count):
-            at = vectors + 2 * pair * VECTOR_BYTES
-            store(vectors + pair * VECTOR_BYTES, halve(op, lane, True, load(at), load(at + VECTOR_BYTES)))
+        for turn in range(lines.rows if by_rows else spans.count):
+            row, window = turn * by_rows, turn * (not by_rows)
+            segments.source = line_at(lines, SOURCE, plane, row) + spans.first[window] * size_of(type)
+            segments.target = line_at(lines, TARGET, plane, row) + window * spans.target_step
+            segments.length = spans.end[window] - spans.first[window]
+            reduce_segments(op, type, &segments)

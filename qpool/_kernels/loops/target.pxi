@@ -3,7 +3,7 @@
 from cpython.pycapsule cimport PyCapsule_New
 from libc.float cimport DBL_MIN, FLT_MAX, FLT_MIN
 from libc.math cimport fabs, floor, fmax, fmin, fminf, frexp, ldexp, pow, sqrt, sqrtf
-from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport SIZE_MAX, int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from qpool._kernels.engine cimport *
@@ -11,18 +11,20 @@ from qpool._kernels.engine cimport *
 include "lanes.pxi"
 include "fold.pxi"
 include "pairs.pxi"
+include "divide.pxi"
+include "padding.pxi"
+include "glide.pxi"
 include "roll.pxi"
 include "sweep.pxi"
 include "segments.pxi"
 include "argmax.pxi"
 include "move.pxi"
 include "convert.pxi"
-include "divide.pxi"
 include "requantize.pxi"
 include "dispatch.pxi"
 
 cdef Loops table = Loops(
-    VECTOR_BYTES, fold_entry, pairs_entry, roll_entry, sweep_entry, segments_entry, collapse_entry, argmax_entry,
+    VECTOR_BYTES, fold_entry, pairs_entry, glide_entry, roll_entry, sweep_entry, segments_entry, argmax_entry,
     pick_pixels, map_entry,
 )
 loops = PyCapsule_New(&table, "qpool.loops", NULL)

@@ -1,0 +1,217 @@
+# Small overlapping windows of planes and narrow pixels, a row at a time. The rows of a window are combined as they are
+# loaded, and its columns by shifting the registers, so memory is read in order and at the rows' own alignment.
+#
+# Lanes that fall outside a row are loaded and then masked: up to one vector before it, and two after. Requires the
+# middle column of every window to be real, and half a window to span at most 16 bytes of lanes.
+
+cdef enum:
+    # The vectors of a row of results. Only these can differ in the number of real columns in their windows.
+    FIRST, INNER, NEXT_TO_LAST, LAST, PLACES
+
+
+cdef struct Course:
+    # Constants of one copy of the loop ...
+    int height, kernel, stride
+    int pixel               # Bytes of lanes; a constant if there is one channel.
+    # ... and what holds for every row. Positions count elements from the middle of the first window.
+    Py_ssize_t first, end   # The real ones.
+    Py_ssize_t vectors      # Of results.
+    bint root
+    vec before, closing, beyond  # Masks for the vectors at both ends.
+
+
+cdef inline vec real_lanes(Type lane, const Course* course, Py_ssize_t at) noexcept nogil:
+    """Give all ones in the lanes that are real, of the vector at a position."""
+    cdef Py_ssize_t lanes = lanes_in(lane)
+    return exclusive_or(
+        leading_bytes(min(max(course.first - at, 0), lanes) * size_of(lane)),
+        leading_bytes(min(max(course.end - at, 0), lanes) * size_of(lane)),
+    )
+
+
+cdef void weigh_windows(Course course, const Roll* roll, vec* weights) noexcept nogil:
+    """Give the reciprocals of the divisors at each place, for windows of one real row, then of two, and so on."""
+    cdef Py_ssize_t lanes = lanes_in(F32), at
+    cdef vec columns[2]
+    cdef vec inside
+    cdef int place, half, tap, rows
+    if not roll.counted:
+        for place in range(course.height * PLACES):
+            weights[place] = splat_f32(roll.scale)
+        return
+    for place in range(PLACES):
+        columns[0] = columns[1] = splat_i32(0)
+        for half in range(course.stride):
+            at = ((place if place <= INNER else course.vectors - PLACES + place) * course.stride + half) * lanes
+            for tap in range(course.kernel):
+                inside = real_lanes(F32, &course, at + (tap - course.kernel // 2) * roll.channels)
+                columns[half] = add(F32, columns[half], both(inside, splat_f32(1)))
+        if course.stride == 2:
+            columns[0] = halve(SUM, F32, False, columns[0], columns[1])
+        columns[0] = combine(MAX, F32, columns[0], splat_f32(1))
+        for rows in range(course.height):
+            weights[rows * PLACES + place] = divide_f32(splat_f32(1), multiply(F32, columns[0], splat_f32(rows + 1)))
+
+
+cdef inline vec fold_rows(Op op, Type type, int height, const char** rows, Py_ssize_t at) noexcept nogil:
+    cdef vec total = load_lanes(op, type, rows[0] + at * size_of(type))
+    cdef int i
+    for i in range(1, height):
+        total = combine(op, lane_of(op, type), total, load_lanes(op, type, rows[i] + at * size_of(type)))
+    return total
+
+
+cdef inline vec glide_on(Op op, Type lane, const Course* course, vec* held, vec following) noexcept nogil:
+    """Give the windows around held[1], and move on. held[0] has the pieces that come before those of held[1]."""
+    cdef vec after = pieces_after(held[1], following), total = held[1], pair
+    cdef int tap
+    for tap in range(1, course.kernel // 2 + 1):
+        pair = join_pieces(held[0], held[1], 16 - tap * course.pixel)
+        total = combine(op, lane, total, combine(op, lane, pair, join_pieces(held[1], after, tap * course.pixel)))
+    held[0], held[1] = pieces_before(held[1], following), following
+    return total
+
+
+cdef inline vec glide_by_two(Op op, Type lane, vec* held, vec first, vec second) noexcept nogil:
+    """Give the windows of three around the even lanes of two vectors. held[0] ends with the element before them."""
+    cdef vec odd = in_order(alternate(1, size_of(lane), first, second))
+    cdef vec earlier = join_pieces(pieces_before(held[0], odd), odd, 16 - size_of(lane))
+    held[0] = odd
+    return combine(op, lane, halve(op, lane, True, first, second), earlier)
+
+
+cdef inline vec glide_row(
+    Op op, Type type, const Course* course, const char** rows, const vec* weights, char* target
+) noexcept nogil:
+    """Write a row of results but for its last vector, which is returned."""
+    cdef Type lane = lane_of(op, type)
+    cdef Py_ssize_t lanes = lanes_in(lane), last = (course.vectors - 1) * lanes, at = 0
+    cdef int height = course.height
+    cdef vec held[2]
+    cdef vec value, weight = weights[FIRST]
+    held[0] = identity(op, lane)
+    if course.first < 0:
+        held[0] = masked(op, lane, fold_rows(op, type, height, rows, -lanes), course.before)
+    if course.stride == 2:
+        while at < last:
+            value = fold_rows(op, type, height, rows, 2 * at)
+            value = glide_by_two(op, lane, held, value, fold_rows(op, type, height, rows, 2 * at + lanes))
+            store(target + at * size_of(lane), weighed(op, lane, value, weight, course.root))
+            weight = weights[INNER]
+            at += lanes
+        value = glide_by_two(
+            op, lane, held, masked(op, lane, fold_rows(op, type, height, rows, 2 * last), course.closing),
+            masked(op, lane, fold_rows(op, type, height, rows, 2 * last + lanes), course.beyond),
+        )
+        return weighed(op, lane, value, weights[LAST], course.root)
+    held[1] = fold_rows(op, type, height, rows, 0)
+    if last:
+        held[0] = pieces_before(held[0], held[1])
+        while at < last - lanes:
+            value = glide_on(op, lane, course, held, fold_rows(op, type, height, rows, at + lanes))
+            store(target + at * size_of(lane), weighed(op, lane, value, weight, course.root))
+            weight = weights[INNER]
+            at += lanes
+        value = masked(op, lane, fold_rows(op, type, height, rows, last), course.closing)
+        value = glide_on(op, lane, course, held, value)
+        store(target + at * size_of(lane), weighed(op, lane, value, weights[NEXT_TO_LAST], course.root))
+    else:
+        held[1] = masked(op, lane, held[1], course.closing)
+        held[0] = pieces_before(held[0], held[1])
+    value = identity(op, lane)
+    if course.end > last + lanes:
+        value = masked(op, lane, fold_rows(op, type, height, rows, last + lanes), course.beyond)
+    return weighed(op, lane, glide_on(op, lane, course, held, value), weights[LAST], course.root)
+
+
+cdef inline void glide_lines(
+    Op op, Type type, int height, int kernel, int stride, Py_ssize_t channels, const Lines* given_lines,
+    const Roll* given,
+) noexcept nogil:
+    cdef Type lane = lane_of(op, type)
+    cdef Lines lines = given_lines[0]
+    cdef Roll roll = given[0]
+    cdef Py_ssize_t lanes = lanes_in(lane), size = lines.length * channels * size_of(lane), pitch = lines.row[SOURCE]
+    cdef int i, down = min(stride, height)
+    cdef Py_ssize_t whole_tops = max(roll.rows - height + 1, 0), plane, row, last, top
+    cdef Course course
+    cdef vec table[LONGEST_ROLL * PLACES]
+    cdef vec value
+    cdef const vec* whole = table + (height - 1) * PLACES
+    cdef const vec* weights
+    cdef const char* rows[LONGEST_ROLL]
+    cdef const char* source
+    cdef char* target
+    cdef size_t limit
+    course.height, course.kernel, course.stride, course.root = height, kernel, stride, roll.root
+    course.pixel = channels * size_of(lane)
+    course.first = (roll.left - kernel // 2) * channels
+    course.end = course.first + roll.columns * channels
+    course.vectors = (size - 1) // VECTOR_BYTES + 1
+    last = (course.vectors - 1) * lanes * stride
+    course.before = make_mask(op, lane, real_lanes(lane, &course, -lanes))
+    course.closing = make_mask(op, lane, real_lanes(lane, &course, last))
+    course.beyond = make_mask(op, lane, real_lanes(lane, &course, last + lanes))
+    if op >= SUM and lane == F32:
+        weigh_windows(course, given, table)
+    last = (course.vectors - 1) * VECTOR_BYTES
+    for plane in range(lines.planes):
+        source = line_at(&lines, SOURCE, plane, 0) - course.first * size_of(type)
+        target = line_at(&lines, TARGET, plane, 0)
+        limit = last_overrun_row(&lines, plane, size)
+        for i in range(down, height):
+            rows[i] = row_or_padding(op, source, pitch, i - down - roll.top, roll.rows)
+        for row in range(lines.rows):
+            top = row * down - roll.top
+            for i in range(height - down):
+                rows[i] = rows[i + down]
+            for i in range(height - down, height):
+                rows[i] = row_or_padding(op, source, pitch, top + i, roll.rows)
+            weights = whole
+            if op >= SUM and lane == F32 and height > 1 and not is_real(top, whole_tops):
+                weights = table + (real_taps(top, height, roll.rows) - 1) * PLACES
+            value = glide_row(op, type, &course, rows, weights, target)
+            if <size_t>target <= limit:
+                store(target + last, value)
+            else:
+                store_leading(target + last, value, size - last)
+            target += lines.row[TARGET]
+
+
+cdef inline size_t last_overrun_row(const Lines* lines, Py_ssize_t plane, Py_ssize_t size) noexcept nogil:
+    """Give the highest address of a row that may be written in whole vectors, as later rows replace its excess."""
+    cdef Py_ssize_t packed = lines.rows * size
+    if size % VECTOR_BYTES == 0:
+        return SIZE_MAX
+    if lines.rows > 1 and lines.row[TARGET] != size:
+        return 0
+    if lines.plane[TARGET] == packed:
+        packed *= lines.planes - plane
+    return <size_t>line_at(lines, TARGET, plane, 0) + packed - (size | VECTOR_BYTES - 1) - 1
+
+
+cdef inline void glide_by_kernel(
+    Op op, Type type, bint square, Py_ssize_t channels, const Lines* lines, const Roll* roll
+) noexcept nogil:
+    if roll.kernel == 3:
+        glide_lines(op, type, 3 if square else 1, 3, 1, channels, lines, roll)
+    elif roll.kernel == 5:
+        glide_lines(op, type, 5 if square else 1, 5, 1, channels, lines, roll)
+    else:
+        glide_lines(op, type, 7 if square else 1, 7, 1, channels, lines, roll)
+
+
+cdef inline void glide_by_shape(Op op, Type type, const Lines* lines, const Roll* roll) noexcept nogil:
+    if roll.channels > 1:
+        if HAS_BYTE_SHUFFLE and roll.kernel == 3:
+            glide_lines(op, type, 3, 3, 1, roll.channels, lines, roll)
+        elif HAS_BYTE_SHUFFLE:
+            glide_lines(op, type, 5, 5, 1, roll.channels, lines, roll)
+    elif roll.stride == 2 and roll.height == 1:
+        glide_lines(op, type, 1, 3, 2, 1, lines, roll)
+    elif roll.stride == 2:
+        glide_lines(op, type, 3, 3, 2, 1, lines, roll)
+    elif roll.height == 1:
+        glide_by_kernel(op, type, False, 1, lines, roll)
+    else:
+        glide_by_kernel(op, type, True, 1, lines, roll)
