@@ -53,8 +53,8 @@ cdef struct Lines:
 
 
 cdef struct Shift:
-    # Turns sums of pairs into codes, for a divisor of 2**bits. Zero bits leave them as sums.
-    int bits
+    # Turns the sums of 2, 4 or 8 codes into codes.
+    bint divides
     int32_t bias, parity    # Added before the shift, the second only if the quotient is odd.
 
 

@@ -29,8 +29,13 @@ _TALL_BUFFER = 192 * 1024  # Where tiles must span many rows or wide pixels, so 
 _LARGEST_BUFFER = 256 * 1024
 
 
-def fit(grid: Grid, streams: Sequence[Stream], itemsize: int, staged: bool, target: Target) -> tuple[list[Pass], float]:
-    """Choose the passes, cut windows into pieces and the grid into tiles. Give the passes and their whole cost."""
+def fit(
+    grid: Grid, streams: Sequence[Stream], itemsize: int, staged: bool, divides: bool, target: Target
+) -> tuple[list[Pass], float]:
+    """Choose the passes, cut windows into pieces and the grid into tiles. Give the passes and their whole cost.
+
+    `divides` says that codes are averaged plainly, which some passes do without storing their sums.
+    """
     while True:
         machine = _machine(grid, streams, staged or grid.packed_pixels(SOURCE, itemsize), target)
         cost, passes = choose_passes(grid, machine)
@@ -39,7 +44,7 @@ def fit(grid: Grid, streams: Sequence[Stream], itemsize: int, staged: bool, targ
             rows = grid.entries * grid.pieces * math.prod(grid.axes[number].windows.outputs for number in (P, D, H))
             work = cost * rows * (1 + staged)
             threads = tiling.useful_threads(work)
-            fits = _Tiler(grid, streams, passes, itemsize, staged, target.vector_bytes, threads).cut()
+            fits = _Tiler(grid, streams, passes, itemsize, staged, divides, target.vector_bytes, threads).cut()
             units = grid.tiles * grid.pieces
             if fits and (units > 1 or threads == 1 or taps_of(grid, (D, H, W)) < _MOST_FOLD_TAPS):
                 return passes, work
@@ -102,6 +107,7 @@ class _Tiler:
     passes: Sequence[Pass]
     itemsize: int
     staged: bool
+    divides: bool
     vector_bytes: int
     threads: int
 
@@ -114,7 +120,9 @@ class _Tiler:
         self.rolls, self.glides = last == Kind.ROLL, last == Kind.GLIDE
         self.buffer_limit = _TALL_BUFFER if self.swept or self.rolls else _TILE_BUFFER
         # Results that need no conversion usually go straight to the output.
-        self.buffers_result = self.staged or grid.pieces > 1 or self.lane_size > self.itemsize
+        halves = grid.axes[W].windows[2:4] == (2, 2) and len(self.passes) == 1 and last in (Kind.SLIDE, Kind.PAIRS)
+        converts = self.lane_size > self.itemsize and not (self.divides and (halves or self.rolls))
+        self.buffers_result = self.staged or grid.pieces > 1 or converts
         self.input_limit = self._input_limit()
 
     def _input_limit(self) -> float:

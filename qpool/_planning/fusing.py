@@ -48,7 +48,9 @@ def _counts_for_scaling(grid: Grid, last: Step, finish: Finish) -> Counts | None
 
 
 def _divides_as_it_rolls(last: Step, finish: Finish) -> bool:
-    return last.kind == Kind.ROLL and last.source <= Type.I8 and not finish.padding_counts
+    numbers = finish.steps[0].numbers
+    plain = numbers.divisor <= finish.taps and (numbers.low, numbers.high) == integer_range(finish.result)
+    return plain and last.kind == Kind.ROLL and last.source <= Type.I8 and not finish.padding_counts
 
 
 def _shift(grid: Grid, last: Step, finish: Finish) -> Shift | None:
@@ -70,4 +72,4 @@ def _shift(grid: Grid, last: Step, finish: Finish) -> Shift | None:
         return None
     parity = rule == Rounding.HALF_EVEN
     bias = 0 if rule in (Rounding.FLOOR, Rounding.TRUNC) else taps - parity
-    return Shift(taps.bit_length(), bias + signed * (taps << 8 * SIZE[last.source]), parity)
+    return Shift(True, bias + signed * (taps << 8 * SIZE[last.source]), parity)

@@ -56,7 +56,7 @@ class Recipe:
         streams.append(value_stream(reduction, dtype))
         self._in_place = self._usable(source, SOURCE)
         staged = not self._in_place or bool(streams[-1].preparation)
-        passes, work = fit(grid, streams, dtype.itemsize, staged, target)
+        passes, work = fit(grid, streams, dtype.itemsize, staged, reduction.divides_codes(dtype), target)
         self.useful_threads = min(tiling.useful_threads(work), grid.tiles * grid.pieces)
         self.brief = work <= tiling.BRIEF_WORK and grid.tiles == 1
         self.parts = 1

@@ -54,6 +54,11 @@ class Reduction(NamedTuple):
                 raise ValueError(f"clamp must be whole numbers that admit some {result} code, got {self.clamp}")
         return result
 
+    def divides_codes(self, dtype: DType) -> bool:
+        """Whether each result is a code of the same scale as the input's, and the mean of its window."""
+        plain = self.quants[0] == self.quants[1] and self.dtype is None and self.clamp is None
+        return plain and self.mode == "avg" and dtype.kind in "iu"
+
     def code_range(self, dtype: DType) -> tuple[int, int]:
         low, high = integer_range(dtype)
         return (int(max(low, self.clamp[0])), int(min(high, self.clamp[1]))) if self.clamp else (low, high)

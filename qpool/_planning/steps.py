@@ -52,7 +52,7 @@ class Numbers:
 class Shift(NamedTuple):
     """Division by a power of two within a fold; engine.pxd says what each field means."""
 
-    bits: int = 0
+    divides: bool = False
     bias: int = 0
     parity: int = 0
 

@@ -85,9 +85,7 @@ PRIMITIVE vec alternate(int odd, int size, vec a, vec b) {
 PRIMITIVE vec in_order(vec v) { return v; }
 PRIMITIVE vec narrow(int size, vec a, vec b) { return alternate(0, size, a, b); }
 
-PRIMITIVE vec widen_half(int second, vec v) {
-    return second ? (vec)vmovl_high_s32((int32x4_t)v) : (vec)vmovl_s32(vget_low_s32((int32x4_t)v));
-}
+PRIMITIVE vec widen_half(int second, vec v) { return interleave(second, 4, v, (vec){0}); }
 
 PRIMITIVE vec root_f32(vec v) { return (vec)vsqrtq_f32((float32x4_t)v); }
 

@@ -65,15 +65,11 @@ PRIMITIVE vec alternate(int odd, int size, vec a, vec b) {
 
 PRIMITIVE vec in_order(vec v) { return v; }
 
-/* The lanes of `a` and then of `b`, whose values must fit unsigned lanes of `size` bytes (1 or 2), half their own. */
+/* As `alternate` for the even lanes of `size` bytes (1 or 2), where the odd ones are all zero. */
 PRIMITIVE vec narrow(int size, vec a, vec b) { return alternate(0, size, a, b); }
 
-/* The first (or second) half of the 32-bit lanes, sign-extended to 64 bits. */
-PRIMITIVE vec widen_half(int second, vec v) {
-    vec result;
-    EACH_LANE(8) result[i] = ((i32v)v)[i + second * VECTOR_BYTES / 8];
-    return result;
-}
+/* Undoes `alternate` for 32-bit lanes: those from its first (or second) operand, zero-extended to 64 bits. */
+PRIMITIVE vec widen_half(int second, vec v) { return interleave(second, 4, v, (vec){0}); }
 
 PRIMITIVE vec root_f32(vec v) {
     f32v result;

@@ -53,14 +53,6 @@ PRIMITIVE vec load_widened(Type source, Type lane, const void *from) {
     }
 }
 
-PRIMITIVE vec widen_half(int second, vec v) {
-#if VECTOR_BYTES == 64
-    return _mm512_cvtepi32_epi64(second ? _mm512_extracti64x4_epi64(v, 1) : _mm512_castsi512_si256(v));
-#else
-    return _mm256_cvtepi32_epi64(second ? _mm256_extracti128_si256(v, 1) : _mm256_castsi256_si128(v));
-#endif
-}
-
 PRIMITIVE void store_halves(void *to, vec floats) {
     half_vector halves = X86(cvtps_ph)((f32v)floats, _MM_FROUND_TO_NEAREST_INT);
     memcpy(to, &halves, sizeof halves);
@@ -106,6 +98,7 @@ PRIMITIVE void store_two_pieces(char *to, ptrdiff_t step, __m256i v) {
 }
 
 PRIMITIVE void store_pieces(char *to, ptrdiff_t step, vec v) {
+    if (__builtin_constant_p(step) && step == 16) return store(to, v);
 #if VECTOR_BYTES == 64
     store_two_pieces(to, step, _mm512_castsi512_si256(v));
     store_two_pieces(to + 2 * step, step, _mm512_extracti64x4_epi64(v, 1));
@@ -130,11 +123,6 @@ PRIMITIVE vec load_widened(Type source, Type lane, const void *from) {
     if (size_of(source) == 1) v = is_signed ? _mm_srai_epi16(_mm_unpacklo_epi8(v, v), 8) : _mm_unpacklo_epi8(v, zero);
     if (size_of(lane) == 4) v = is_signed ? _mm_srai_epi32(_mm_unpacklo_epi16(v, v), 16) : _mm_unpacklo_epi16(v, zero);
     return source == F16 ? floats_from_half_bits(v) : v;
-}
-
-PRIMITIVE vec widen_half(int second, vec v) {
-    vec sign = _mm_srai_epi32(v, 31);
-    return second ? _mm_unpackhi_epi32(v, sign) : _mm_unpacklo_epi32(v, sign);
 }
 
 PRIMITIVE void store_halves(void *to, vec floats) {
@@ -215,20 +203,25 @@ PRIMITIVE vec in_order(vec v) {
 
 PRIMITIVE vec narrow(int size, vec a, vec b) {
 #if VECTOR_BYTES > 16
-    if (size == 2) return in_order(X86(packus_epi32)(a, b));
+    if (size == 2) return X86(packus_epi32)(a, b);
 #endif
-    return size == 1 ? in_order(X86(packus_epi16)(a, b)) : alternate(0, size, a, b);
+    if (size == 1) return X86(packus_epi16)(a, b);
+    return alternate(0, size, a, b);
+}
+
+PRIMITIVE vec widen_half(int second, vec v) {
+    vec low = X86(unpacklo_epi32)(v, splat_i32(0)), high = X86(unpackhi_epi32)(v, splat_i32(0));
+    return second ? high : low;
 }
 
 PRIMITIVE vec root_f32(vec v) { return (vec)X86(sqrt_ps)((f32v)v); }
 
-#if VECTOR_BYTES == 32 /* From the portable form, gcc makes almost twice the instructions. */
+#if VECTOR_BYTES == 32 /* gcc makes twice the instructions of the portable form, and tests the intrinsic's mask again. */
 #define CHALLENGE_BY_BLENDING
 PRIMITIVE void challenge_by_blending(Type lane, vec value, vec label, vec *best, vec *best_label) {
     f32v a = (f32v)value, b = (f32v)*best, wins = (f32v)greater(I32, value, *best);
     if (lane == F32) wins = _mm256_and_ps(_mm256_cmp_ps(a, b, _CMP_NLE_UQ), _mm256_cmp_ps(b, b, _CMP_ORD_Q));
-    __asm__("" : "+x"(wins)); /* Or gcc compares the mask with zero again. */
-    *best = (vec)_mm256_blendv_ps(b, a, wins);
-    *best_label = (vec)_mm256_blendv_ps((f32v)*best_label, (f32v)label, wins);
+    __asm__("vblendvps %3, %2, %1, %0" : "=x"(*best) : "x"(b), "x"(a), "x"(wins));
+    __asm__("vblendvps %3, %2, %1, %0" : "=x"(*best_label) : "x"(*best_label), "x"(label), "x"(wins));
 }
 #endif

@@ -39,16 +39,19 @@ cdef inline void store_values(Type type, char* target, Py_ssize_t step, vec best
             memcpy(target + lane * step, <char*>&packed + lane * size, size)
 
 
-cdef inline void store_indices(char* target, Py_ssize_t step, bint narrow, vec labels, const vec* firsts) noexcept nogil:
+cdef inline void store_indices(
+    char* target, Py_ssize_t step, bint narrow, bint alternated, vec labels, const vec* firsts
+) noexcept nogil:
     """`firsts` holds the index of each lane's first tap, in 64-bit lanes unless they are narrow."""
     cdef vec wide[2]
     cdef Py_ssize_t lane
     cdef int half
     if narrow:
-        store_values(I32, target, step, add(I32, labels, firsts[0]))
+        store_values(I32, target, step, add(I32, in_order(labels) if alternated else labels, firsts[0]))
         return
     for half in range(2):
-        wide[half] = add(I64, widen_half(half, labels), firsts[half])
+        wide[half] = widen_half(half, labels) if alternated else interleave(half, 4, labels, splat_i32(0))
+        wide[half] = add(I64, wide[half], firsts[half])
     if step == 8:
         store(target, wide[0])
         store(target + VECTOR_BYTES, wide[1])
@@ -66,6 +69,7 @@ cdef inline void load_pairs(Type type, const char* source, vec* pair) noexcept n
 cdef inline void find_best(
     Type type, Access access, const Contest* contest, const char* source, Py_ssize_t step, vec* best, vec* labels
 ) noexcept nogil:
+    """The labels of squares are left in the order that `alternate` gives."""
     cdef Type lane = F32 if type >= F16 else I32
     cdef vec square[4]
     cdef vec value
@@ -83,7 +87,7 @@ cdef inline void find_best(
         square[1], square[2] = square[2], square[1]
     for tap in range(1, 4):
         challenge(lane, square[tap], splat_i32(contest.labels[tap]), &square[0], labels)
-    best[0], labels[0] = in_order(square[0]), in_order(labels[0])
+    best[0] = in_order(square[0])
 
 
 cdef inline void argmax_lines(
@@ -135,7 +139,10 @@ cdef inline void argmax_lines(
                 if narrow:
                     firsts[0] = splat_i32(<int32_t>index)
                 store_values(type, values + column * lines.step[TARGET], lines.step[TARGET], best)
-                store_indices(indices + column * lines.step[EXTRA], lines.step[EXTRA], narrow, labels, firsts)
+                store_indices(
+                    indices + column * lines.step[EXTRA], lines.step[EXTRA], narrow, access >= SQUARE_BY_ROWS, labels,
+                    firsts,
+                )
                 column = next_block(column, lanes, last)
             source += lines.row[SOURCE]
             values += lines.row[TARGET]

@@ -13,37 +13,34 @@ cdef enum Method:
 
 cdef struct Division:
     Ties ties
-    Method method
-    uint32_t offset, bias, negative_bias, first_positive, multiplier, shift, low, high, sign
+    uint32_t offset, bias, parity, negative_bias, first_positive, multiplier, shift, low, high, sign
 
 
-cdef void plan_division(Division* division, int bits, Type code, const Numbers* numbers) noexcept nogil:
-    cdef int64_t n = numbers.divisor if numbers.divisor else numbers.count
+cdef void plan_division(
+    Division* division, int bits, Method method, Type code, const Numbers* numbers, int64_t count
+) noexcept nogil:
+    """A division with the same bias everywhere may also go through the loop for its rule's ties."""
+    cdef int64_t n = numbers.divisor or count
     cdef Rounding rule = numbers.rounding
     cdef int shift = 0
     division.sign = 0x80 if code == I8 else 0x8000 if code == I16 else 0
     division.first_positive = division.sign * n
-    division.offset = division.first_positive + (n - numbers.count) * numbers.input_zero
+    division.offset = division.first_positive + (n - count) * numbers.input_zero
     division.low = numbers.low + division.sign
     division.high = numbers.high + division.sign
     division.bias = 0 if rule == FLOOR or rule == TRUNC else n // 2
     division.negative_bias = n - 1 if rule == TRUNC else (n - 1) // 2 if rule == HALF_AWAY else division.bias
     division.ties = BY_SIGN if division.sign and division.negative_bias != division.bias else SAME_BIAS
-    if rule == HALF_EVEN and n % 2 == 0:
+    division.parity = rule == HALF_EVEN and n % 2 == 0
+    if division.parity:
         division.ties = BY_PARITY
         division.bias -= 1
-    while 2 << shift < n:
+    while method != MULTIPLY and (1 if method == SHIFT else 2) << shift < n:
         shift += 1
-    if n == 1 or n == 2 << shift:
-        division.method = SHIFT
-        shift += n > 1
-    elif bits == 16 and n <= 16:
-        division.method = MULTIPLY
-        shift = 0
-    else:
-        division.method = MULTIPLY_AND_SHIFT
     division.shift = shift
-    division.multiplier = ((<int64_t>1 << (bits + shift)) + n - 1) // n
+    division.multiplier = ((<int64_t>1 << (bits + shift)) + n - 1) // n - (n == 1)
+    if n == 1 and method != SHIFT:  # Its reciprocal does not fit, and the one below it gives one less.
+        division.bias = division.negative_bias = 1
 
 
 cdef inline vec quotient(Type lane, Method method, vec value, const Division* division) noexcept nogil:
@@ -58,19 +55,11 @@ cdef inline vec divide_vector(Type lane, Ties ties, Method method, vec sums, con
         sums = add(lane, sums, splat(lane, division.offset))
     if ties == BY_PARITY:
         # Only a tie depends on the parity, and there the bias has not yet carried into the quotient.
-        value = add(lane, value, both(quotient(lane, method, value, division), splat(lane, 1)))
+        value = add(lane, value, both(quotient(lane, method, value, division), splat(lane, division.parity)))
     elif ties == BY_SIGN:
         negative = greater(lane, splat(lane, division.first_positive), sums)
         value = add(lane, value, both(negative, splat(lane, division.negative_bias - division.bias)))
     return quotient(lane, method, value, division)
-
-
-cdef inline vec limit_codes(Type code, vec codes, const Division* division) noexcept nogil:
-    """Clamp unsigned quotients, and move them back down if the codes are signed."""
-    cdef int32_t twice = 0x101 if code == U8 else 1
-    codes = combine(MAX, code, codes, splat(U16, division.low * twice))
-    codes = combine(MIN, code, codes, splat(U16, division.high * twice))
-    return exclusive_or(codes, splat(U16, division.sign * twice))
 
 
 cdef inline vec divide_codes(
@@ -78,15 +67,18 @@ cdef inline vec divide_codes(
 ) noexcept nogil:
     """Give one vector of codes. It reads as many sums, even past the end of the line."""
     cdef int j, count = size_of(lane) // size_of(code)
+    cdef int32_t twice = 0x101 if code == U8 else 1
     cdef vec block[4]
     for j in range(count):
         block[j] = divide_vector(lane, ties, method, load(sums + j * VECTOR_BYTES), division)
     if lane == I32:
         for j in range(count // 2):
-            block[j] = narrow(2, block[2 * j], block[2 * j + 1])
+            block[j] = in_order(narrow(2, block[2 * j], block[2 * j + 1]))
     if code == U8:
-        block[0] = narrow(1, block[0], block[1])
-    return limit_codes(code, block[0], division)
+        block[0] = in_order(narrow(1, block[0], block[1]))
+    block[0] = combine(MAX, code, block[0], splat(U16, division.low * twice))
+    block[0] = combine(MIN, code, block[0], splat(U16, division.high * twice))
+    return exclusive_or(block[0], splat(U16, division.sign * twice))
 
 
 cdef inline void divide_lines(
@@ -124,22 +116,26 @@ cdef inline void divide_by_ties(
         divide_lines(lane, code, BY_SIGN, method, lines, division[0])
 
 
-cdef inline void divide_by_method(Type lane, Type code, const Lines* lines, const Division* division) noexcept nogil:
-    if division.method == SHIFT:
-        divide_by_ties(lane, code, SHIFT, lines, division)
-    elif division.method == MULTIPLY and lane == I16:
-        divide_by_ties(lane, code, MULTIPLY, lines, division)
+cdef inline void divide_by_method(
+    Type lane, Type code, Type given_code, const Lines* lines, const Numbers* numbers
+) noexcept nogil:
+    cdef int64_t n = numbers.divisor or numbers.count
+    cdef Method method = SHIFT if n & (n - 1) == 0 else MULTIPLY if lane == I16 and n <= 16 else MULTIPLY_AND_SHIFT
+    cdef Division division
+    plan_division(&division, 8 * size_of(lane), method, given_code, numbers, numbers.count)
+    if method == SHIFT:
+        divide_by_ties(lane, code, SHIFT, lines, &division)
+    elif method == MULTIPLY and lane == I16:
+        divide_by_ties(lane, code, MULTIPLY, lines, &division)
     else:
-        divide_by_ties(lane, code, MULTIPLY_AND_SHIFT, lines, division)
+        divide_by_ties(lane, code, MULTIPLY_AND_SHIFT, lines, &division)
 
 
 cdef void divide(Type sums, Type code, const Lines* lines, const Numbers* numbers) noexcept nogil:
     """Average with the same quantization in and out. Requires a divisor that is no less than the count."""
-    cdef Division division
-    plan_division(&division, 8 * size_of(sums), code, numbers)
     if size_of(code) == 2:
-        divide_by_method(I32, U16, lines, &division)
+        divide_by_method(I32, U16, code, lines, numbers)
     elif sums == I32:
-        divide_by_method(I32, U8, lines, &division)
+        divide_by_method(I32, U8, code, lines, numbers)
     else:
-        divide_by_method(I16, U8, lines, &division)
+        divide_by_method(I16, U8, code, lines, numbers)

@@ -24,6 +24,7 @@ cdef struct Line:
     char* target
     Py_ssize_t length
     bint seeded, final  # The target holds the result of earlier taps; no taps come after these.
+    bint elaborate      # Means need more than the scale.
     vec last_seed       # What its last vector held, before the one that it overlaps was written.
 
 
@@ -63,20 +64,23 @@ cdef inline void sum_split_block(
     Pairs of elements are summed as wide numbers, and so are their upper halves; the lower sums follow from the two.
     """
     cdef Type lane = U16 if type <= I8 else I32
-    cdef int j, bits = 8 * size_of(type)
+    cdef int j, bits = 8 * size_of(type), half = block.width // 4
+    cdef const char* starts[2]
     cdef int32_t sign = (type & 1) << (bits - 1)
     cdef vec whole[4]
     cdef vec upper[4]
     cdef vec pairs, lower
     cdef Py_ssize_t tap
-    for j in range(block.width // 2):
+    for j in range(2):
+        starts[j] = opaque(source + block.columns[j] * size_of(type))
+    for j in range(2 * half):
         whole[j] = upper[j] = splat_i32(0)
     for tap in range(taps.count):
-        for j in range(block.width // 2):
-            pairs = load_once(source + taps.offsets[tap * taps.spacing] + column_of(lane, block, 2 * j) * size_of(type))
+        for j in range(2 * half):
+            pairs = load_once(starts[j // half] + taps.offsets[tap * taps.spacing] + j % half * VECTOR_BYTES)
             whole[j] = add(lane, whole[j], exclusive_or(pairs, splat(lane, sign)))
             upper[j] = add(lane, upper[j], shift_right(lane, type & 1, pairs, bits))
-    for j in range(block.width // 2):
+    for j in range(2 * half):
         lower = subtract(lane, whole[j], add(lane, shift_left(lane, upper[j], bits), splat(lane, sign * taps.count)))
         totals[2 * j] = interleave(0, size_of(lane), lower, upper[j])
         totals[2 * j + 1] = interleave(1, size_of(lane), lower, upper[j])
@@ -126,7 +130,7 @@ cdef inline void fold_columns(
     if op >= SUM and lane == F32 and line.final:
         for j in range(block.width):
             totals[j] = multiply(F32, totals[j], splat_f32(fold.scale))
-        if fold.divisor or line.weights != NULL or fold.root:
+        if unlikely(line.elaborate):
             finish_means(&block, fold, line.weights, totals)
     for j in range(block.width):
         store(line.target + column_of(lane, &block, j) * size_of(lane), totals[j])
@@ -176,15 +180,29 @@ cdef inline void fold_line(Op op, Type type, Shape shape, const Fold* fold, cons
         column = line.length if shape.width > 1 else column + lanes
 
 
+cdef inline void fold_short_lines(
+    Op op, Type type, Shape shape, int width, const Fold* fold, const Taps* taps, Line* line, const Lines* lines
+) noexcept nogil:
+    """Write a plane of lines that are one block each, with nothing to decide between them."""
+    cdef Block block
+    block.width, block.columns[0], block.columns[1] = width, 0, line.length - lanes_in(lane_of(op, type))
+    line.seeded, line.final = False, True
+    for _ in range(lines.rows):
+        fold_columns(op, type, shape, block, fold, taps, line)
+        line.source += lines.row[SOURCE]
+        line.target += lines.row[TARGET]
+
+
 cdef inline void fold_lines(Op op, Type type, Shape shape, const Lines* given_lines, const Fold* given) noexcept nogil:
     """Many taps are taken in several passes along a line. Each pass takes taps far apart, which prefetches best."""
     cdef Lines lines = given_lines[0]  # Copies, which stores to the target cannot alias.
     cdef Fold fold = given[0]
     cdef Py_ssize_t offsets[9]
-    cdef Py_ssize_t passes = 1, plane, row, done
+    cdef Py_ssize_t lanes = lanes_in(lane_of(op, type)), passes = 1, plane, row, done
     cdef Taps taps = Taps(fold.taps, shape.taps or fold.tap_count, 1)
     cdef Line line
-    line.length, line.weights = max(lines.length, lanes_in(lane_of(op, type))), NULL
+    line.length, line.weights = max(lines.length, lanes), NULL
+    line.elaborate = fold.divisor != 0 or fold.root or lines.data[EXTRA] != NULL
     shape.ahead = prefetch_distance(&lines) if shape.halvings else 0
     if shape.taps:
         for done in range(shape.taps):
@@ -195,6 +213,12 @@ cdef inline void fold_lines(Op op, Type type, Shape shape, const Lines* given_li
     for plane in range(lines.planes):
         line.source = line_at(&lines, SOURCE, plane, 0)
         line.target = line_at(&lines, TARGET, plane, 0)
+        if shape.taps > 1 and not shape.halvings and line.length <= 2 * lanes and not line.elaborate:
+            if line.length == lanes:
+                fold_short_lines(op, type, shape, 1, &fold, &taps, &line, &lines)
+            else:
+                fold_short_lines(op, type, shape, 2, &fold, &taps, &line, &lines)
+            continue
         for row in range(lines.rows):
             if lines.data[EXTRA] != NULL:
                 line.weights = line_at(&lines, EXTRA, plane, row)
@@ -233,7 +257,7 @@ cdef inline void fold_by_shape(Op op, Type type, const Lines* lines, const Fold*
     """Take a loop that is unrolled for the window, if there is one."""
     cdef Py_ssize_t count = fold.tap_count
     cdef bint whole = fold.halvings == 0 and is_tuned(op, type), paired = fold.paired and is_tuned(op, type)
-    if doubles_width(op, type) and fold.shift.bits:
+    if doubles_width(op, type) and fold.shift.divides:
         average_pairs_by_count(op, type, lines, fold)
     elif whole and count == 2:
         fold_lines(op, type, Shape(2, 0, False, 2, 0), lines, fold)

@@ -12,6 +12,7 @@ cdef extern from "lanes/lanes.h" nogil:
         HAS_BYTE_SHUFFLE
 
     void prefetch "__builtin_prefetch"(const void* source)
+    bint unlikely(bint condition)
     Type type_of(const void* pointer)
     vec load(const void* source)
     vec load_once(const void* source)

@@ -1,14 +1,14 @@
 # Windows two pixels wide at a stride of two, as in an image pyramid.
 
-cdef inline vec shift_to_codes(Type type, const Shift* shift, vec* sums) noexcept nogil:
-    """Divide two vectors of sums, giving one of codes. Signed ones are offset by the bias, and restored here."""
+cdef inline vec shift_to_codes(Type type, int rows, const Shift* shift, vec* sums) noexcept nogil:
+    """Divide two vectors of sums, giving codes in `narrow`'s order. The bias offsets signed ones, which ends here."""
     cdef Type lane = U16 if type <= I8 else I32
     cdef vec value
-    cdef int j
+    cdef int j, bits = 3 if rows == 4 else rows
     for j in range(2):
         value = add(lane, sums[j], splat(lane, shift.bias))
-        value = add(lane, value, both(shift_right(lane, False, value, shift.bits), splat(lane, shift.parity)))
-        sums[j] = shift_right(lane, False, value, shift.bits)
+        value = add(lane, value, both(shift_right(lane, False, value, bits), splat(lane, shift.parity)))
+        sums[j] = shift_right(lane, False, value, bits)
     value = narrow(size_of(type), sums[0], sums[1])
     return exclusive_or(value, splat(U16, 0x8080 if type == I8 else 0))
 
@@ -35,7 +35,7 @@ cdef inline void average_pairs(Op op, Type type, Py_ssize_t count, const Lines* 
                     prefetch_block(source + 2 * at + offsets[tap] + ahead, 2 * VECTOR_BYTES)
                 sums[0] = fold_halved(op, type, True, source + 2 * at, &taps)
                 sums[1] = fold_halved(op, type, True, source + 2 * at + VECTOR_BYTES, &taps)
-                store(target + at, shift_to_codes(type, &shift, sums))
+                store(target + at, in_order(shift_to_codes(type, count, &shift, sums)))
                 at = next_block(at, VECTOR_BYTES, last)
 
 
@@ -49,19 +49,19 @@ cdef inline void average_pairs_by_count(Op op, Type type, const Lines* lines, co
 
 
 cdef inline void pair_lines(
-    Op op, Type type, Py_ssize_t count, bint divides, const Lines* given_lines, const Fold* fold
+    Op op, Type type, Py_ssize_t count, bint divides, Py_ssize_t used, const Lines* given_lines, const Fold* fold
 ) noexcept nogil:
     """Combine pixels of two to four channels in pairs.
 
-    Each 16 bytes of a vector take as many whole pairs as fit, and a shuffle puts the two elements of each channel side
-    by side. Reads up to two vectors past a row.
+    Each 16 bytes of a vector take the whole pairs that fit, `used` bytes, and a shuffle puts the two elements of each
+    channel side by side. Reads up to two vectors past a row.
     """
     cdef Shift shift = fold.shift
     cdef Lines lines = given_lines[0]
     cdef Type lane = lane_of(op, type)
     cdef bint widens = doubles_width(op, type)
-    cdef Py_ssize_t size = size_of(type), pixel = fold.channels * size, used = 16 - 16 % (2 * pixel)
-    cdef Py_ssize_t advance = used * (VECTOR_BYTES // 16), plane, row, at, tap, within
+    cdef Py_ssize_t size = size_of(type), pixel = fold.channels * size
+    cdef Py_ssize_t advance = used * (VECTOR_BYTES // 16), plane, row, at, tap, within, offset
     cdef Py_ssize_t total = lines.length * size_of(type if divides else lane), ahead = prefetch_distance(&lines)
     cdef Py_ssize_t first_tap = fold.taps[0], second_tap = fold.taps[count > 1]
     cdef const Py_ssize_t* taps = fold.taps
@@ -71,7 +71,7 @@ cdef inline void pair_lines(
     cdef vec halves[2]
     cdef const char* source
     cdef char* target
-    cdef int i, half
+    cdef int i, half, inputs = 1 if widens and not divides else 2  # Vectors, which take pieces in turn.
     for i in range(16):
         within = i // (2 * size) * size + i % size
         pairing[i] = (within + within // pixel * pixel + i // size % 2 * pixel) % 16
@@ -88,19 +88,23 @@ cdef inline void pair_lines(
             while at < total:
                 prefetch_block(source + first_tap + ahead, 2 * VECTOR_BYTES)
                 prefetch_block(source + second_tap + ahead, 2 * VECTOR_BYTES)
-                for half in range(1 if widens and not divides else 2):
+                for half in range(inputs):
                     for tap in range(count):
-                        value = load_pieces(source + (taps[tap] if tap > 1 else second_tap if tap else first_tap), used)
+                        offset = half * used + (taps[tap] if tap > 1 else second_tap if tap else first_tap)
+                        value = load_pieces(source + offset, inputs * used)
                         if widens:
                             value = pair_sums(type, shuffle_within(value, pair))
                         halves[half] = combine(op, lane, halves[half], value) if tap else value
                     if not widens:
                         halves[half] = shuffle_within(halves[half], pair)
-                    source += advance
+                source += inputs * advance
                 if divides:
-                    value = shuffle_within(shift_to_codes(type, &shift, halves), close)
+                    value = shuffle_within(shift_to_codes(type, 2, &shift, halves), close)
+                elif widens:
+                    value = halves[0]
                 else:
-                    value = halves[0] if widens else shuffle_within(halve(op, lane, True, halves[0], halves[1]), close)
+                    value = alternate(0, size, halves[0], halves[1])
+                    value = shuffle_within(combine(op, lane, value, alternate(1, size, halves[0], halves[1])), close)
                 if at + VECTOR_BYTES <= total:
                     store_pieces(target + at, used, value)
                 else:
@@ -109,10 +113,17 @@ cdef inline void pair_lines(
                 at += advance
 
 
-cdef inline void pair_by_count(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:
-    if doubles_width(op, type) and fold.shift.bits:
-        pair_lines(op, type, 2, True, lines, fold)
-    elif not doubles_width(op, type) and fold.tap_count == 2:
-        pair_lines(op, type, 2, False, lines, fold)
+cdef inline void pair_by_channels(Op op, Type type, bint divides, const Lines* lines, const Fold* fold) noexcept nogil:
+    if fold.channels == 3:
+        pair_lines(op, type, 2, divides, 12, lines, fold)
     else:
-        pair_lines(op, type, fold.tap_count, False, lines, fold)
+        pair_lines(op, type, 2, divides, 16, lines, fold)
+
+
+cdef inline void pair_by_count(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:
+    if doubles_width(op, type) and fold.shift.divides:
+        pair_by_channels(op, type, True, lines, fold)
+    elif not doubles_width(op, type) and fold.tap_count == 2:
+        pair_by_channels(op, type, False, lines, fold)
+    else:
+        pair_lines(op, type, fold.tap_count, False, 12 if fold.channels == 3 else 16, lines, fold)

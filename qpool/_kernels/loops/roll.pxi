@@ -6,8 +6,8 @@ cdef enum:
 
 
 cdef enum Emit:
-    # What a pass over a pixel writes, besides the ring.
-    NOTHING, LANES, PLAIN_CODES, ANY_CODES
+    # What a pass over a pixel writes, besides the ring. The kinds of codes are in the order of `Ties`.
+    NOTHING, LANES, CODES, CODES_BY_PARITY, CODES_BY_SIGN
 
 
 cdef struct Pixel:
@@ -18,11 +18,6 @@ cdef struct Pixel:
     Py_ssize_t target_step
     Py_ssize_t last               # The first channel of the last vector.
     bint root
-
-
-cdef struct Divisors:
-    # For the two rows of results.
-    Py_ssize_t counts[2]
     vec weights[2]
     Division divisions[2]
 
@@ -32,98 +27,66 @@ cdef inline int parts_of(Op op, Type type) noexcept nogil:
     return 2 if op == SUM and type <= I8 else 1
 
 
-cdef inline vec load_part(Op op, Type type, int part, const char* source) noexcept nogil:
+cdef inline vec part_of(Op op, Type type, int part, vec v) noexcept nogil:
     if parts_of(op, type) == 1:
-        return load_lanes(op, type, source)
+        return v
     if type == U8 and not part:
-        return both(load(source), splat(U16, 0xff))
-    return shift_right(U16, type == I8, load(source) if part else shift_left(U16, load(source), 8), 8)
+        return both(v, splat(U16, 0xff))
+    return shift_right(U16, type == I8, v if part else shift_left(U16, v, 8), 8)
 
 
-cdef inline Method plain_method(int kernel) noexcept nogil:
+cdef inline Method method_for(int kernel) noexcept nogil:
     return MULTIPLY if kernel == 3 else MULTIPLY_AND_SHIFT
 
 
-cdef inline vec divide_parts(Type type, int kernel, bint plain, const vec* sums, const Division* by) noexcept nogil:
-    """Give one vector of codes. A `plain` division has no ties and no clamp, as for most whole windows."""
-    cdef Ties ties = SAME_BIAS if plain else by.ties
-    cdef Method method = plain_method(kernel) if plain else by.method
-    cdef vec odd = divide_vector(I16, ties, method, sums[1], by)
-    cdef vec codes = exclusive_or(divide_vector(I16, ties, method, sums[0], by), shift_left(U16, odd, 8))
-    return exclusive_or(codes, splat(U16, 0x8080 if type == I8 else 0)) if plain else limit_codes(U8, codes, by)
+cdef inline vec divide_parts(Type type, int kernel, Emit emit, const vec* sums, const Division* by) noexcept nogil:
+    cdef Ties ties = <Ties>(<int>emit - <int>CODES)
+    cdef vec odd = shift_left(U16, divide_vector(I16, ties, method_for(kernel), sums[1], by), 8)
+    cdef vec codes = exclusive_or(divide_vector(I16, ties, method_for(kernel), sums[0], by), odd)
+    return exclusive_or(codes, splat(U16, 0x8080 if type == I8 else 0))
 
 
-cdef inline void roll_pixel(
-    Op op, Type type, int kernel, Emit emit, const Pixel* pixel, const Divisors* divisors
-) noexcept nogil:
+cdef inline void roll_pixel(Op op, Type type, int kernel, Emit emit, const Pixel* pixel) noexcept nogil:
     cdef Type lane = lane_of(op, type)
     cdef int parts = parts_of(op, type), part, row, i
-    cdef Py_ssize_t channel = 0, slot = 0, at
+    cdef Py_ssize_t channel = 0, slot = 0
+    cdef vec inputs[LONGEST_ROLL + 1]
     cdef vec totals[2][2]
     cdef vec shared, column
-    cdef char* target
+    cdef const char* source
     while channel >= 0:
-        at = channel * size_of(type)
+        for i in range(kernel + 1):
+            source = pixel.rows[i] + channel * size_of(type)
+            inputs[i] = load_lanes(op, type, source) if parts == 1 else load_once(source)
         for part in range(parts):
-            shared = load_part(op, type, part, pixel.rows[1] + at)
+            shared = part_of(op, type, part, inputs[1])
             for i in range(2, kernel):
-                shared = combine(op, lane, shared, load_part(op, type, part, pixel.rows[i] + at))
+                shared = combine(op, lane, shared, part_of(op, type, part, inputs[i]))
             for row in range(2):
-                column = combine(op, lane, shared, load_part(op, type, part, pixel.rows[row * kernel] + at))
-                totals[row][part] = column
+                column = totals[row][part] = combine(op, lane, shared, part_of(op, type, part, inputs[row * kernel]))
                 for i in range(kernel - 1 if emit else 0):
                     totals[row][part] = combine(op, lane, totals[row][part], load(pixel.ring[i] + slot))
                 store(pixel.ring[0] + slot, column)
                 slot += VECTOR_BYTES
         for i in range(2 if emit else 0):
             row = 1 - i  # An odd last row is given as both targets.
-            target = pixel.targets[row]
-            if emit >= PLAIN_CODES:
-                column = divide_parts(type, kernel, emit == PLAIN_CODES, totals[row], &divisors.divisions[row])
-                store(target + channel, column)
+            if emit >= CODES:
+                store(pixel.targets[row] + channel, divide_parts(type, kernel, emit, totals[row], &pixel.divisions[row]))
             elif parts == 2:
                 for part in range(2):
                     column = interleave(part, 2, totals[row][0], totals[row][1])
-                    store(target + 2 * channel + part * VECTOR_BYTES, column)
+                    store(pixel.targets[row] + 2 * channel + part * VECTOR_BYTES, column)
             else:
-                column = weighed(op, lane, totals[row][0], divisors.weights[row], pixel.root)
-                store(target + channel * size_of(lane), column)
+                column = weighed(op, lane, totals[row][0], pixel.weights[row], pixel.root)
+                store(pixel.targets[row] + channel * size_of(lane), column)
         channel = next_block(channel, parts * lanes_in(lane), pixel.last)
 
 
-cdef Emit find_divisors(
-    Divisors* divisors, Type type, const Roll* roll, Py_ssize_t row, Py_ssize_t column
-) noexcept nogil:
-    """Prepare for the windows that start at a column of the input, in two successive rows."""
-    cdef Emit emit = LANES if roll.division == NULL else PLAIN_CODES
-    cdef Division* division
-    cdef Numbers numbers
-    cdef Py_ssize_t count = roll.kernel * roll.kernel
-    cdef int i
-    for i in range(2):
-        if roll.counted:
-            count = max(real_taps(row + i, roll.kernel, roll.rows), 1) * real_taps(column, roll.kernel, roll.columns)
-        divisors.weights[i] = splat_f32(<float>1 / <float>count if roll.counted else roll.scale)
-        if emit != LANES:
-            division = &divisors.divisions[i]
-            if count != divisors.counts[i]:
-                numbers = roll.division[0]
-                numbers.count = divisors.counts[i] = count
-                plan_division(division, 16, type, &numbers)
-            if division.ties != SAME_BIAS or division.method != plain_method(roll.kernel):
-                emit = ANY_CODES
-            if division.high - division.low < 255:
-                emit = ANY_CODES
-    return emit
-
-
-cdef inline void roll_pixels(
-    Op op, Type type, int kernel, Emit emit, Pixel* pixel, Divisors divisors, Py_ssize_t count
-) noexcept nogil:
+cdef inline void roll_pixels(Op op, Type type, int kernel, Emit emit, Pixel* pixel, Py_ssize_t count) noexcept nogil:
     cdef char* oldest
     cdef int i
     for _ in range(count):
-        roll_pixel(op, type, kernel, emit, pixel, &divisors)
+        roll_pixel(op, type, kernel, emit, pixel)
         for i in range(kernel + 1):
             pixel.rows[i] += pixel.steps[i]
         for i in range(2 if emit else 0):
@@ -134,9 +97,26 @@ cdef inline void roll_pixels(
         pixel.ring[kernel - 2] = oldest
 
 
+cdef inline Emit choose_divisors(
+    Op op, Type type, int kernel, Pixel* pixel, const Roll* roll, const Division* divisions, Py_ssize_t row,
+    Py_ssize_t column,
+) noexcept nogil:
+    """Prepare for the windows that start at a column of the input, in two successive rows."""
+    cdef Py_ssize_t count = kernel * kernel
+    cdef bint divides = parts_of(op, type) == 2 and roll.division != NULL
+    cdef int i
+    for i in range(2):
+        if roll.counted:
+            count = max(real_taps(row + i, kernel, roll.rows), 1) * real_taps(column, kernel, roll.columns)
+        pixel.weights[i] = splat_f32(<float>1 / <float>count if roll.counted else roll.scale)
+        if divides:
+            pixel.divisions[i] = divisions[count]
+    return <Emit>(<int>CODES + <int>max(pixel.divisions[0].ties, pixel.divisions[1].ties)) if divides else LANES
+
+
 cdef inline void roll_rows(
     Op op, Type type, int kernel, const Lines* lines, const Roll* roll, const char* source, char* target,
-    Py_ssize_t row, Py_ssize_t channels, char* ring, Divisors* divisors,
+    Py_ssize_t row, Py_ssize_t channels, char* ring, const Division* divisions,
 ) noexcept nogil:
     """Write some channels of a row of results, and of the next if there is one."""
     cdef Py_ssize_t column = -roll.left, end = column + lines.length + kernel - 1, top = row - roll.top, count, rows
@@ -158,15 +138,17 @@ cdef inline void roll_rows(
         for i in range(kernel + 1):
             pixel.rows[i] = row_or_padding(op, start, lines.row[SOURCE], top + i, rows)
         if column + roll.left < kernel - 1:
-            roll_pixels(op, type, kernel, NOTHING, &pixel, divisors[0], 1)
+            roll_pixels(op, type, kernel, NOTHING, &pixel, 1)
         else:
-            emit = find_divisors(divisors, type, roll, top, column - kernel + 1) if op >= SUM else LANES
+            emit = choose_divisors(op, type, kernel, &pixel, roll, divisions, top, column - kernel + 1)
             if parts_of(op, type) == 1 or emit == LANES:
-                roll_pixels(op, type, kernel, LANES, &pixel, divisors[0], count)
-            elif emit == PLAIN_CODES:
-                roll_pixels(op, type, kernel, PLAIN_CODES, &pixel, divisors[0], count)
+                roll_pixels(op, type, kernel, LANES, &pixel, count)
+            elif emit == CODES:
+                roll_pixels(op, type, kernel, CODES, &pixel, count)
+            elif emit == CODES_BY_PARITY or type == U8:
+                roll_pixels(op, type, kernel, CODES_BY_PARITY, &pixel, count)
             else:
-                roll_pixels(op, type, kernel, ANY_CODES, &pixel, divisors[0], count)
+                roll_pixels(op, type, kernel, CODES_BY_SIGN, &pixel, count)
         column += count
 
 
@@ -178,15 +160,18 @@ cdef inline void roll_lines(Op op, Type type, int kernel, const Lines* given_lin
     cdef Py_ssize_t target_size = lane_size if roll.division == NULL else 1
     cdef Py_ssize_t most = RING_BYTES // (2 * (kernel - 1) * lane_size), shares = (roll.channels - 1) // most + 1
     cdef Py_ssize_t channels = min(((roll.channels - 1) // shares | 63) + 1, roll.channels)
-    cdef Divisors divisors
-    memset(&divisors, 0, sizeof(Divisors))
+    cdef Division divisions[LONGEST_ROLL * LONGEST_ROLL + 1]  # For each count of real taps.
+    cdef int count
+    if parts_of(op, type) == 2 and roll.division != NULL:
+        for count in range(1 if roll.counted else kernel * kernel, kernel * kernel + 1):
+            plan_division(&divisions[count], 16, method_for(kernel), type, roll.division, count)
     for plane in range(lines.planes):
         for row in range(0, lines.rows, 2):
             channel = 0
             while channel >= 0:
                 roll_rows(
                     op, type, kernel, &lines, roll, line_at(&lines, SOURCE, plane, 0) + channel * size_of(type),
-                    line_at(&lines, TARGET, plane, row) + channel * target_size, row, channels, ring, &divisors,
+                    line_at(&lines, TARGET, plane, row) + channel * target_size, row, channels, ring, divisions,
                 )
                 channel = next_block(channel, channels, roll.channels - channels)
 

@@ -16,27 +16,33 @@ cdef inline void sweep_block(
 ) noexcept nogil:
     cdef Type lane = lane_of(op, type)
     cdef vec running[8]
-    cdef Py_ssize_t window, position = spans.end[0]
-    cdef char* at
+    cdef Py_ssize_t window, pivot = spans.end[0], position = pivot
+    cdef const char* at = source + pivot * spans.source_step
     cdef int j
+    target += spans.count * spans.target_step
     for j in range(width):
         running[j] = identity(op, lane)
     for window in range(spans.count - 1, -1, -1):
         while position > spans.first[window]:
             position -= 1
-            take_position(op, type, width, source + position * spans.source_step, running)
+            at -= spans.source_step
+            take_position(op, type, width, at, running)
+        target -= spans.target_step
         for j in range(width):
-            store(target + window * spans.target_step + j * VECTOR_BYTES, running[j])
+            store(target + j * VECTOR_BYTES, running[j])
+    if spans.end[spans.count - 1] == pivot:
+        return
     for j in range(width):
         running[j] = identity(op, lane)
-    position = spans.end[0]
+    position, at = pivot, source + pivot * spans.source_step
     for window in range(1, spans.count):
         while position < spans.end[window]:
-            take_position(op, type, width, source + position * spans.source_step, running)
+            take_position(op, type, width, at, running)
             position += 1
-        at = target + window * spans.target_step
+            at += spans.source_step
+        target += spans.target_step
         for j in range(width):
-            store(at + j * VECTOR_BYTES, combine(op, lane, running[j], load(at + j * VECTOR_BYTES)))
+            store(target + j * VECTOR_BYTES, combine(op, lane, running[j], load(target + j * VECTOR_BYTES)))
 
 
 cdef inline void sweep_line(
