@@ -15,6 +15,7 @@ cdef extern from "lanes/types.h" nogil:
     int size_of(Type type)
     Type lane_of(Op op, Type source)
     bint is_tuned(Op op, Type source)
+    int widest_spread(Type lane)
     uint64_t swap_bytes(uint64_t bits, int size)
     uint64_t read_bits(const char* source, int size)
     void write_bits(char* target, uint64_t bits, int size)
@@ -36,6 +37,7 @@ cpdef enum Rounding:
 cpdef enum:
     LONGEST_ROLL = 7        # The most taps along an axis, for GLIDE and ROLL.
     LONGEST_SHORT_SEGMENT = 12  # Vectors. Up to this length, SEGMENTS reduces several windows together.
+    MOST_SPREAD_TAPS = 6
     LONGEST_BLANK = 65536   # The most bytes in a row of a tile, for GLIDE.
 
 
@@ -63,6 +65,7 @@ cdef struct Fold:
     Py_ssize_t tap_count
     int halvings            # Keep every 2**halvings-th result ...
     bint paired             # ... having combined it with those that are dropped.
+    int spread              # Or combine each extreme with those after it, this many in all.
     float scale             # Multiply float32 sums by this, and by the extra operand if there is one ...
     float divisor           # ... or divide them by this, unless it is zero ...
     bint root               # ... and take the square root.

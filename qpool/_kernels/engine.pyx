@@ -27,6 +27,7 @@ cdef extern from "driver/machine.h" nogil:
     bint HAS_OPENMP
     int omp_get_max_threads()
     int omp_get_num_procs()
+    Py_ssize_t count_atomically(Py_ssize_t* counter)
     int cpu_level()
     bint take_nan_flag()
     bint nan_flag_works()
@@ -56,6 +57,10 @@ def type_size(Type type):
 
 def has_tuned_loops(Op op, Type source):
     return is_tuned(op, source)
+
+
+def most_spread(Type lane):
+    return widest_spread(lane)
 
 
 def lane_type(Op op, Type source):

@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from qpool._kernels import engine
 from qpool._kernels.engine import Kind, Op, Type
 from qpool._kernels.targets import Target
 from qpool._planning import tiling
 from qpool._planning.grid import SOURCE, Axis, C, D, Grid, H, P, W
-from qpool._planning.passes import Machine, Pass, choose_passes, longest_chain, taps_of
+from qpool._planning.passes import Machine, Pass, choose_passes, longest_chain, taps_of, widest_spread
 from qpool._planning.steps import SIZE
 from qpool._planning.streams import Stream
 
@@ -25,17 +25,22 @@ _LONGEST_CHAIN = {Type.F32: 110, Type.F64: 800}
 _TILE_INPUT = 256 * 1024
 _TILE_BUFFER = 24 * 1024
 _TALL_BUFFER = 192 * 1024  # Where tiles must span many rows or wide pixels, so as not to repeat work.
-# No buffer is larger than this, which keeps a thread's scratch memory under 4 MB.
-_LARGEST_BUFFER = 256 * 1024
 
 
-def fit(
-    grid: Grid, streams: Sequence[Stream], itemsize: int, staged: bool, divides: bool, target: Target
-) -> tuple[list[Pass], float]:
-    """Choose the passes, cut windows into pieces and the grid into tiles. Give the passes and their whole cost.
+class Setting(NamedTuple):
+    """What fitting depends on, besides the grid."""
 
-    `divides` says that codes are averaged plainly, which some passes do without storing their sums.
-    """
+    streams: Sequence[Stream]
+    itemsize: int
+    staged: bool  # The input is copied or prepared before it is reduced.
+    divides: bool  # Codes are averaged plainly, which some passes do without storing their sums.
+    target: Target
+    largest_buffer: int  # Bytes.
+
+
+def fit(grid: Grid, setting: Setting) -> tuple[list[Pass], float]:
+    """Choose the passes, cut windows into pieces and the grid into tiles. Give the passes and their whole cost."""
+    streams, itemsize, staged, _, target, _ = setting
     while True:
         machine = _machine(grid, streams, staged or grid.packed_pixels(SOURCE, itemsize), target)
         cost, passes = choose_passes(grid, machine)
@@ -44,7 +49,7 @@ def fit(
             rows = grid.entries * grid.pieces * math.prod(grid.axes[number].windows.outputs for number in (P, D, H))
             work = cost * rows * (1 + staged)
             threads = tiling.useful_threads(work)
-            fits = _Tiler(grid, streams, passes, itemsize, staged, divides, target.vector_bytes, threads).cut()
+            fits = _Tiler(grid, setting, passes, threads).cut()
             units = grid.tiles * grid.pieces
             if fits and (units > 1 or threads == 1 or taps_of(grid, (D, H, W)) < _MOST_FOLD_TAPS):
                 return passes, work
@@ -74,6 +79,7 @@ def _machine(grid: Grid, streams: Sequence[Stream], packed: bool, target: Target
         tuned=engine.has_tuned_loops(Op.WIDE_SUM if stream in summed_codes and size == 2 else stream.op, stream.type),
         stays_tuned=not summed_codes,
         glided_reach=16 // max(lane_size, 2 * sums_bytes) if packed else 0,
+        widest_spread=widest_spread(stream.op, stream.type),
         rolled_channels=target.vector_bytes if sums_bytes else lanes,
         can_pair=can_pair,
     )
@@ -100,19 +106,11 @@ def _too_long(grid: Grid, streams: Sequence[Stream], passes: Sequence[Pass], lan
     return next((grid.axes[number] for number in guilty if grid.axes[number].piece > 1), None)
 
 
-@dataclass
 class _Tiler:
-    grid: Grid
-    streams: Sequence[Stream]
-    passes: Sequence[Pass]
-    itemsize: int
-    staged: bool
-    divides: bool
-    vector_bytes: int
-    threads: int
-
-    def __post_init__(self) -> None:
-        grid, last = self.grid, self.passes[-1].kind
+    def __init__(self, grid: Grid, setting: Setting, passes: Sequence[Pass], threads: int) -> None:
+        self.grid, self.passes, self.threads, last = grid, passes, threads, passes[-1].kind
+        self.streams, self.itemsize, self.staged, self.divides, target, self.largest_buffer = setting
+        self.vector_bytes = target.vector_bytes
         self.staged_size = max([self.itemsize, *(SIZE[step.target] for step in self.streams[-1].preparation)])
         self.lane_size = max(SIZE[stream.total(taps_of(grid, (D, H, W)))] for stream in self.streams)
         self.narrow = grid.channels * self.lane_size < self.vector_bytes
@@ -169,15 +167,8 @@ class _Tiler:
         short = min(tile[W] * columns.windows.stride, columns.windows.size) * self.grid.channels < 2 * self.vector_bytes
         if self.staged or (self.narrow and (short or columns.in_pieces or W in first.axes)):
             sizes.append(read * self.staged_size)
-        if self.glides:
-            row = columns.reads(tile[W]) * self.grid.channels * max(self.staged_size, self.lane_size)
-            sizes.append(row * _LARGEST_BUFFER // engine.LONGEST_BLANK)
-        if len(self.passes) > 1 and self.passes[1].kind == Kind.SWEEP and len(self.streams) == 1:
-            sizes[0] //= 4  # It holds the overlap of long windows on other axes, and the buffers after it are smaller.
-        if self.passes[-1].kind == Kind.SLIDE and not all(stream.idempotent for stream in self.streams):
-            # A sum keeps every rung of its ladder.
-            sizes[len(self.passes) - 2] *= max(columns.piece.bit_length() // 4, 1)
-        return max(sizes) / _LARGEST_BUFFER
+        row = columns.reads(tile[W]) * self.grid.channels * max(self.staged_size, self.lane_size) * self.glides
+        return max(max(sizes) / self.largest_buffer, row / engine.LONGEST_BLANK)
 
     def _shared(self, number: int) -> int:
         """How many windows on from one still share input with it."""

@@ -63,15 +63,13 @@ class Axis:
     def fields(self) -> dict[str, object]:
         """Give the engine's `Axis`."""
         windows = self.windows
-        base, extra = divmod(windows.outputs // self.granule, self.tiles)
         inner_end = min((windows.size + windows.before - windows.extent) // windows.stride + 1, windows.outputs)
         return {
             **windows._asdict(),
             **vars(self),
             "inner_start": ceil_div(windows.before, windows.stride),
             "inner_end": 0 if windows.adaptive else inner_end,
-            "base": base,
-            "extra": extra,
+            "granules": windows.outputs // self.granule,
             "pieces": self.pieces,
         }
 

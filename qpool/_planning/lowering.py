@@ -10,7 +10,7 @@ from qpool._kernels import engine
 from qpool._kernels.engine import Kind, Op, Type
 from qpool._planning.geometry import ceil_div
 from qpool._planning.grid import C, Grid, W
-from qpool._planning.passes import Pass, plan_slide, taps_of
+from qpool._planning.passes import Pass, plan_slide, taps_of, widest_spread
 from qpool._planning.steps import SIZE, Step
 from qpool._planning.streams import Stream
 
@@ -96,8 +96,9 @@ def _taps_in_group(grid: Grid, step: Step, axes: tuple[int, ...]) -> int:
 
 def _add_slide(steps: list[Step], step: Step, grid: Grid, stream: Stream, vector_bytes: int) -> None:
     windows, pixel = grid.axes[W].windows, grid.channels * SIZE[step.source]
-    slide = plan_slide(windows, grid.channels, SIZE[step.target], stream.idempotent)
-    step.halvings, step.paired, step.taps = slide.halvings, slide.paired, slide.taps
+    spread = widest_spread(step.op, step.source) if steps else 1  # It reads too far to work on the input.
+    slide = plan_slide(windows, grid.channels, SIZE[step.target], stream.idempotent, spread)
+    step.halvings, step.paired, step.taps, step.spread = slide.halvings, slide.paired, slide.taps, slide.spread
     if windows.clipped or slide.rungs:
         steps[-1].margins = windows.clipped
         steps[-1].gap = max(max(windows.before, windows.overrun) * pixel, vector_bytes)

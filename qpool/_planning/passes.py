@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from qpool._kernels import engine
-from qpool._kernels.engine import Kind
+from qpool._kernels.engine import Kind, Op, Type
 from qpool._planning.geometry import Windows, ceil_div
 from qpool._planning.grid import Axis, D, Grid, H, W
 
@@ -16,6 +16,7 @@ _STORE = 2
 _PIECE, _TAPS_IN_PIECE = 1000, 100  # What it costs to list many taps, and to cut them into pieces.
 _RADIX = 4  # Taps in each rung of a ladder.
 _LONGEST_PLAIN_SLIDE = 10
+_LONGEST_UNSPREAD = 7
 
 
 class Pass(NamedTuple):
@@ -37,6 +38,7 @@ class Machine(NamedTuple):
     tuned: bool  # Every stream has the loops for small windows ...
     stays_tuned: bool  # ... and still has after a pass, which widens sums of codes.
     glided_reach: int  # How many elements to each side a GLIDE can reach.
+    widest_spread: int
     rolled_channels: int  # The fewest that a ROLL can take.
     can_pair: bool
 
@@ -48,9 +50,10 @@ class Slide(NamedTuple):
     paired: bool
     rungs: list[list[tuple[int, int]]]
     taps: list[tuple[int, int]]
+    spread: int = 1  # Each tap stands for this many pixels.
 
 
-def plan_slide(windows: Windows, channels: int, lane_size: int, idempotent: bool) -> Slide:
+def plan_slide(windows: Windows, channels: int, lane_size: int, idempotent: bool, widest_spread: int) -> Slide:
     kernel, stride, dilation = windows.kernel, windows.stride, windows.dilation
     halvings = 0
     if channels == 1 and lane_size <= 8:
@@ -59,20 +62,27 @@ def plan_slide(windows: Windows, channels: int, lane_size: int, idempotent: bool
     fits_blocks = kernel % block == 0 or (idempotent and kernel > block)
     if halvings and dilation == 1 and fits_blocks and kernel <= block * _LONGEST_PLAIN_SLIDE:
         return Slide(halvings, True, [], [(0, pixel) for pixel in _cover(kernel, block)])
-    # Each position of rung r holds the reduction of _RADIX**r taps.
+    spread = 1
+    if idempotent and channels == stride == dilation == 1 and kernel > _LONGEST_UNSPREAD:
+        spread = widest_spread if kernel > 16 else min(widest_spread, 4)
+    # Each position of rung r holds the reduction of _RADIX**r taps, which are `spread` apart.
     rungs: list[list[tuple[int, int]]] = []
-    block = 1
-    while kernel > block * (_RADIX + 1 if rungs else _LONGEST_PLAIN_SLIDE):
+    block, most = spread, engine.MOST_SPREAD_TAPS if spread > 1 else _LONGEST_PLAIN_SLIDE
+    while kernel > block * (_RADIX + 1 if rungs else most):
         rungs.append([(len(rungs), tap * block * dilation) for tap in range(_RADIX)])
         block *= _RADIX
     if idempotent:
-        return Slide(halvings, False, rungs, [(len(rungs), tap * dilation) for tap in _cover(kernel, block)])
+        return Slide(halvings, False, rungs, [(len(rungs), tap * dilation) for tap in _cover(kernel, block)], spread)
     taps, covered = [], 0
     for rung in range(len(rungs), -1, -1):
         while covered + _RADIX**rung <= kernel:
             taps.append((rung, covered * dilation))
             covered += _RADIX**rung
     return Slide(halvings, False, rungs, taps)
+
+
+def widest_spread(op: Op, source: Type) -> int:
+    return engine.most_spread(engine.lane_type(op, source)) if engine.has_tuned_loops(op, source) else 1
 
 
 def _cover(length: int, block: int) -> list[int]:
@@ -135,12 +145,12 @@ def choose_passes(grid: Grid, machine: Machine) -> Choice:
         cost = windows.outputs * (ceil_div(columns.piece, lanes) + 4)
         choices.append((outer_cost + cost, [*outer_passes, Pass(Kind.SEGMENTS, (W,))]))
     if channels < lanes and not windows.adaptive and not columns.in_pieces and windows.extent <= 4 * windows.size + 64:
-        slide = plan_slide(windows, channels, machine.lane_size, machine.idempotent)
+        slide = plan_slide(windows, channels, machine.lane_size, machine.idempotent, machine.widest_spread)
         vectors = ceil_div((((windows.outputs - 1) * windows.stride >> slide.halvings) + 1) * channels, lanes)
         loads = len(slide.taps) << slide.halvings
         rest = vectors * (_STORE + (1 << slide.halvings) - 1) + _pick_cost(windows, slide, channels, machine)
         rest += len(slide.rungs) * (_RADIX + _STORE) * ceil_div((windows.size + windows.extent) * channels, lanes)
-        if not (windows.clipped or slide.rungs):
+        if not (windows.clipped or slide.rungs or slide.spread > 1):
             choices.append((outer_taps * loads * vectors + rest, [Pass(Kind.SLIDE, (*outer, W))]))
         if not outer:  # A fold of one tap copies the rows to where they can have margins.
             outer_cost, outer_passes = (1 + _STORE) * row_vectors, [Pass(Kind.FOLD, ())]

@@ -9,7 +9,7 @@ from qpool._kernels import engine, targets
 from qpool._kernels.engine import Counts, Kind, Op, Type
 from qpool._planning import lowering, tiling
 from qpool._planning.finishing import Finish
-from qpool._planning.fitting import fit
+from qpool._planning.fitting import Setting, fit
 from qpool._planning.fusing import fuse
 from qpool._planning.geometry import Windows, ceil_div, round_up
 from qpool._planning.grid import SOURCE, TARGET, C, D, Grid, H, P, W, arrange
@@ -19,6 +19,7 @@ from qpool._planning.steps import SIZE, SLACK, Step, type_of
 from qpool._planning.streams import Stream, convert, presence_stream, value_stream
 
 _MOST_PARTS = 16
+_MOST_SCRATCH = 3_600_000  # Bytes for each thread, which with its stack and the plan stay under 4 MB.
 
 
 @dataclass
@@ -37,9 +38,14 @@ class StreamLayout:
 
 
 def plan_reduction(reduction: Reduction, windows: Sequence[Windows], source: Form, result: Form) -> engine.Plan:
-    grid = arrange(windows, [source, result], join_whole=True)
-    target = targets.for_lines(grid.line_bytes(source.dtype.itemsize))
-    return engine.ReductionPlan(Recipe(reduction, grid, source, result, target), target.loops)
+    largest_buffer = _MOST_SCRATCH * 3 // 10
+    while True:
+        grid = arrange(windows, [source, result], join_whole=True)
+        target = targets.for_lines(grid.line_bytes(source.dtype.itemsize))
+        recipe = Recipe(reduction, grid, source, result, target, largest_buffer)
+        if recipe.scratch_bytes + recipe.shared_bytes / 2 <= _MOST_SCRATCH:  # Only threads need the shared memory.
+            return engine.ReductionPlan(recipe, target.loops)
+        largest_buffer = largest_buffer * 2 // 3
 
 
 def _copy(form: Form, kind: Kind = Kind.COPY) -> Step:
@@ -49,14 +55,17 @@ def _copy(form: Form, kind: Kind = Kind.COPY) -> Step:
 class Recipe:
     """What `engine.ReductionPlan` reads."""
 
-    def __init__(self, reduction: Reduction, grid: Grid, source: Form, result: Form, target: targets.Target) -> None:
+    def __init__(
+        self, reduction: Reduction, grid: Grid, source: Form, result: Form, target: targets.Target, largest_buffer: int
+    ) -> None:
         self.grid, self._source, self._result, self._vector_bytes = grid, source, result, target.vector_bytes
         dtype = source.dtype.newbyteorder("=")
         streams = [] if reduction.ignore is None else [presence_stream(reduction.ignore, dtype)]
         streams.append(value_stream(reduction, dtype))
         self._in_place = self._usable(source, SOURCE)
         staged = not self._in_place or bool(streams[-1].preparation)
-        passes, work = fit(grid, streams, dtype.itemsize, staged, reduction.divides_codes(dtype), target)
+        setting = Setting(streams, dtype.itemsize, staged, reduction.divides_codes(dtype), target, largest_buffer)
+        passes, work = fit(grid, setting)
         self.useful_threads = min(tiling.useful_threads(work), grid.tiles * grid.pieces)
         self.brief = work <= tiling.BRIEF_WORK and grid.tiles == 1
         self.parts = 1

@@ -76,6 +76,7 @@ class Step:
     shift: Shift = field(default_factory=Shift)
     halvings: int = 0
     paired: bool = False
+    spread: int = 1
     scaled: bool = False
     taps: list[tuple[int, int]] = field(default_factory=list)  # (rung of the ladder, pixel) along a row.
     offset: int = -1

@@ -106,7 +106,7 @@ cdef class ArgmaxPlan(Plan):
         self.tiles, self.most_taps = search.grid.tiles, search.most_taps
 
     cdef bint work(
-        self, const uint8_t[::1] source, const uint8_t[::1] target, const uint8_t[::1] extra, const Share* share
+        self, const uint8_t[::1] source, const uint8_t[::1] target, const uint8_t[::1] extra, Share* share
     ) noexcept nogil:
         cdef char* data[3]
         cdef Py_ssize_t number
@@ -115,7 +115,7 @@ cdef class ArgmaxPlan(Plan):
         data[SOURCE] = <char*>&source[share.origin[SOURCE]]
         data[TARGET] = <char*>&target[share.origin[TARGET]]
         data[EXTRA] = <char*>&extra[share.origin[EXTRA]]
-        for number in range(share_start(share, self.tiles, 0), share_start(share, self.tiles, 1)):
+        while (number := claim(share, self.tiles)) >= 0:
             find_tile(&self.grid, number, &tile)
             first_runs(&self.grid, &tile, POOLED, tile.extent, runs)
             while True:

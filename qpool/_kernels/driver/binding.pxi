@@ -1,16 +1,39 @@
 # A plan bound to arrays and scratch memory, and the threads that run it.
 
+cdef enum:
+    NEIGHBOURS = 3  # The other shares that a thread helps with. Asking each of many would take too long.
+
+
+cdef struct Cursor:
+    Py_ssize_t claimed  # The units of one share that threads have taken.
+    char apart[120]     # Keeps the next out of this pair of cache lines.
+
+
 cdef struct Share:
     int phase, number, count
+    int helped            # The shares that this thread has found finished, counting its own.
+    Cursor* cursors
     Py_ssize_t origin[3]  # Where each array's first element is in its memoryview.
     char* scratch         # For this share alone.
     char* shared
     Tape* tape            # If not NULL, the work is recorded and not done.
 
 
-cdef inline Py_ssize_t share_start(const Share* share, Py_ssize_t units, int later) noexcept nogil:
-    """Give the first unit of this share, or of the one that is `later` after it."""
-    return <Py_ssize_t>(<int128_t>units * (share.number + later) // share.count) if share.count > 1 else later * units
+cdef inline Py_ssize_t share_start(const Share* share, Py_ssize_t units, int number) noexcept nogil:
+    return <Py_ssize_t>(<int128_t>units * number // share.count) if share.count > 1 else number * units
+
+
+cdef inline Py_ssize_t claim(Share* share, Py_ssize_t units) noexcept nogil:
+    """Take a unit of this share or, once that is done, of a slower neighbour's. Gives -1 if none is left."""
+    cdef Py_ssize_t unit
+    cdef int owner
+    while share.helped < min(share.count, 1 + NEIGHBOURS):
+        owner = (share.number + share.helped) % share.count
+        unit = share_start(share, units, owner) + count_atomically(&share.cursors[owner].claimed)
+        if unit < share_start(share, units, owner + 1):
+            return unit
+        share.helped += 1
+    return -1
 
 
 cdef const Loops* loops_in(capsule) except NULL:
@@ -33,7 +56,7 @@ cdef class Plan:
         return threads
 
     cdef bint work(
-        self, const uint8_t[::1] source, const uint8_t[::1] target, const uint8_t[::1] extra, const Share* share
+        self, const uint8_t[::1] source, const uint8_t[::1] target, const uint8_t[::1] extra, Share* share
     ) noexcept nogil:
         """Do one share of a phase. False stops the run, for data that is not valid."""
         return True
@@ -74,7 +97,8 @@ cdef class Binding:
     cdef const uint8_t[::1] source, extra
     cdef uint8_t[::1] target
     cdef Py_ssize_t origin[3]
-    cdef void* memory
+    cdef void* memory  # Holds the cursors, then what threads share, then the scratch memory of each.
+    cdef Cursor* cursors
     cdef Tape* tape
     cdef int most_threads
     cdef bint automatic
@@ -99,7 +123,10 @@ cdef class Binding:
         self.most_threads = 1
         if plan.useful_threads > 1 and threads != 1:
             self.most_threads = min(plan.useful_threads, threads or plan.useful_threads, omp_get_num_procs())
-        self.memory = PyMem_RawCalloc(1, plan.shared_bytes + self.most_threads * plan.scratch_bytes + ALIGNMENT)
+        self.memory = PyMem_RawCalloc(
+            1, plan.shared_bytes + self.most_threads * (sizeof(Cursor) + plan.scratch_bytes) + ALIGNMENT
+        )
+        self.cursors = <Cursor*>(<char*>self.memory + (-<size_t>self.memory & (ALIGNMENT - 1)))
         self.turn, self.turn_generation = PyThread_allocate_lock(), fork_generation
         if self.memory == NULL or self.turn == NULL:
             raise MemoryError("no memory for a pooling operator's working space")
@@ -115,7 +142,7 @@ cdef class Binding:
         if self.plan is not None and self.plan.brief and self.tape == NULL:
             self.tape = <Tape*>PyMem_RawCalloc(1, sizeof(Tape))
             if self.tape != NULL:
-                self.run_share(0, 0, 1, self.tape)
+                self.run_phase(0, 1, self.tape)
         return self
 
     cpdef bint run(self) noexcept:
@@ -125,7 +152,7 @@ cdef class Binding:
         if self.plan is None or self.tape != NULL and not self.tape.full and play(self.tape):
             return True
         if self.plan.brief:  # The GIL gives the turns.
-            return self.run_share(0, 0, 1, NULL)
+            return self.run_phase(0, 1, NULL)
         if self.turn_generation != fork_generation:
             # The thread whose turn it was at the fork does not exist in this process.
             PyThread_acquire_lock(self.turn, NOWAIT_LOCK)
@@ -136,14 +163,16 @@ cdef class Binding:
                 threads = min(threads, thread_limit(self.automatic))
             PyThread_acquire_lock(self.turn, WAIT_LOCK)
             for phase in range(self.plan.phases):
-                valid = valid and self.run_phase(phase, self.plan.threads_for(phase, threads))
+                valid = valid and self.run_phase(phase, self.plan.threads_for(phase, threads), NULL)
             PyThread_release_lock(self.turn)
         return valid
 
-    cdef bint run_phase(self, int phase, int threads) noexcept nogil:
+    cdef bint run_phase(self, int phase, int threads, Tape* tape) noexcept nogil:
         cdef int share, failures = 0
+        for share in range(threads):
+            self.cursors[share].claimed = 0
         if threads == 1:
-            return self.run_share(phase, 0, 1, NULL)
+            return self.run_share(phase, 0, 1, tape)
         for share in prange(threads, num_threads=threads, schedule="static"):
             failures += not self.run_share(phase, share, threads, NULL)
         return failures == 0
@@ -151,8 +180,8 @@ cdef class Binding:
     cdef bint run_share(self, int phase, int number, int count, Tape* tape) noexcept nogil:
         cdef Share share
         share.phase, share.number, share.count, share.tape = phase, number, count, tape
-        share.origin = self.origin
-        share.shared = <char*>self.memory + (-<size_t>self.memory & (ALIGNMENT - 1))
+        share.origin, share.cursors, share.helped = self.origin, self.cursors, 0
+        share.shared = <char*>(self.cursors + self.most_threads)
         share.scratch = share.shared + self.plan.shared_bytes + number * self.plan.scratch_bytes
         return self.plan.work(self.source, self.target, self.extra, &share)
 

@@ -11,7 +11,7 @@ cdef struct Axis:
     Py_ssize_t size, outputs, kernel, stride, dilation, before, after
     bint adaptive, in_pieces
     Py_ssize_t inner_start, inner_end   # These windows lie wholly in the input.
-    Py_ssize_t tiles, granule, base, extra  # Tiles are `base` granules long, and the first `extra` have one more.
+    Py_ssize_t tiles, granule, granules  # The granules are dealt out evenly, and the last tile takes what is left.
     Py_ssize_t piece, pieces            # A long window is reduced `piece` taps at a time.
     Py_ssize_t strides[4]
 
@@ -112,6 +112,10 @@ cdef inline bint next_runs(const Grid* grid, const Tile* tile, int axes, Run* ru
     return False
 
 
+cdef inline Py_ssize_t tile_start(const Axis* axis, Py_ssize_t index) noexcept nogil:
+    return axis.granule * <Py_ssize_t>(<int128_t>index * axis.granules // axis.tiles)
+
+
 cdef void find_tile(const Grid* grid, Py_ssize_t number, Tile* tile) noexcept nogil:
     cdef const Axis* axis
     cdef Py_ssize_t index
@@ -124,10 +128,8 @@ cdef void find_tile(const Grid* grid, Py_ssize_t number, Tile* tile) noexcept no
         if axis.tiles > 1:
             index = number % axis.tiles
             number //= axis.tiles
-            tile.start[a] = axis.granule * (index * axis.base + min(index, axis.extra))
-            tile.extent[a] = axis.granule * (axis.base + (index < axis.extra))
-            if index == axis.tiles - 1:
-                tile.extent[a] = axis.outputs - tile.start[a]
+            tile.start[a] = tile_start(axis, index)
+            tile.extent[a] = (tile_start(axis, index + 1) if index + 1 < axis.tiles else axis.outputs) - tile.start[a]
     for operand in range(4):
         tile.offset[operand] = 0
     for i in range(grid.batch_rank - 1, -1, -1):

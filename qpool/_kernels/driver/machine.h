@@ -9,6 +9,8 @@
 #define omp_get_num_procs() 1
 #endif
 
+#define count_atomically(counter) __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED) /* Gives the count before. */
+
 #ifdef __x86_64__
 #include <xmmintrin.h>
 

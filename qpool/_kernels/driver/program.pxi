@@ -13,7 +13,7 @@ cdef struct Step:
     Py_ssize_t reach_before
     Py_ssize_t group       # Taps in one pass along a line.
     Shift shift
-    int halvings
+    int halvings, spread
     bint paired, scaled
     Counts counts
     Numbers numbers

@@ -1,6 +1,6 @@
 # The steps that reduce axes. Each finds the windows of the tile, and hands boxes of like ones to a loop.
 
-cdef Py_ssize_t spread_taps(Py_ssize_t* taps, Py_ssize_t count, Py_ssize_t repeats, Py_ssize_t step) noexcept nogil:
+cdef Py_ssize_t repeat_taps(Py_ssize_t* taps, Py_ssize_t count, Py_ssize_t repeats, Py_ssize_t step) noexcept nogil:
     """Repeat a list of offsets along one more axis, and give its new length."""
     cdef Py_ssize_t i, repeat, first
     for i in range(count):
@@ -15,58 +15,73 @@ cdef inline void plain_fold(Fold* fold, const Py_ssize_t* taps, Py_ssize_t count
     fold.taps, fold.tap_count, fold.group, fold.scale = taps, count, MAX_TAPS, 1
 
 
+cdef inline int clipped_axes(const Step* step) noexcept nogil:
+    return step.axes if step.kind == FOLD else step.axes & ~(1 << W)
+
+
+cdef void fold_box(
+    const Worker* worker, const Step* step, Call* call, const Run* runs, const View* source, const View* target,
+    const View* table,
+) noexcept nogil:
+    cdef const Axis* axes = &worker.grid.axes[0]
+    cdef Py_ssize_t taps[MAX_TAPS]
+    cdef Fold* fold = &call.details.fold
+    cdef View inputs, outputs, weights
+    cdef float divisor
+    cdef int a
+    view_runs(&outputs, target, runs)
+    inputs.data = source.data
+    for a in range(AXES):
+        inputs.stride[a] = source.stride[a]
+    taps[0] = 0
+    fold.taps, fold.tap_count = &taps[0], 1
+    if step.kind != FOLD:
+        fold.tap_count = step.tap_count
+        memcpy(taps, worker.program.taps + step.first_tap, step.tap_count * sizeof(Py_ssize_t))
+        inputs.data += (window_start(&axes[W], worker.tile.start[W]) - worker.tile.origin[W]) * source.stride[W]
+        inputs.stride[W] <<= step.halvings
+        inputs.stride[C] <<= step.halvings
+    for a in range(W, P, -1):
+        if clipped_axes(step) >> a & 1:
+            inputs.data += runs[a].first * source.stride[a]
+            inputs.stride[a] *= axes[a].stride
+            fold.tap_count = repeat_taps(taps, fold.tap_count, runs[a].count, source.stride[a] * axes[a].dilation)
+        else:
+            inputs.data += runs[a].at * source.stride[a]
+    if step.counts == TABULATED:
+        view_runs(&weights, table, runs)
+    elif step.scaled:
+        divisor = divisor_of(worker.program, runs) if step.counts == BY_RUNS else step.numbers.divisor
+        if step.numbers.reciprocal:
+            fold.scale = <float>1 / divisor
+        else:
+            fold.divisor = divisor
+    issue_box(worker, call, &inputs, &outputs, &weights if step.counts == TABULATED else &NO_VIEW)
+
+
 cdef void fold_step(Worker* worker, const Step* step, const View* source, const View* target) noexcept nogil:
     """Reduce some axes with borders clipped (FOLD), or the rows too, which must not need that (SLIDE, PAIRS)."""
-    cdef const Grid* grid = worker.grid
-    cdef const Tile* tile = &worker.tile
-    cdef Py_ssize_t taps[MAX_TAPS]
-    cdef int a, clipped = step.axes if step.kind == FOLD else step.axes & ~(1 << W)
-    cdef int walked = POOLED if step.counts == BY_RUNS else clipped
-    cdef View table, inputs, outputs, weights
+    cdef const Axis* columns = &worker.grid.axes[W]
+    cdef int walked = POOLED if step.counts == BY_RUNS else clipped_axes(step), turn
+    # The left border goes last, when the rest has brought it into the cache. Short lines must stay in order.
+    cdef bint defers = walked >> W and not step.gap and worker.tile.start[W] < columns.inner_start
+    cdef View table
     cdef Run runs[AXES]
     cdef Call call
     cdef Fold* fold = &call.details.fold
-    cdef float divisor
     begin_call(&call, worker, step)
-    plain_fold(fold, taps, 0)
-    fold.halvings, fold.paired, fold.root = step.halvings, step.paired, step.numbers.root
-    fold.channels, fold.group, fold.shift = grid.axes[C].size, step.group, step.shift
+    plain_fold(fold, NULL, 0)
+    fold.halvings, fold.paired, fold.spread, fold.root = step.halvings, step.paired, step.spread, step.numbers.root
+    fold.channels, fold.group, fold.shift = worker.grid.axes[C].size, step.group, step.shift
     if step.counts == TABULATED:
         tabulate_counts(worker, True, &table)
-    first_runs(grid, tile, walked, target.extent, runs)
-    while True:
-        view_runs(&outputs, target, runs)
-        inputs.data = source.data
-        for a in range(AXES):
-            inputs.stride[a] = source.stride[a]
-        taps[0] = 0
-        fold.tap_count = 1
-        if step.kind != FOLD:
-            fold.tap_count = step.tap_count
-            memcpy(taps, worker.program.taps + step.first_tap, step.tap_count * sizeof(Py_ssize_t))
-            inputs.data += (window_start(&grid.axes[W], tile.start[W]) - tile.origin[W]) * source.stride[W]
-            inputs.stride[W] <<= step.halvings
-            inputs.stride[C] <<= step.halvings
-        for a in range(W, P, -1):
-            if clipped >> a & 1:
-                inputs.data += runs[a].first * source.stride[a]
-                inputs.stride[a] *= grid.axes[a].stride
-                fold.tap_count = spread_taps(
-                    taps, fold.tap_count, runs[a].count, source.stride[a] * grid.axes[a].dilation
-                )
-            else:
-                inputs.data += runs[a].at * source.stride[a]
-        if step.counts == TABULATED:
-            view_runs(&weights, &table, runs)
-        elif step.scaled:
-            divisor = divisor_of(worker.program, runs) if step.counts == BY_RUNS else step.numbers.divisor
-            if step.numbers.reciprocal:
-                fold.scale = <float>1 / divisor
-            else:
-                fold.divisor = divisor
-        issue_box(worker, &call, &inputs, &outputs, &weights if step.counts == TABULATED else &NO_VIEW)
-        if not next_runs(grid, tile, walked, runs):
-            return
+    for turn in range(1 + defers):
+        first_runs(worker.grid, &worker.tile, walked, target.extent, runs)
+        while True:
+            if turn == (defers and runs[W].clipped > 0):
+                fold_box(worker, step, &call, runs, source, target, &table)
+            if not next_runs(worker.grid, &worker.tile, walked, runs):
+                break
 
 
 cdef void roll_step(const Worker* worker, const Step* step, const View* source, const View* target) noexcept nogil:

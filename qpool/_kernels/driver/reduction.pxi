@@ -60,7 +60,7 @@ cdef class ReductionPlan(Plan):
         return 1 if phase else threads
 
     cdef bint work(
-        self, const uint8_t[::1] source, const uint8_t[::1] target, const uint8_t[::1] extra, const Share* share
+        self, const uint8_t[::1] source, const uint8_t[::1] target, const uint8_t[::1] extra, Share* share
     ) noexcept nogil:
         cdef bint in_parts = self.parts > 1 and share.phase == 0
         cdef Py_ssize_t parts = self.parts if in_parts else 1, units = self.tiles * parts, unit
@@ -77,7 +77,7 @@ cdef class ReductionPlan(Plan):
         if share.tape != NULL:
             share.tape.loops = worker.loops
             share.tape.watching = not worker.careful and may_drop_nan(&self.streams[self.stream_count - 1])
-        for unit in range(share_start(share, units, 0), share_start(share, units, 1)):
+        while (unit := claim(share, units)) >= 0:
             find_tile(worker.grid, unit // parts, &worker.tile)
             if self.peels and (unit == 0 or unit == units - 1):
                 self.peel(&worker, P, unit == 0 and self.steps[0].reach_before, unit == units - 1, first, output)
@@ -179,7 +179,7 @@ cdef void combine_results(
     call.op, call.source = stream.op, stream.type
     flat_fold(&call, first, result.data, size)
     taps[0] = 0
-    plain_fold(&call.details.fold, taps, spread_taps(taps, 1, count, stream.size))
+    plain_fold(&call.details.fold, taps, repeat_taps(taps, 1, count, stream.size))
     issue(worker, &call)
 
 

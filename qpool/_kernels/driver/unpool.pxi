@@ -47,7 +47,7 @@ cdef class UnpoolPlan(Plan):
         return 1 if self.nests[phase].split < 0 else threads
 
     cdef bint work(
-        self, const uint8_t[::1] source, const uint8_t[::1] target, const uint8_t[::1] extra, const Share* share
+        self, const uint8_t[::1] source, const uint8_t[::1] target, const uint8_t[::1] extra, Share* share
     ) noexcept nogil:
         cdef const Nest* nest = &self.nests[share.phase]
         cdef Py_ssize_t start[MAX_RANK]
@@ -58,7 +58,7 @@ cdef class UnpoolPlan(Plan):
         for axis in range(nest.rank):
             start[axis], end[axis] = 0, nest.extents[axis].size
             if axis == nest.split:
-                start[axis], end[axis] = share_start(share, end[axis], 0), share_start(share, end[axis], 1)
+                start[axis], end[axis] = share_start(share, end[axis], share.number), share_start(share, end[axis], share.number + 1)
             if start[axis] == end[axis]:
                 return True
             position[axis] = start[axis]

@@ -40,6 +40,9 @@ PRIMITIVE int is_tuned(Op op, Type source) {
     return op == WIDE_SUM ? source == U16 : source <= U16;
 }
 
+/* The most neighbours that two rounds of register shifts can combine, as no shift passes 16 bytes. */
+PRIMITIVE int widest_spread(Type lane) { return size_of(lane) == 1 ? 16 : size_of(lane) == 2 ? 12 : 8; }
+
 PRIMITIVE uint64_t swap_bytes(uint64_t bits, int size) {
     return size == 8 ? __builtin_bswap64(bits) : size == 4 ? __builtin_bswap32(bits) : size == 2 ? __builtin_bswap16(bits) : bits;
 }

@@ -188,6 +188,7 @@ cdef inline void fold_short_lines(
     block.width, block.columns[0], block.columns[1] = width, 0, line.length - lanes_in(lane_of(op, type))
     line.seeded, line.final = False, True
     for _ in range(lines.rows):
+        prefetch(line.target + PREFETCH_BYTES // 2)
         fold_columns(op, type, shape, block, fold, taps, line)
         line.source += lines.row[SOURCE]
         line.target += lines.row[TARGET]
@@ -257,7 +258,9 @@ cdef inline void fold_by_shape(Op op, Type type, const Lines* lines, const Fold*
     """Take a loop that is unrolled for the window, if there is one."""
     cdef Py_ssize_t count = fold.tap_count
     cdef bint whole = fold.halvings == 0 and is_tuned(op, type), paired = fold.paired and is_tuned(op, type)
-    if doubles_width(op, type) and fold.shift.divides:
+    if op < SUM and type != F16 and fold.spread > 1:
+        spread_by_shape(op, type, lines, fold)
+    elif doubles_width(op, type) and fold.shift.divides:
         average_pairs_by_count(op, type, lines, fold)
     elif whole and count == 2:
         fold_lines(op, type, Shape(2, 0, False, 2, 0), lines, fold)

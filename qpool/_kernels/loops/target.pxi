@@ -11,6 +11,7 @@ from qpool._kernels.engine cimport *
 include "lanes.pxi"
 include "fold.pxi"
 include "pairs.pxi"
+include "spread.pxi"
 include "divide.pxi"
 include "padding.pxi"
 include "glide.pxi"
