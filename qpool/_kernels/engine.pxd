@@ -37,6 +37,8 @@ cpdef enum Rounding:
 cpdef enum:
     LONGEST_ROLL = 7        # The most taps along an axis, for GLIDE and ROLL.
     LONGEST_SHORT_SEGMENT = 12  # Vectors. Up to this length, SEGMENTS reduces several windows together.
+    SEGMENT_ROUNDS = 32     # In a longer one, this many rounds of four loads are summed before they join the rest.
+    MOST_PASS_TAPS = 16
     MOST_SPREAD_TAPS = 6
     LONGEST_BLANK = 65536   # The most bytes in a row of a tile, for GLIDE.
 
@@ -70,7 +72,7 @@ cdef struct Fold:
     float divisor           # ... or divide them by this, unless it is zero ...
     bint root               # ... and take the square root.
     int channels            # For pairs of pixels.
-    Py_ssize_t group        # Take at most this many taps in one pass along a line.
+    int pass_taps           # Take the taps in passes of this many, unless it is zero.
     Shift shift
 
 
@@ -129,6 +131,6 @@ cdef struct Loops:
     void (*roll)(Op, Type, const Lines*, const Roll*) noexcept nogil
     void (*sweep)(Op, Type, const Lines*, const Spans*) noexcept nogil
     void (*segments)(Op, Type, const Lines*, const Spans*) noexcept nogil
-    void (*argmax)(Type, const Lines*, const Contest*) noexcept nogil
+    void (*argmax)(Op, Type, const Lines*, const Contest*) noexcept nogil
     void (*pick)(const Lines*, const Pick*) noexcept nogil
     void (*map)(Kind, Type, Type, const Lines*, const Numbers*) noexcept nogil

@@ -15,7 +15,7 @@ from qpool._planning.streams import Stream
 
 _MOST_FOLD_TAPS = 256  # Bytes can be summed this far in 16-bit lanes.
 _LONG_LINE = 8192
-_LONGEST_SEGMENT = 16384
+_LONGEST_SEGMENT = 65536
 
 # Additions in a row within one piece. Pieces add up to 50 more, and each may err by half an ulp of the sum of
 # magnitudes: 160 * 2**-24 < 1e-5 and 850 * 2**-53 < 1e-13.
@@ -97,7 +97,7 @@ def _too_long(grid: Grid, streams: Sequence[Stream], passes: Sequence[Pass], lan
         limit = _MOST_FOLD_TAPS if fused else _LONGEST_SEGMENT if step.kind == Kind.SEGMENTS else math.inf
         if taps_of(grid, step.axes) > limit:
             guilty = step.axes
-    chains = [longest_chain(grid, step, lanes) for step in passes]
+    chains = [longest_chain(grid, step, lanes, SIZE[streams[-1].type]) for step in passes]
     for stream in streams:
         if not stream.idempotent and sum(chains) > _LONGEST_CHAIN.get(stream.total(1), math.inf):
             guilty = passes[chains.index(max(chains))].axes
@@ -129,7 +129,9 @@ class _Tiler:
         limit: float = _TILE_INPUT
         if not any(axis.windows.clipped for axis in grid.axes):  # Without borders, no input is read twice.
             limit = min(max(_TILE_INPUT, whole / 8), 4 * _TILE_INPUT)
-        if self.threads > 1 and grid.pieces == 1:
+        if grid.pieces > 1 and columns.whole:  # A tile's pieces come in turn, so one window at a time reads in order.
+            limit = _TILE_BUFFER
+        elif self.threads > 1 and grid.pieces == 1:
             limit = min(limit, whole / min(self.threads, 4))
         line = (columns.kernel if last == Kind.SEGMENTS else columns.outputs * grid.channels) * self.itemsize
         guarded = self.narrow and (line < self.vector_bytes or last in (Kind.GLIDE, Kind.PAIRS))
@@ -149,7 +151,7 @@ class _Tiler:
             row = extent[W] * extent[C] * self.lane_size
             if self.narrow and step.kind != Kind.SEGMENTS:
                 row += self.vector_bytes
-                if self.passes[-1].kind == Kind.SLIDE:
+                if self.passes[-1].kind == Kind.SLIDE and step in self.passes[-2:]:
                     columns = self.grid.axes[W].windows
                     span = (tile[W] - 1) * columns.stride + (1 if W in step.axes else columns.extent)
                     row = span * extent[C] * self.lane_size + self.vector_bytes
@@ -186,20 +188,33 @@ class _Tiler:
         floor = 4 * shared if repeated and axis.windows.outputs > 1 else 1
         return max(floor, 16 * self.vector_bytes // self.grid.channels if number == W else 1, 1)
 
-    def _shrink_in_proportion(self, tile: list[int]) -> None:
-        """Long windows on several axes repeat least input in a tile of their own proportions, but with longer rows."""
-        shared = {number: self._shared(number) for number in (D, H, W) if self._shared(number) > 6}
-        least = {D: 1, H: 1, W: max(4 * self.vector_bytes // self.grid.channels, 1)}
-        while len(shared) > 1 and self._necessity(tile) > 1:
-            ratios = {
-                number: tile[number] / windows / (4 if number == W and self.narrow else 1)
-                for number, windows in shared.items()
-                if tile[number] > least[number]
-            }
-            if not ratios:
+    def _work(self, tile: Sequence[int]) -> float:
+        """Give the elements that the passes read for each result, with an allowance for starting each row."""
+        extent = [axis.reads(length) for axis, length in zip(self.grid.axes, tile, strict=True)]
+        work = 0
+        for step in self.passes:
+            work += math.prod(extent[:W]) * (extent[W] * extent[C] + 4 * self.vector_bytes // self.lane_size)
+            for number in step.axes:
+                extent[number] = tile[number]
+        return work / math.prod(tile)
+
+    def _shrink_long_windows(self, tile: list[int]) -> None:
+        """Fit long windows on several axes, cutting each time where that repeats least work for the memory saved."""
+        long = [number for number in (D, H, W) if self._shared(number) > 6]
+        if len(long) < 2 or self._necessity(tile) <= 1:
+            return
+        tile[P] = 1
+        for number in long:
+            tile[number] = self.grid.axes[number].windows.outputs
+        while (load := self._necessity(tile)) > 1:
+            work, choices = self._work(tile), []
+            for number in long:
+                shorter = [*tile[:number], tile[number] * 2 // 3, *tile[number + 1 :]]
+                if shorter[number] and (saving := load / self._necessity(shorter)) > 1:
+                    choices.append((math.log(self._work(shorter) / work) / math.log(saving), shorter))
+            if not choices:
                 return
-            longest = max(ratios, key=ratios.__getitem__)
-            tile[P], tile[longest] = 1, max(tile[longest] * 3 // 4, least[longest])
+            tile[:] = min(choices)[1]
 
     def cut(self) -> bool:
         tile = [axis.windows.outputs for axis in self.grid.axes]
@@ -211,9 +226,10 @@ class _Tiler:
             floors.insert(1, (C, max(granule, 256 // self.itemsize)))
         if cuttable_channels:
             entries = self.grid.entries * math.prod(tile[:C])
-            floors.append((C, max(2 * granule, min(_LONG_LINE // self.itemsize, channels * entries // self.threads))))
+            share = channels * entries * self.grid.pieces // self.threads
+            floors.append((C, max(2 * granule, min(_LONG_LINE // self.itemsize, share))))
         tiling.shrink(tile, floors, self._comfort)
-        self._shrink_in_proportion(tile)
+        self._shrink_long_windows(tile)
         floors = [(P, 1), (D, 1), *([(H, 2), (W, 8), *cuttable_channels] if self.rolls else []), (H, 1), (W, 1)]
         if not tiling.shrink(tile, floors + cuttable_channels, self._necessity):
             return False

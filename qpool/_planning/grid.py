@@ -158,11 +158,19 @@ def _join_whole(pooled: list[Axis]) -> list[Axis]:
 
 
 def _recut_whole(pooled: list[Axis], kept: list[Axis], channels: Axis) -> list[Axis]:
-    """Give a lone window that is a whole contiguous axis a shape that fills vectors better. May take a kept axis."""
+    """Give the windows of a lone contiguous axis a shape that fills vectors better. May alter `kept`."""
     pixel = channels.windows.size * channels.strides[SOURCE]
-    if len(pooled) != 1 or not pooled[0].windows.whole or pooled[0].strides[SOURCE] != pixel or pixel <= 0:
+    if len(pooled) != 1 or pooled[0].strides[SOURCE] != pixel or pixel <= 0:
         return pooled
-    size, strides = pooled[0].windows.size, pooled[0].strides
+    windows, strides = pooled[0].windows, pooled[0].strides
+    size = windows.kernel
+    if not windows.whole:
+        apart = windows.stride >= size and windows.dilation == 1 and not windows.clipped
+        if channels.windows.size == 1 or size < _LONG_AXIS or not apart:
+            return pooled
+        # Long windows are each a whole axis of their own.
+        kept.append(Axis(kept_axis(windows.outputs), (windows.stride * pixel, *strides[1:])))
+        pooled = [Axis(Windows(size, 1, size), strides)]
     if channels.windows.size == 1:
         # Tiny planes that follow each other are windows along one row.
         if size * pixel < 32 and kept and _continues(kept[-1], pooled[0], [SOURCE]):
@@ -171,7 +179,7 @@ def _recut_whole(pooled: list[Axis], kept: list[Axis], channels: Axis) -> list[A
             return [Axis(Windows(count * size, count, size, size), (pixel, *planes.strides[1:]))]
         return pooled
     # Many short pixels are summed as rows of several, and then along the one row that is left.
-    if size >= _LONG_AXIS and pixel < _RECUT_ROW // 2:
+    if size >= _LONG_AXIS and pixel < _RECUT_ROW // 4:
         widths = [width for width in range(2, min(2 * _RECUT_ROW // pixel, size // 8) + 1) if size % width == 0]
         if widths:
             width = min(widths, key=lambda width: _row_demerits(width * pixel))

@@ -15,7 +15,8 @@ from qpool._planning.steps import type_of
 
 _VECTOR_TYPES = (Type.U8, Type.I8, Type.U16, Type.I16, Type.I32, Type.F16, Type.F32)
 _MOST_VECTOR_TAPS = 65536
-_TILE_INPUT = 64 * 1024
+_TILE_INPUT = 256 * 1024
+_TILE_ACROSS_PLANES = 64 * 1024  # Measured: vectors that are gathered from several planes want them in cache.
 
 
 def numbered_axes(index: str, rank: int, spatial: Sequence[int]) -> list[int]:
@@ -62,11 +63,12 @@ def plan_argmax(index: str, spatial: Sequence[int], windows: Sequence[Windows], 
     vectorised = vectorised and taps <= _MOST_VECTOR_TAPS and largest_label < 2**31
     threads = tiling.useful_threads(math.prod(forms[1].shape) * (taps + 4) / (4 if vectorised else 1))
 
-    limit = min(_TILE_INPUT, math.prod(forms[0].shape) * dtype.itemsize / min(threads, 4))
     tile = [axis.windows.outputs for axis in grid.axes]
     # Where rows are too short for a vector, or have borders, vectors lie across planes or rows instead.
     lanes = target.vector_bytes // 4
     planes = lanes if max(tile[H], tile[W], tile[C]) < 2 * lanes else 1
+    limit: float = _TILE_INPUT if planes == 1 else _TILE_ACROSS_PLANES
+    limit = min(limit, math.prod(forms[0].shape) * dtype.itemsize / min(threads, 4))
     floors = [(P, planes), (D, 1), (H, 1 if tile[C] >= lanes else lanes), (W, 64 if tile[C] < lanes else 1), (C, 128)]
     tiling.shrink(
         tile,

@@ -8,17 +8,12 @@ from collections.abc import Sequence
 
 from qpool._kernels import engine
 from qpool._kernels.engine import Kind, Op, Type
-from qpool._planning.geometry import ceil_div
 from qpool._planning.grid import C, Grid, W
-from qpool._planning.passes import Pass, plan_slide, taps_of, widest_spread
+from qpool._planning.passes import Pass, pass_taps, plan_slide, taps_of, widest_spread
 from qpool._planning.steps import SIZE, Step
 from qpool._planning.streams import Stream
 
 _ANY_VECTOR = 64
-
-# Measured: prefetchers follow only so many long lines at once, so many taps are taken in groups.
-_LONG_LINE = 1024
-_MOST_STREAMS = 8
 
 
 def shortest_line(grid: Grid, step: Step, packed_pixels: bool) -> int:
@@ -42,7 +37,8 @@ def shortest_line(grid: Grid, step: Step, packed_pixels: bool) -> int:
 
 
 def is_short(grid: Grid, step: Step, vector_bytes: int, packed_pixels: bool = True) -> bool:
-    return shortest_line(grid, step, packed_pixels) * SIZE[step.target] < vector_bytes
+    loads_whole = step.kind == Kind.SEGMENTS and step.source != Type.F16
+    return shortest_line(grid, step, packed_pixels) * SIZE[step.source if loads_whole else step.target] < vector_bytes
 
 
 def overwrites(grid: Grid, step: Step, vector_bytes: int, packed_pixels: bool = True) -> bool:
@@ -70,7 +66,6 @@ def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], vector_bytes: int)
         if source <= Type.I16 and not stream.idempotent:
             op = Op.WIDE_SUM if stream.total(reduced * ahead) == Type.I32 else Op.SUM
         step = Step(kind, source, engine.lane_type(op, source), op=op, axes=sum(1 << number for number in axes))
-        step.group = _taps_in_group(grid, step, axes)
         if kind == Kind.SLIDE:
             _add_slide(steps, step, grid, stream, vector_bytes)
         elif kind == Kind.PAIRS:
@@ -78,20 +73,12 @@ def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], vector_bytes: int)
             steps.append(step)
         else:
             step.gap = vector_bytes if overwrites(grid, step, vector_bytes) else 0
+            step.pass_taps = pass_taps(grid, Pass(kind, axes), SIZE[source])
             steps.append(step)
         source, op = step.target, min(op, Op.SUM)
     if passes[-1].kind == Kind.SLIDE and windows.stride >> steps[-1].halvings > 1:
         steps.append(Step(Kind.PICK, source, source, axes=1 << W, halvings=steps[-1].halvings))
     return steps
-
-
-def _taps_in_group(grid: Grid, step: Step, axes: tuple[int, ...]) -> int:
-    taps, columns = taps_of(grid, axes), grid.axes[W]
-    line = grid.axes[C].longest_tile * (1 if W in axes else columns.reads(columns.longest_tile)) * SIZE[step.source]
-    if step.kind != Kind.FOLD or line < _LONG_LINE or taps <= 9:
-        return engine.MAX_TAPS
-    streams = _MOST_STREAMS + 4 * (SIZE[step.source] == 1)  # Each group of bytes also costs a widening.
-    return ceil_div(taps, ceil_div(taps, streams))
 
 
 def _add_slide(steps: list[Step], step: Step, grid: Grid, stream: Stream, vector_bytes: int) -> None:

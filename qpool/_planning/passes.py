@@ -14,6 +14,9 @@ from qpool._planning.grid import Axis, D, Grid, H, W
 
 _STORE = 2
 _PIECE, _TAPS_IN_PIECE = 1000, 100  # What it costs to list many taps, and to cut them into pieces.
+_SWEEP_WINDOW = 6  # What a sweep spends on finding each window.
+_PASS_TAPS = 7
+_LONG_LINE = 512  # Measured: the bytes from which a line is worth several passes.
 _RADIX = 4  # Taps in each rung of a ladder.
 _LONGEST_PLAIN_SLIDE = 10
 _LONGEST_UNSPREAD = 7
@@ -89,12 +92,12 @@ def _cover(length: int, block: int) -> list[int]:
     return [*range(0, length - block, block), length - block]
 
 
-def _one_axis(grid: Grid, number: int) -> tuple[float, Pass]:
-    """Give the cost of a result vector, and the pass, for an axis across which vectors lie."""
+def _one_axis(grid: Grid, number: int, vectors: int) -> tuple[float, Pass]:
+    """Give the cost of a result vector, and the pass, for an axis across which lines of so many vectors lie."""
     axis = grid.axes[number]
     windows = axis.windows
     if windows.dilation == 1 and not windows.adaptive:
-        sweep = 2 * windows.stride + 1 + 2 * _STORE + axis.piece / windows.outputs
+        sweep = 2 * windows.stride + 1 + 2 * _STORE + axis.piece / windows.outputs + _SWEEP_WINDOW / min(vectors, 8)
         if sweep < axis.piece + _STORE:
             return sweep, Pass(Kind.SWEEP, (number,))
     return axis.piece + _STORE, Pass(Kind.FOLD, (number,))
@@ -104,14 +107,14 @@ def _shrinkage(axis: Axis) -> float:
     return axis.reads(axis.windows.outputs) / axis.windows.outputs
 
 
-def _across_rows(grid: Grid, axes: tuple[int, ...]) -> Choice:
+def _across_rows(grid: Grid, axes: tuple[int, ...], vectors: int) -> Choice:
     """Give the cost of a result vector, and the passes, for the pooled axes outside the rows."""
     if not axes:
         return 0, []
-    cost, last = _one_axis(grid, axes[-1])
+    cost, last = _one_axis(grid, axes[-1], vectors)
     if len(axes) == 1:
         return cost, [last]
-    first_cost, first = _one_axis(grid, D)
+    first_cost, first = _one_axis(grid, D, vectors)
     apart = first_cost * _shrinkage(grid.axes[H]) + cost, [first, last]
     together = grid.axes[D].piece * grid.axes[H].piece + _STORE, [Pass(Kind.FOLD, axes)]
     return together if together[0] <= apart[0] else apart
@@ -123,12 +126,12 @@ def choose_passes(grid: Grid, machine: Machine) -> Choice:
     windows = columns.windows
     outer = tuple(number for number in (D, H) if not grid.axes[number].windows.kept)
     outer_taps = grid.axes[D].piece * grid.axes[H].piece
-    outer_cost, outer_passes = _across_rows(grid, outer)
     row_vectors = ceil_div(columns.reads(windows.outputs) * channels, lanes)
+    outer_cost, outer_passes = _across_rows(grid, outer, row_vectors)
     outer_cost *= row_vectors
 
     pixel_vectors = windows.outputs * ceil_div(channels, lanes)
-    cost, last = _one_axis(grid, W)
+    cost, last = _one_axis(grid, W, ceil_div(channels, lanes))
     if channels < machine.most_lanes:  # A sweep would overwrite neighbouring pixels that are shorter than a vector.
         cost, last = columns.piece + _STORE + (channels < lanes), Pass(Kind.FOLD, (W,))
     taps = outer_taps * columns.piece
@@ -172,12 +175,12 @@ def _small_window_choices(grid: Grid, machine: Machine, outer: tuple[int, ...], 
     glides = glides and max(windows.before, windows.overrun) <= half
     vectors = ceil_div(windows.outputs * channels, machine.lanes)
     if glides and channels == 1 and (machine.stays_tuned or not outer):
-        cost, passes = _across_rows(grid, outer)
+        cost, passes = _across_rows(grid, outer, row_vectors)
         yield cost * row_vectors + (stride + half + _STORE) * vectors, [*passes, Pass(Kind.GLIDE, (W,))]
     square = _is_small(rows) and (rows.windows.kernel, rows.windows.stride) == (kernel, stride)
     if not square or not (machine.stays_tuned or outer == (H,)):
         return
-    cost, passes = _across_rows(grid, outer[:-1])
+    cost, passes = _across_rows(grid, outer[:-1], row_vectors)
     cost *= row_vectors * _shrinkage(rows)
     interleaved = stride == 1 and kernel <= 5
     if glides and (channels == 1 or (interleaved and machine.has_byte_shuffle)):
@@ -199,11 +202,20 @@ def taps_of(grid: Grid, axes: tuple[int, ...]) -> int:
     return math.prod(grid.axes[number].piece for number in axes)
 
 
-def longest_chain(grid: Grid, step: Pass, lanes: int) -> int:
+def pass_taps(grid: Grid, step: Pass, itemsize: int) -> int:
+    """Give the taps that a fold takes in one pass along a line, or 0 for all. Tiles do not change it."""
+    pixels = 1 if W in step.axes else grid.axes[W].reads(grid.axes[W].windows.outputs)
+    if step.kind != Kind.FOLD or pixels * grid.channels * itemsize < _LONG_LINE:
+        return 0
+    return _PASS_TAPS
+
+
+def longest_chain(grid: Grid, step: Pass, lanes: int, itemsize: int) -> int:
     """Bound the number of additions in a row that one element of a sum goes through in a pass."""
     taps = taps_of(grid, step.axes)
     if step.kind == Kind.SEGMENTS:
-        return taps // (4 * lanes) + engine.LONGEST_SHORT_SEGMENT + 6
+        return taps // (4 * engine.SEGMENT_ROUNDS * lanes) + engine.SEGMENT_ROUNDS + 12
     if step.kind == Kind.SLIDE and step.axes == (W,):
         return min(taps, 4 * taps.bit_length())
-    return taps
+    each = pass_taps(grid, step, itemsize)
+    return min(taps, taps // each + max(each, 9)) if each else taps

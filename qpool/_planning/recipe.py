@@ -38,7 +38,7 @@ class StreamLayout:
 
 
 def plan_reduction(reduction: Reduction, windows: Sequence[Windows], source: Form, result: Form) -> engine.Plan:
-    largest_buffer = _MOST_SCRATCH * 3 // 10
+    largest_buffer = _MOST_SCRATCH // 2
     while True:
         grid = arrange(windows, [source, result], join_whole=True)
         target = targets.for_lines(grid.line_bytes(source.dtype.itemsize))

@@ -72,7 +72,7 @@ class Step:
     margins: bool = False
     reach: int = 0
     reach_before: int = 0
-    group: int = 1
+    pass_taps: int = 0
     shift: Shift = field(default_factory=Shift)
     halvings: int = 0
     paired: bool = False

@@ -110,21 +110,30 @@ cdef class ArgmaxPlan(Plan):
     ) noexcept nogil:
         cdef char* data[3]
         cdef Py_ssize_t number
-        cdef Run runs[AXES]
+        cdef bint watching = NAN_FLAG_WORKS and self.search.vectorised and self.search.type >= F16
         cdef Tile tile
         data[SOURCE] = <char*>&source[share.origin[SOURCE]]
         data[TARGET] = <char*>&target[share.origin[TARGET]]
         data[EXTRA] = <char*>&extra[share.origin[EXTRA]]
+        take_nan_flag()
         while (number := claim(share, self.tiles)) >= 0:
             find_tile(&self.grid, number, &tile)
-            first_runs(&self.grid, &tile, POOLED, tile.extent, runs)
-            while True:
-                self.search_box(data, &tile, runs, share.scratch)
-                if not next_runs(&self.grid, &tile, POOLED, runs):
-                    break
+            if watching:
+                self.search_tile(BARE_MAX, data, &tile, share.scratch)
+                watching = not take_nan_flag()
+            if not watching:
+                self.search_tile(MAX, data, &tile, share.scratch)
         return True
 
-    cdef void search_box(self, char** data, const Tile* tile, const Run* runs, char* scratch) noexcept nogil:
+    cdef void search_tile(self, Op op, char** data, const Tile* tile, char* scratch) noexcept nogil:
+        cdef Run runs[AXES]
+        first_runs(&self.grid, tile, POOLED, tile.extent, runs)
+        while True:
+            self.search_box(op, data, tile, runs, scratch)
+            if not next_runs(&self.grid, tile, POOLED, runs):
+                return
+
+    cdef void search_box(self, Op op, char** data, const Tile* tile, const Run* runs, char* scratch) noexcept nogil:
         cdef const Axis* axis
         cdef Py_ssize_t offset[4]
         cdef Py_ssize_t stride[AXES][4]
@@ -177,7 +186,7 @@ cdef class ArgmaxPlan(Plan):
                     lines.data[operand] += outer * stride[order[0]][operand] + inner * stride[order[1]][operand]
                 contest.index = offset[INDEX] + outer * stride[order[0]][INDEX] + inner * stride[order[1]][INDEX]
                 if vectorised:
-                    self.loops.argmax(self.search.type, &lines, &contest)
+                    self.loops.argmax(op, self.search.type, &lines, &contest)
                 else:
                     search_by_size(&self.search, &lines, &taps, &contest)
 

@@ -11,9 +11,8 @@ cdef struct Step:
     Py_ssize_t first_tap, tap_count  # Its offsets along a row, in the program's table (SLIDE and LADDER).
     Py_ssize_t reach       # Bytes that it reads past a row's last element (GUARD) or past each result (LADDER).
     Py_ssize_t reach_before
-    Py_ssize_t group       # Taps in one pass along a line.
     Shift shift
-    int halvings, spread
+    int halvings, spread, pass_taps
     bint paired, scaled
     Counts counts
     Numbers numbers

@@ -12,7 +12,7 @@ cdef Py_ssize_t repeat_taps(Py_ssize_t* taps, Py_ssize_t count, Py_ssize_t repea
 
 cdef inline void plain_fold(Fold* fold, const Py_ssize_t* taps, Py_ssize_t count) noexcept nogil:
     memset(fold, 0, sizeof(Fold))
-    fold.taps, fold.tap_count, fold.group, fold.scale = taps, count, MAX_TAPS, 1
+    fold.taps, fold.tap_count, fold.scale = taps, count, 1
 
 
 cdef inline int clipped_axes(const Step* step) noexcept nogil:
@@ -28,7 +28,7 @@ cdef void fold_box(
     cdef Fold* fold = &call.details.fold
     cdef View inputs, outputs, weights
     cdef float divisor
-    cdef int a
+    cdef int i, a
     view_runs(&outputs, target, runs)
     inputs.data = source.data
     for a in range(AXES):
@@ -41,13 +41,15 @@ cdef void fold_box(
         inputs.data += (window_start(&axes[W], worker.tile.start[W]) - worker.tile.origin[W]) * source.stride[W]
         inputs.stride[W] <<= step.halvings
         inputs.stride[C] <<= step.halvings
-    for a in range(W, P, -1):
+    for i in range(3):
+        a = W - i if step.pass_taps else D + i  # Either way, loads that follow each other are from different rows.
         if clipped_axes(step) >> a & 1:
             inputs.data += runs[a].first * source.stride[a]
             inputs.stride[a] *= axes[a].stride
             fold.tap_count = repeat_taps(taps, fold.tap_count, runs[a].count, source.stride[a] * axes[a].dilation)
         else:
             inputs.data += runs[a].at * source.stride[a]
+    fold.pass_taps = step.pass_taps if fold.tap_count > max(step.pass_taps, 9) else 0
     if step.counts == TABULATED:
         view_runs(&weights, table, runs)
     elif step.scaled:
@@ -72,7 +74,7 @@ cdef void fold_step(Worker* worker, const Step* step, const View* source, const 
     begin_call(&call, worker, step)
     plain_fold(fold, NULL, 0)
     fold.halvings, fold.paired, fold.spread, fold.root = step.halvings, step.paired, step.spread, step.numbers.root
-    fold.channels, fold.group, fold.shift = worker.grid.axes[C].size, step.group, step.shift
+    fold.channels, fold.shift = worker.grid.axes[C].size, step.shift
     if step.counts == TABULATED:
         tabulate_counts(worker, True, &table)
     for turn in range(1 + defers):

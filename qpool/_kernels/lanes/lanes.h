@@ -148,6 +148,11 @@ PRIMITIVE vec multiply(Type lane, vec a, vec b) {
 #include "plain.h"
 #endif
 
+#ifndef HAS_BLEND /* For 32-bit lanes. */
+PRIMITIVE vec not_at_most(vec a, vec b) { return ~(vec)((f32v)a <= (f32v)b); }
+PRIMITIVE vec blend(vec mask, vec yes, vec no) { return choose(mask, yes, no); }
+#endif
+
 /* The value that leaves any other unchanged under `op`. */
 PRIMITIVE vec identity(Op op, Type lane) {
     int low = op == MAX || op == BARE_MAX;
@@ -174,16 +179,13 @@ PRIMITIVE vec load_lanes(Op op, Type source, const void *from) {
     return op == SQUARES ? multiply(lane, v, v) : v;
 }
 
-/* One round of an argmax in 32-bit lanes: `value` and its label take over if it is greater, or the first NaN. */
-PRIMITIVE void challenge(Type lane, vec value, vec label, vec *best, vec *best_label) {
-#ifdef CHALLENGE_BY_BLENDING
-    challenge_by_blending(lane, value, label, best, best_label);
-#else
-    vec wins = greater(I32, value, *best);
-    if (lane == F32) wins = ~(vec)((f32v)value <= (f32v)*best) & (vec)((f32v)*best == (f32v)*best);
-    *best = choose(wins, value, *best);
-    *best_label = choose(wins, label, *best_label);
-#endif
+/* One round of an argmax in 32-bit lanes: `value` and its label take over if it is greater or, under MAX, the first NaN.
+ * BARE_MAX is quicker, as the next round need not wait for the comparison. */
+PRIMITIVE void challenge(Op op, Type lane, vec value, vec label, vec *best, vec *best_label) {
+    int careful = lane == F32 && op == MAX;
+    vec wins = careful ? not_at_most(value, *best) & (vec)((f32v)*best == (f32v)*best) : greater(lane, value, *best);
+    *best = careful ? blend(wins, value, *best) : combine(op, lane, value, *best);
+    *best_label = blend(wins, label, *best_label);
 }
 
 /* What `masked` needs to keep the lanes that are all ones in `inside`, and give the identity in the others.
@@ -196,12 +198,6 @@ PRIMITIVE vec make_mask(Op op, Type lane, vec inside) {
 
 PRIMITIVE vec masked(Op op, Type lane, vec v, vec mask) {
     return masks_by_extreme(op, lane) ? combine(op ^ 1, lane, mask, v) : choose(mask, v, identity(op, lane));
-}
-
-/* 32-bit lanes whose total is that of one whole vector of 8- or 16-bit elements. */
-PRIMITIVE vec load_partial_sums(Type source, const void *from) {
-    vec pairs = pair_sums(source, load(from));
-    return size_of(source) == 1 ? pair_sums(I16, pairs) : pairs;
 }
 
 /* As `alternate` for 32-bit lanes, but with the even lanes of `a` and the odd lanes of `b`. */

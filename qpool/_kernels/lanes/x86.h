@@ -216,12 +216,12 @@ PRIMITIVE vec widen_half(int second, vec v) {
 
 PRIMITIVE vec root_f32(vec v) { return (vec)X86(sqrt_ps)((f32v)v); }
 
-#if VECTOR_BYTES == 32 /* gcc makes twice the instructions of the portable form, and tests the intrinsic's mask again. */
-#define CHALLENGE_BY_BLENDING
-PRIMITIVE void challenge_by_blending(Type lane, vec value, vec label, vec *best, vec *best_label) {
-    f32v a = (f32v)value, b = (f32v)*best, wins = (f32v)greater(I32, value, *best);
-    if (lane == F32) wins = _mm256_and_ps(_mm256_cmp_ps(a, b, _CMP_NLE_UQ), _mm256_cmp_ps(b, b, _CMP_ORD_Q));
-    __asm__("vblendvps %3, %2, %1, %0" : "=x"(*best) : "x"(b), "x"(a), "x"(wins));
-    __asm__("vblendvps %3, %2, %1, %0" : "=x"(*best_label) : "x"(*best_label), "x"(label), "x"(wins));
+#if VECTOR_BYTES == 32 /* gcc makes twice the instructions of the portable forms, and tests the intrinsic's mask again. */
+#define HAS_BLEND
+PRIMITIVE vec not_at_most(vec a, vec b) { return (vec)_mm256_cmp_ps((f32v)a, (f32v)b, _CMP_NLE_UQ); }
+
+PRIMITIVE vec blend(vec mask, vec yes, vec no) {
+    __asm__("vblendvps %3, %2, %1, %0" : "=x"(no) : "x"(no), "x"(yes), "x"(mask));
+    return no;
 }
 #endif

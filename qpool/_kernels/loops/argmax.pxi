@@ -1,8 +1,13 @@
 # Argmax of many windows at once, one to a 32-bit lane. All of them have their taps at the same offsets.
 
 cdef enum Access:
-    CONTIGUOUS, EVERY_OTHER, SCATTERED
+    CONTIGUOUS_BLOCKS, CONTIGUOUS, EVERY_OTHER, SCATTERED
     SQUARE_BY_ROWS, SQUARE_BY_COLUMNS  # 2 x 2 at a stride of two along a line, in either order of taps.
+
+
+cdef inline int width_of(Access access) noexcept nogil:
+    """Give the vectors of windows that are searched together."""
+    return 4 if access == CONTIGUOUS_BLOCKS else 1
 
 
 cdef inline vec widen(Type type, const void* source) noexcept nogil:
@@ -13,7 +18,7 @@ cdef inline vec load_tap(Type type, Access access, const char* source, Py_ssize_
     """Load one element for each lane, and no byte outside the first to the last of them."""
     cdef Py_ssize_t lanes = lanes_in(I32)
     cdef vec first, second
-    if access == CONTIGUOUS:
+    if access <= CONTIGUOUS:
         return widen(type, source)
     if access == EVERY_OTHER:
         # The second load starts one element early, so it ends on the last that is needed and holds them in odd lanes.
@@ -67,58 +72,65 @@ cdef inline void load_pairs(Type type, const char* source, vec* pair) noexcept n
 
 
 cdef inline void find_best(
-    Type type, Access access, const Contest* contest, const char* source, Py_ssize_t step, vec* best, vec* labels
+    Op op, Type type, Access access, const Contest* contest, const char* source, Py_ssize_t step, vec* best,
+    vec* labels,
 ) noexcept nogil:
     """The labels of squares are left in the order that `alternate` gives."""
     cdef Type lane = F32 if type >= F16 else I32
     cdef vec square[4]
     cdef vec value
-    cdef Py_ssize_t tap
-    labels[0] = splat_i32(contest.labels[0])
+    cdef Py_ssize_t tap, advance = lanes_in(I32) * size_of(type)
+    cdef int j
+    for j in range(width_of(access)):
+        labels[j] = splat_i32(contest.labels[0])
     if access < SQUARE_BY_ROWS:
-        best[0] = load_tap(type, access, source + contest.taps[0], step)
+        for j in range(width_of(access)):
+            best[j] = load_tap(type, access, source + contest.taps[0] + j * advance, step)
         for tap in range(1, contest.tap_count):
-            value = load_tap(type, access, source + contest.taps[tap], step)
-            challenge(lane, value, splat_i32(contest.labels[tap]), best, labels)
+            for j in range(width_of(access)):
+                value = load_tap(type, access, source + contest.taps[tap] + j * advance, step)
+                challenge(op, lane, value, splat_i32(contest.labels[tap]), &best[j], &labels[j])
         return
     load_pairs(type, source + contest.taps[0], &square[0])
     load_pairs(type, source + contest.taps[3] - size_of(type), &square[2])
     if access == SQUARE_BY_COLUMNS:
         square[1], square[2] = square[2], square[1]
     for tap in range(1, 4):
-        challenge(lane, square[tap], splat_i32(contest.labels[tap]), &square[0], labels)
+        challenge(op, lane, square[tap], splat_i32(contest.labels[tap]), &square[0], labels)
     best[0] = in_order(square[0])
 
 
 cdef inline void argmax_lines(
-    Type type, Access access, bint plain, bint narrow, const Lines* given_lines, const Contest* given
+    Op op, Type type, Access access, bint plain, bint narrow, const Lines* given_lines, const Contest* given
 ) noexcept nogil:
     """Requires lines of at least one vector. Narrow indices must not grow along a line.
 
-    A `plain` copy of the loop takes four taps and contiguous results.
+    A `plain` copy of the loop takes four taps. It needs contiguous results, as blocks do.
     """
     cdef Lines lines = given_lines[0]
     cdef Contest contest = given[0]
     cdef Py_ssize_t lanes = lanes_in(I32), step = lines.step[SOURCE], plane, row, column, tap
-    cdef Py_ssize_t ahead = prefetch_distance(&lines), last = lines.length - lanes
+    cdef Py_ssize_t ahead = prefetch_distance(&lines), block = width_of(access) * lanes, first
     cdef int64_t index
     cdef int64_t ramp[16]
     cdef vec growth[2]
     cdef vec firsts[2]
-    cdef vec best, labels
+    cdef vec best[4]
+    cdef vec labels[4]
     cdef const char* source
     cdef const char* at
     cdef char* values
     cdef char* indices
     cdef Py_ssize_t four_taps[4]
     cdef int32_t four_labels[4]
-    cdef int half
+    cdef int half, j
     if plain:
         for tap in range(4):
             four_taps[tap], four_labels[tap] = given.taps[tap], given.labels[tap]
         contest.taps, contest.labels, contest.tap_count = four_taps, four_labels, 4
+    if plain or access == CONTIGUOUS_BLOCKS:
         lines.step[TARGET], lines.step[EXTRA] = size_of(type), 4 if narrow else 8
-        step = size_of(type) * (1 + (access != CONTIGUOUS))
+        step = size_of(type) * (1 + (access > CONTIGUOUS))
     for column in range(lanes):
         ramp[column] = column * contest.index_step
     memcpy(growth, ramp, sizeof(growth))
@@ -127,63 +139,71 @@ cdef inline void argmax_lines(
         values, indices = line_at(&lines, TARGET, plane, 0), line_at(&lines, EXTRA, plane, 0)
         index = contest.index + plane * contest.index_plane
         for row in range(lines.rows):
-            column = 0
-            while column >= 0:
-                at = opaque(source + column * step)
-                find_best(type, access, &contest, at, step, &best, &labels)
+            first = 0
+            while first >= 0:
+                at = opaque(source + first * step)
+                find_best(op, type, access, &contest, at, step, best, labels)
                 if plain:
-                    prefetch(at + contest.taps[0] + ahead + column * step * (access == CONTIGUOUS))
-                    prefetch(at + contest.taps[3] + ahead + column * step * (access == CONTIGUOUS))
-                for half in range(2):
-                    firsts[half] = add(I64, splat_i64(index + column * contest.index_step), growth[half])
-                if narrow:
-                    firsts[0] = splat_i32(<int32_t>index)
-                store_values(type, values + column * lines.step[TARGET], lines.step[TARGET], best)
-                store_indices(
-                    indices + column * lines.step[EXTRA], lines.step[EXTRA], narrow, access >= SQUARE_BY_ROWS, labels,
-                    firsts,
-                )
-                column = next_block(column, lanes, last)
+                    prefetch(at + contest.taps[0] + ahead + first * step * (access == CONTIGUOUS))
+                    prefetch(at + contest.taps[3] + ahead + first * step * (access == CONTIGUOUS))
+                for j in range(width_of(access)):
+                    column = first + j * lanes
+                    for half in range(2):
+                        firsts[half] = add(I64, splat_i64(index + column * contest.index_step), growth[half])
+                    if narrow:
+                        firsts[0] = splat_i32(<int32_t>index)
+                    store_values(type, values + column * lines.step[TARGET], lines.step[TARGET], best[j])
+                    store_indices(
+                        indices + column * lines.step[EXTRA], lines.step[EXTRA], narrow, access >= SQUARE_BY_ROWS,
+                        labels[j], firsts,
+                    )
+                first = next_block(first, block, lines.length - block)
             source += lines.row[SOURCE]
             values += lines.row[TARGET]
             indices += lines.row[EXTRA]
             index += contest.index_row
 
 
-cdef inline void argmax_by_access(Type type, const Lines* lines, const Contest* contest) noexcept nogil:
+cdef inline void argmax_by_access(Op op, Type type, const Lines* lines, const Contest* contest) noexcept nogil:
     cdef const Py_ssize_t* taps = contest.taps
-    cdef Py_ssize_t size = size_of(type), step = lines.step[SOURCE]
+    cdef Py_ssize_t size = size_of(type), step = lines.step[SOURCE], block = width_of(CONTIGUOUS_BLOCKS) * lanes_in(I32)
     cdef bint narrow = contest.narrow
-    cdef bint plain = contest.tap_count == 4 and lines.step[TARGET] == size and lines.step[EXTRA] == 8 - 4 * narrow
-    cdef bint halves = plain and step == 2 * size
+    cdef bint packed = lines.step[TARGET] == size and lines.step[EXTRA] == 8 - 4 * narrow
+    cdef bint plain = packed and contest.tap_count == 4, halves = plain and step == 2 * size
     if step == size and plain and narrow:
-        argmax_lines(type, CONTIGUOUS, True, True, lines, contest)
+        argmax_lines(op, type, CONTIGUOUS, True, True, lines, contest)
     elif step == size and plain:
-        argmax_lines(type, CONTIGUOUS, True, False, lines, contest)
+        argmax_lines(op, type, CONTIGUOUS, True, False, lines, contest)
+    elif step == size and packed and (lines.length % block == 0 or lines.length > 3 * block):
+        argmax_lines(op, type, CONTIGUOUS_BLOCKS, False, narrow, lines, contest)
     elif step == size:
-        argmax_lines(type, CONTIGUOUS, False, narrow, lines, contest)
+        argmax_lines(op, type, CONTIGUOUS, False, narrow, lines, contest)
     elif halves and not narrow and taps[1] - taps[0] == size and taps[3] - taps[2] == size:
-        argmax_lines(type, SQUARE_BY_ROWS, True, False, lines, contest)
+        argmax_lines(op, type, SQUARE_BY_ROWS, True, False, lines, contest)
     elif halves and taps[2] - taps[0] == size and taps[3] - taps[1] == size:
-        argmax_lines(type, SQUARE_BY_COLUMNS, True, narrow, lines, contest)
+        argmax_lines(op, type, SQUARE_BY_COLUMNS, True, narrow, lines, contest)
     elif step == 2 * size and contest.dense:
-        argmax_lines(type, EVERY_OTHER, False, narrow, lines, contest)
+        argmax_lines(op, type, EVERY_OTHER, False, narrow, lines, contest)
     else:
-        argmax_lines(type, SCATTERED, False, narrow, lines, contest)
+        argmax_lines(op, type, SCATTERED, False, narrow, lines, contest)
 
 
-cdef void argmax_entry(Type type, const Lines* lines, const Contest* contest) noexcept nogil:
-    if type == F32:
-        argmax_by_access(F32, lines, contest)
+cdef void argmax_entry(Op op, Type type, const Lines* lines, const Contest* contest) noexcept nogil:
+    if type == F32 and op == BARE_MAX:
+        argmax_by_access(BARE_MAX, F32, lines, contest)
+    elif type == F16 and op == BARE_MAX:
+        argmax_by_access(BARE_MAX, F16, lines, contest)
+    elif type == F32:
+        argmax_by_access(MAX, F32, lines, contest)
     elif type == F16:
-        argmax_by_access(F16, lines, contest)
+        argmax_by_access(MAX, F16, lines, contest)
     elif type == U8:
-        argmax_by_access(U8, lines, contest)
+        argmax_by_access(MAX, U8, lines, contest)
     elif type == I8:
-        argmax_by_access(I8, lines, contest)
+        argmax_by_access(MAX, I8, lines, contest)
     elif type == U16:
-        argmax_by_access(U16, lines, contest)
+        argmax_by_access(MAX, U16, lines, contest)
     elif type == I16:
-        argmax_by_access(I16, lines, contest)
+        argmax_by_access(MAX, I16, lines, contest)
     else:
-        argmax_by_access(I32, lines, contest)
+        argmax_by_access(MAX, I32, lines, contest)

@@ -3,9 +3,13 @@
 # The last vector of a line overlaps the one before it, so there is no scalar tail. A line shorter than one vector is
 # read and written as a whole vector, in rising order: the planner allows that only where the excess is harmless.
 
+cdef enum:
+    IN_PASSES = -1
+
+
 cdef struct Shape:
     # The constants that a copy of the loop is specialised for.
-    int taps      # Zero for any number.
+    int taps      # Zero for any number at once, or IN_PASSES.
     int halvings
     bint paired
     int width     # The most vectors in a block.
@@ -13,9 +17,13 @@ cdef struct Shape:
 
 
 cdef struct Taps:
-    # Every `spacing`-th offset.
     const Py_ssize_t* offsets
-    Py_ssize_t count, spacing
+    Py_ssize_t count
+
+
+cdef enum Finish:
+    # What becomes of float32 sums.
+    SUMS, SCALED, ELABORATE
 
 
 cdef struct Line:
@@ -23,9 +31,9 @@ cdef struct Line:
     const char* weights
     char* target
     Py_ssize_t length
-    bint seeded, final  # The target holds the result of earlier taps; no taps come after these.
-    bint elaborate      # Means need more than the scale.
-    vec last_seed       # What its last vector held, before the one that it overlaps was written.
+    Finish finish
+    bint seeded     # A constant: the target holds the result of earlier taps.
+    vec last_seed   # What its last vector held, before the one that it overlaps was written.
 
 
 cdef struct Block:
@@ -52,7 +60,7 @@ cdef inline void fold_block(
         totals[j] = load_lanes(op, type, starts[j // half] + taps.offsets[0] + j % half * lanes_in(lane) * size_of(type))
     for tap in range(1, taps.count):
         for j in range(block.width):
-            offset = taps.offsets[tap * taps.spacing] + j % half * lanes_in(lane) * size_of(type)
+            offset = taps.offsets[tap] + j % half * lanes_in(lane) * size_of(type)
             totals[j] = combine(op, lane, totals[j], load_lanes(op, type, starts[j // half] + offset))
 
 
@@ -77,7 +85,7 @@ cdef inline void sum_split_block(
         whole[j] = upper[j] = splat_i32(0)
     for tap in range(taps.count):
         for j in range(2 * half):
-            pairs = load_once(starts[j // half] + taps.offsets[tap * taps.spacing] + j % half * VECTOR_BYTES)
+            pairs = load_once(starts[j // half] + taps.offsets[tap] + j % half * VECTOR_BYTES)
             whole[j] = add(lane, whole[j], exclusive_or(pairs, splat(lane, sign)))
             upper[j] = add(lane, upper[j], shift_right(lane, type & 1, pairs, bits))
     for j in range(2 * half):
@@ -127,10 +135,10 @@ cdef inline void fold_columns(
         for j in range(block.width):
             seed = line.last_seed if block.width == 1 else load(line.target + column_of(lane, &block, j) * size_of(lane))
             totals[j] = combine(op, lane, totals[j], seed)
-    if op >= SUM and lane == F32 and line.final:
+    if op >= SUM and lane == F32 and (shape.taps or line.finish):
         for j in range(block.width):
             totals[j] = multiply(F32, totals[j], splat_f32(fold.scale))
-        if unlikely(line.elaborate):
+        if unlikely(line.finish == ELABORATE):
             finish_means(&block, fold, line.weights, totals)
     for j in range(block.width):
         store(line.target + column_of(lane, &block, j) * size_of(lane), totals[j])
@@ -186,7 +194,6 @@ cdef inline void fold_short_lines(
     """Write a plane of lines that are one block each, with nothing to decide between them."""
     cdef Block block
     block.width, block.columns[0], block.columns[1] = width, 0, line.length - lanes_in(lane_of(op, type))
-    line.seeded, line.final = False, True
     for _ in range(lines.rows):
         prefetch(line.target + PREFETCH_BYTES // 2)
         fold_columns(op, type, shape, block, fold, taps, line)
@@ -194,27 +201,46 @@ cdef inline void fold_short_lines(
         line.target += lines.row[TARGET]
 
 
+cdef inline void fold_in_passes(Op op, Type type, const Fold* fold, const Line* whole) noexcept nogil:
+    """Take many taps in several passes along a line, since prefetchers follow only a few streams well.
+
+    The first pass takes the taps that are left over. Each of the others takes a few that lie far apart in the list.
+    """
+    cdef Py_ssize_t offsets[MOST_PASS_TAPS]
+    cdef Py_ssize_t count = fold.pass_taps, passes = (fold.tap_count - 1) // count, done, i
+    cdef Shape shape = Shape(0, 0, False, 8 if is_tuned(op, type) else 2, 0)
+    cdef Taps taps = Taps(fold.taps, fold.tap_count - passes * count)
+    cdef Line line = whole[0]
+    line.finish = SUMS
+    fold_line(op, type, shape, fold, &taps, &line)
+    line.seeded, taps = True, Taps(&offsets[0], count)
+    for done in range(passes):
+        for i in range(count):
+            offsets[i] = fold.taps[fold.tap_count - (count - i) * passes + done]
+        if done == passes - 1:
+            line.finish = whole.finish
+        fold_line(op, type, shape, fold, &taps, &line)
+
+
 cdef inline void fold_lines(Op op, Type type, Shape shape, const Lines* given_lines, const Fold* given) noexcept nogil:
-    """Many taps are taken in several passes along a line. Each pass takes taps far apart, which prefetches best."""
     cdef Lines lines = given_lines[0]  # Copies, which stores to the target cannot alias.
     cdef Fold fold = given[0]
     cdef Py_ssize_t offsets[9]
-    cdef Py_ssize_t lanes = lanes_in(lane_of(op, type)), passes = 1, plane, row, done
-    cdef Taps taps = Taps(fold.taps, shape.taps or fold.tap_count, 1)
+    cdef Py_ssize_t lanes = lanes_in(lane_of(op, type)), plane, row, tap
+    cdef Taps taps = Taps(fold.taps, shape.taps or fold.tap_count)
     cdef Line line
-    line.length, line.weights = max(lines.length, lanes), NULL
-    line.elaborate = fold.divisor != 0 or fold.root or lines.data[EXTRA] != NULL
+    line.length, line.weights, line.seeded = max(lines.length, lanes), NULL, False
+    line.finish = SUMS if fold.scale == 1 else SCALED
+    if fold.divisor or fold.root or lines.data[EXTRA] != NULL:
+        line.finish = ELABORATE
     shape.ahead = prefetch_distance(&lines) if shape.halvings else 0
-    if shape.taps:
-        for done in range(shape.taps):
-            offsets[done] = fold.taps[done]
+    for tap in range(shape.taps):
+        offsets[tap] = fold.taps[tap]
         taps.offsets = &offsets[0]
-    elif not shape.halvings and fold.tap_count > fold.group:
-        passes = taps.spacing = (fold.tap_count - 1) // fold.group + 1
     for plane in range(lines.planes):
         line.source = line_at(&lines, SOURCE, plane, 0)
         line.target = line_at(&lines, TARGET, plane, 0)
-        if shape.taps > 1 and not shape.halvings and line.length <= 2 * lanes and not line.elaborate:
+        if shape.taps >= 0 and not shape.halvings and line.length <= 2 * lanes and line.finish != ELABORATE:
             if line.length == lanes:
                 fold_short_lines(op, type, shape, 1, &fold, &taps, &line, &lines)
             else:
@@ -223,10 +249,9 @@ cdef inline void fold_lines(Op op, Type type, Shape shape, const Lines* given_li
         for row in range(lines.rows):
             if lines.data[EXTRA] != NULL:
                 line.weights = line_at(&lines, EXTRA, plane, row)
-            for done in range(passes):
-                if passes > 1:
-                    taps.offsets, taps.count = fold.taps + done, (fold.tap_count - done - 1) // passes + 1
-                line.seeded, line.final = done > 0, done == passes - 1
+            if shape.taps == IN_PASSES:
+                fold_in_passes(op, type, &fold, &line)
+            else:
                 fold_line(op, type, shape, &fold, &taps, &line)
             line.source += lines.row[SOURCE]
             line.target += lines.row[TARGET]
@@ -246,6 +271,8 @@ cdef inline void fill_lines(Op op, Type lane, const Lines* given) noexcept nogil
 cdef inline void fold_any_shape(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:
     if fold.tap_count == 0:
         fill_lines(op, lane_of(op, type), lines)
+    elif fold.pass_taps and type != I128:
+        fold_lines(op, type, Shape(IN_PASSES, 0, False, 8, 0), lines, fold)
     elif fold.halvings == 0 or type == I128:
         fold_lines(op, type, Shape(0, 0, False, 8 if is_tuned(op, type) else 2, 0), lines, fold)
     elif fold.halvings == 1:

@@ -18,7 +18,7 @@ cdef inline void average_pairs(Op op, Type type, Py_ssize_t count, const Lines* 
     cdef Lines lines = given[0]
     cdef Shift shift = fold.shift
     cdef Py_ssize_t offsets[4]
-    cdef Taps taps = Taps(&offsets[0], count, 1)
+    cdef Taps taps = Taps(&offsets[0], count)
     cdef Py_ssize_t plane, row, at, tap, ahead = prefetch_distance(&lines)
     cdef Py_ssize_t last = max(lines.length * size_of(type) - VECTOR_BYTES, 0)
     cdef vec sums[2]

@@ -6,42 +6,67 @@ cdef enum:
 
 
 cdef struct Segments:
-    # Evenly spaced windows of one length.
+    # Evenly spaced windows of one size in bytes.
     const char* source
     char* target
-    Py_ssize_t count, length, source_step, target_step
+    Py_ssize_t count, size, source_step, target_step
     float divisor
 
 
-cdef inline vec reduce_segment(Op op, Type type, const char* source, Py_ssize_t length) noexcept nogil:
-    """Reduce `length` elements to one vector. Reads a whole vector even if there are fewer."""
-    cdef Type lane = lane_of(op, type)
-    cdef Py_ssize_t lanes = lanes_in(lane), step = lanes * size_of(type), at = 0, size = length * size_of(type)
+cdef inline Py_ssize_t load_size(Type type) noexcept nogil:
+    """Give the bytes that one load takes. Codes are summed with their neighbours, and not widened one by one."""
+    return VECTOR_BYTES // 2 if type == F16 else VECTOR_BYTES
+
+
+cdef inline Type step_lane(Op op, Type type) noexcept nogil:
+    """Give the lanes in which a few loads are combined."""
+    return lane_of(SUM, type) if op == WIDE_SUM and type <= I8 else lane_of(op, type)
+
+
+cdef inline vec take(Op op, Type type, const char* source, const vec* inside) noexcept nogil:
+    """Load the elements that are inside a mask, if there is one."""
+    cdef bint in_pairs = type <= I16 and lane_of(op, type) != type
+    cdef vec v = load(source) if in_pairs else load_lanes(op, type, source)
+    if inside != NULL:
+        v = choose(inside[0], v, identity(op, lane_of(op, type)))
+    return pair_sums(type, v) if in_pairs else v
+
+
+cdef inline vec settle(Op op, Type type, vec v) noexcept nogil:
+    """Go from `step_lane` to the lanes of the result."""
+    return v if step_lane(op, type) == lane_of(op, type) else pair_sums(step_lane(op, type), v)
+
+
+cdef inline vec last_mask(Type type, Py_ssize_t size) noexcept nogil:
+    """Give the mask for the load that ends a window of `size` bytes, or that starts it if it is shorter than a load."""
+    cdef Py_ssize_t step = load_size(type), growth = VECTOR_BYTES // step
+    return leading_bytes(size * growth) if size < step else trailing_bytes(((size - 1) % step + 1) * growth)
+
+
+cdef inline vec reduce_segment(Op op, Type type, const char* source, Py_ssize_t size) noexcept nogil:
+    """Reduce `size` bytes to one vector, in blocks that bound the error of a sum. Reads at least a whole load."""
+    cdef Type lane = step_lane(op, type)
+    cdef Py_ssize_t step = load_size(type), whole = (size - 1) // step, rounds
+    cdef vec inside = last_mask(type, size), total = take(op, type, source + max(size - step, 0), &inside)
     cdef vec block[4]
-    cdef vec tail
     cdef int j
-    if length < lanes:
-        return choose(leading_bytes(length * size_of(lane)), load_lanes(op, type, source), identity(op, lane))
-    for j in range(4):
-        block[j] = identity(op, lane)
-    if op == WIDE_SUM:
-        while at + VECTOR_BYTES <= size:
-            block[0] = add(I32, block[0], load_partial_sums(type, source + at))
-            at += VECTOR_BYTES
-    else:
-        while at + 4 * step <= size:
+    for j in range(whole & 3):
+        total = combine(op, lane, total, take(op, type, source, NULL))
+        source += step
+    total = settle(op, type, total)
+    whole >>= 2
+    while whole:
+        rounds = min(whole, SEGMENT_ROUNDS) if op >= SUM else whole
+        whole -= rounds
+        for j in range(4):
+            block[j] = identity(op, lane)
+        for _ in range(rounds):
             for j in range(4):
-                block[j] = combine(op, lane, block[j], load_lanes(op, type, source + at + j * step))
-            at += 4 * step
-    for j in range(3):
-        if at + step <= size:
-            block[j] = combine(op, lane, block[j], load_lanes(op, type, source + at))
-            at += step
-    tail = load_lanes(op, type, source + size - step)
-    if op >= SUM:
-        tail = choose(leading_bytes((lanes - length % lanes) * size_of(lane)), identity(op, lane), tail)
-    block[3] = combine(op, lane, block[3], tail)
-    return combine(op, lane, combine(op, lane, block[0], block[1]), combine(op, lane, block[2], block[3]))
+                block[j] = combine(op, lane, block[j], take(op, type, source + j * step, NULL))
+            source += 4 * step
+        block[0] = combine(op, lane, combine(op, lane, block[0], block[1]), combine(op, lane, block[2], block[3]))
+        total = combine(op, lane_of(op, type), total, settle(op, type, block[0]))
+    return total
 
 
 cdef inline vec collapse(Op op, Type lane, int count, vec* vectors, float divisor) noexcept nogil:
@@ -60,26 +85,24 @@ cdef inline vec collapse(Op op, Type lane, int count, vec* vectors, float diviso
 cdef inline void reduce_short_segments(Op op, Type type, int together, Segments segments) noexcept nogil:
     """Requires at least `together` windows, none empty."""
     cdef Type lane = lane_of(op, type)
-    cdef Py_ssize_t lanes = lanes_in(lane), size = size_of(lane), length = segments.length, step = segments.source_step
-    cdef Py_ssize_t whole = (length - 1) // lanes, tail = max(length - lanes, 0) * size_of(type), first = 0, i
-    cdef vec inside = leading_bytes(length * size) if length < lanes else trailing_bytes((length - whole * lanes) * size)
+    cdef Py_ssize_t size = size_of(lane), advance = load_size(type), step = segments.source_step, first = 0, i
+    cdef Py_ssize_t whole = (segments.size - 1) // advance, tail = max(segments.size - advance, 0)
     cdef vec totals[MOST_TOGETHER]
-    cdef vec results
+    cdef vec inside = last_mask(type, segments.size), results
     cdef const char* source
     cdef int j
     while first >= 0:
         source = segments.source + first * step
         for j in range(together):
-            totals[j] = choose(inside, load_lanes(op, type, source + j * step + tail), identity(op, lane))
+            totals[j] = take(op, type, source + j * step + tail, &inside)
         for i in range(whole):
             # Several streams within a page defeat the hardware's prefetching.
-            prefetch_block(
-                source + 2 * together * step + i * (together - 1) * lanes * size_of(type),
-                together * lanes * size_of(type),
-            )
+            prefetch_block(source + 2 * together * step + i * (together - 1) * advance, together * advance)
             for j in range(together):
-                totals[j] = combine(op, lane, totals[j], load_lanes(op, type, source + j * step))
-            source += lanes * size_of(type)
+                totals[j] = combine(op, step_lane(op, type), totals[j], take(op, type, source + j * step, NULL))
+            source += advance
+        for j in range(together):
+            totals[j] = settle(op, type, totals[j])
         results = collapse(op, lane, together, totals, segments.divisor)
         if segments.target_step == size:
             memcpy(segments.target + first * size, &results, together * size)
@@ -94,13 +117,13 @@ cdef inline void reduce_segments(Op op, Type type, const Segments* segments) noe
     cdef int together = min(MOST_TOGETHER, lanes_in(lane))
     cdef Py_ssize_t i
     cdef vec total
-    if segments.count >= together and 0 < segments.length <= LONGEST_SHORT_SEGMENT * lanes_in(lane):
+    if segments.count >= together and 0 < segments.size <= LONGEST_SHORT_SEGMENT * load_size(type):
         reduce_short_segments(op, type, together, segments[0])
         return
     for i in range(segments.count):
         total = identity(op, lane)
-        if segments.length:
-            total = reduce_segment(op, type, segments.source + i * segments.source_step, segments.length)
+        if segments.size:
+            total = reduce_segment(op, type, segments.source + i * segments.source_step, segments.size)
         total = collapse(op, lane, 1, &total, segments.divisor)
         memcpy(segments.target + i * segments.target_step, &total, size_of(lane))
 
@@ -126,5 +149,5 @@ cdef inline void segment_lines(Op op, Type type, const Lines* lines, const Spans
             row, window = turn * by_rows, turn * (not by_rows)
             segments.source = line_at(lines, SOURCE, plane, row) + spans.first[window] * size_of(type)
             segments.target = line_at(lines, TARGET, plane, row) + window * spans.target_step
-            segments.length = spans.end[window] - spans.first[window]
+            segments.size = (spans.end[window] - spans.first[window]) * size_of(type)
             reduce_segments(op, type, &segments)

@@ -41,7 +41,7 @@ cdef inline void spread_lines(
     cdef Lines lines = given[0]
     cdef Py_ssize_t offsets[MOST_SPREAD_TAPS]
     cdef Py_ssize_t last = max(lines.length * size_of(lane) - VECTOR_BYTES, 0), plane, row, tap
-    cdef Taps taps = Taps(&offsets[0], count, 1)
+    cdef Taps taps = Taps(&offsets[0], count)
     cdef const char* source
     cdef char* target
     for tap in range(count):
