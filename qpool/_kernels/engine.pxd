@@ -36,7 +36,7 @@ cpdef enum Rounding:
 
 cpdef enum:
     LONGEST_ROLL = 7        # The most taps along an axis, for GLIDE and ROLL.
-    LONGEST_SHORT_SEGMENT = 12  # Vectors. Up to this length, SEGMENTS reduces several windows together.
+    LONGEST_SHORT_SEGMENT = 32  # Vectors. Up to this length, SEGMENTS reduces several windows together.
     SEGMENT_ROUNDS = 32     # In a longer one, this many rounds of four loads are summed before they join the rest.
     MOST_PASS_TAPS = 16
     MOST_SPREAD_TAPS = 6
@@ -65,7 +65,7 @@ cdef struct Shift:
 cdef struct Fold:
     const Py_ssize_t* taps  # Byte offsets of the elements that make one result.
     Py_ssize_t tap_count
-    int halvings            # Keep every 2**halvings-th result ...
+    int skip                # Keep every result, or every second, third (of 32-bit lanes) or fourth ...
     bint paired             # ... having combined it with those that are dropped.
     int spread              # Or combine each extreme with those after it, this many in all.
     float scale             # Multiply float32 sums by this, and by the extra operand if there is one ...

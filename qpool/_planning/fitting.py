@@ -15,6 +15,8 @@ from qpool._planning.streams import Stream
 
 _MOST_FOLD_TAPS = 256  # Bytes can be summed this far in 16-bit lanes.
 _LONG_LINE = 8192
+_FEW_THREADS = 4  # Tiles are made smaller than is best for one thread only so that this many have work.
+_SHARED_TAPS = 128  # From this size, threads share out the pieces of a window sooner than its channels.
 _LONGEST_SEGMENT = 65536
 
 # Additions in a row within one piece. Pieces add up to 50 more, and each may err by half an ulp of the sum of
@@ -51,9 +53,9 @@ def fit(grid: Grid, setting: Setting) -> tuple[list[Pass], float]:
             threads = tiling.useful_threads(work)
             fits = _Tiler(grid, setting, passes, threads).cut()
             units = grid.tiles * grid.pieces
-            if fits and (units > 1 or threads == 1 or taps_of(grid, (D, H, W)) < _MOST_FOLD_TAPS):
+            if fits and (units >= min(threads, _FEW_THREADS) or taps_of(grid, (D, H, W)) < _SHARED_TAPS):
                 return passes, work
-            # Either the smallest tile is too large, or threads have only one long window to share.
+            # Either the smallest tile is too large, or threads have too few long windows to share.
             axis = max(grid.axes, key=lambda axis: axis.reads(1) if axis.in_pieces else axis.windows.extent)
         axis.halve_piece()
 
@@ -132,7 +134,7 @@ class _Tiler:
         if grid.pieces > 1 and columns.whole:  # A tile's pieces come in turn, so one window at a time reads in order.
             limit = _TILE_BUFFER
         elif self.threads > 1 and grid.pieces == 1:
-            limit = min(limit, whole / min(self.threads, 4))
+            limit = min(limit, whole / min(self.threads, _FEW_THREADS))
         line = (columns.kernel if last == Kind.SEGMENTS else columns.outputs * grid.channels) * self.itemsize
         guarded = self.narrow and (line < self.vector_bytes or last in (Kind.GLIDE, Kind.PAIRS))
         rows = math.prod(axis.windows.outputs for axis in grid.axes[:W])
@@ -226,7 +228,8 @@ class _Tiler:
             floors.insert(1, (C, max(granule, 256 // self.itemsize)))
         if cuttable_channels:
             entries = self.grid.entries * math.prod(tile[:C])
-            share = channels * entries * self.grid.pieces // self.threads
+            whole = self.grid.pieces * taps_of(self.grid, (D, H, W)) >= _SHARED_TAPS
+            share = channels if whole else channels * entries // min(self.threads, _FEW_THREADS)
             floors.append((C, max(2 * granule, min(_LONG_LINE // self.itemsize, share))))
         tiling.shrink(tile, floors, self._comfort)
         self._shrink_long_windows(tile)

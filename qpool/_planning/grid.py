@@ -180,7 +180,7 @@ def _recut_whole(pooled: list[Axis], kept: list[Axis], channels: Axis) -> list[A
         return pooled
     # Many short pixels are summed as rows of several, and then along the one row that is left.
     if size >= _LONG_AXIS and pixel < _RECUT_ROW // 4:
-        widths = [width for width in range(2, min(2 * _RECUT_ROW // pixel, size // 8) + 1) if size % width == 0]
+        widths = [width for width in range(2, min(2 * _RECUT_ROW // pixel, max(64, 512 // pixel), size // 8) + 1) if size % width == 0]
         if widths:
             width = min(widths, key=lambda width: _row_demerits(width * pixel))
             rows = size // width

@@ -21,13 +21,13 @@ def shortest_line(grid: Grid, step: Step, packed_pixels: bool) -> int:
     columns, channels = grid.axes[W], grid.axes[C].shortest_tile
     windows = columns.windows
     if step.kind == Kind.SEGMENTS:
-        return 1 if columns.in_pieces or windows.clipped else windows.kernel
+        return 1 if windows.clipped else (windows.kernel - 1) % columns.piece + 1
     if step.kind in (Kind.PAIRS, Kind.GLIDE):  # These write any line exactly.
         return _ANY_VECTOR if packed_pixels else 0
     if not packed_pixels or grid.axes[C].tiles > 1:
         return channels
     if step.kind == Kind.SLIDE:
-        return (((columns.shortest_tile - 1) * windows.stride >> step.halvings) + 1) * channels
+        return ((columns.shortest_tile - 1) * windows.stride // step.skip + 1) * channels
     if step.axes >> W or columns.in_pieces:
         return channels
     if windows.adaptive:
@@ -51,7 +51,7 @@ def overreads(grid: Grid, step: Step, vector_bytes: int) -> bool:
         centred = windows.before == windows.kernel // 2 and windows.outputs * windows.stride == windows.size
         whole_vectors = windows.outputs * grid.channels * SIZE[step.target] % vector_bytes == 0
         return not (centred and whole_vectors and grid.axes[W].tiles == 1)
-    return step.kind == Kind.PAIRS or is_short(grid, step, vector_bytes) or (step.halvings > 0 and not step.paired)
+    return step.kind == Kind.PAIRS or is_short(grid, step, vector_bytes) or (step.skip > 1 and not step.paired)
 
 
 def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], vector_bytes: int) -> list[Step]:
@@ -69,15 +69,15 @@ def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], vector_bytes: int)
         if kind == Kind.SLIDE:
             _add_slide(steps, step, grid, stream, vector_bytes)
         elif kind == Kind.PAIRS:
-            step.halvings, step.taps = 1, [(0, 0)]
+            step.skip, step.taps = 2, [(0, 0)]
             steps.append(step)
         else:
             step.gap = vector_bytes if overwrites(grid, step, vector_bytes) else 0
             step.pass_taps = pass_taps(grid, Pass(kind, axes), SIZE[source])
             steps.append(step)
         source, op = step.target, min(op, Op.SUM)
-    if passes[-1].kind == Kind.SLIDE and windows.stride >> steps[-1].halvings > 1:
-        steps.append(Step(Kind.PICK, source, source, axes=1 << W, halvings=steps[-1].halvings))
+    if passes[-1].kind == Kind.SLIDE and windows.stride > steps[-1].skip:
+        steps.append(Step(Kind.PICK, source, source, axes=1 << W, skip=steps[-1].skip))
     return steps
 
 
@@ -85,7 +85,7 @@ def _add_slide(steps: list[Step], step: Step, grid: Grid, stream: Stream, vector
     windows, pixel = grid.axes[W].windows, grid.channels * SIZE[step.source]
     spread = widest_spread(step.op, step.source) if steps else 1  # It reads too far to work on the input.
     slide = plan_slide(windows, grid.channels, SIZE[step.target], stream.idempotent, spread)
-    step.halvings, step.paired, step.taps, step.spread = slide.halvings, slide.paired, slide.taps, slide.spread
+    step.skip, step.paired, step.taps, step.spread = slide.skip, slide.paired, slide.taps, slide.spread
     if windows.clipped or slide.rungs:
         steps[-1].margins = windows.clipped
         steps[-1].gap = max(max(windows.before, windows.overrun) * pixel, vector_bytes)

@@ -49,7 +49,7 @@ class Machine(NamedTuple):
 class Slide(NamedTuple):
     """A reduction at every position of a row, of which some are kept. Taps are (rung, pixel); rung 0 is the row."""
 
-    halvings: int
+    skip: int
     paired: bool
     rungs: list[list[tuple[int, int]]]
     taps: list[tuple[int, int]]
@@ -58,13 +58,12 @@ class Slide(NamedTuple):
 
 def plan_slide(windows: Windows, channels: int, lane_size: int, idempotent: bool, widest_spread: int) -> Slide:
     kernel, stride, dilation = windows.kernel, windows.stride, windows.dilation
-    halvings = 0
+    skip = 1
     if channels == 1 and lane_size <= 8:
-        halvings = 2 if stride % 4 == 0 else 1 if stride % 2 == 0 else 0
-    block = 1 << halvings
-    fits_blocks = kernel % block == 0 or (idempotent and kernel > block)
-    if halvings and dilation == 1 and fits_blocks and kernel <= block * _LONGEST_PLAIN_SLIDE:
-        return Slide(halvings, True, [], [(0, pixel) for pixel in _cover(kernel, block)])
+        skip = next(each for each in (4, 2, 3, 1) if stride % each == 0 and (each != 3 or lane_size == 4))
+    fits_blocks = kernel % skip == 0 or (idempotent and kernel > skip)
+    if skip in (2, 4) and dilation == 1 and fits_blocks and kernel <= skip * _LONGEST_PLAIN_SLIDE:
+        return Slide(skip, True, [], [(0, pixel) for pixel in _cover(kernel, skip)])
     spread = 1
     if idempotent and channels == stride == dilation == 1 and kernel > _LONGEST_UNSPREAD:
         spread = widest_spread if kernel > 16 else min(widest_spread, 4)
@@ -75,13 +74,13 @@ def plan_slide(windows: Windows, channels: int, lane_size: int, idempotent: bool
         rungs.append([(len(rungs), tap * block * dilation) for tap in range(_RADIX)])
         block *= _RADIX
     if idempotent:
-        return Slide(halvings, False, rungs, [(len(rungs), tap * dilation) for tap in _cover(kernel, block)], spread)
+        return Slide(skip, False, rungs, [(len(rungs), tap * dilation) for tap in _cover(kernel, block)], spread)
     taps, covered = [], 0
     for rung in range(len(rungs), -1, -1):
         while covered + _RADIX**rung <= kernel:
             taps.append((rung, covered * dilation))
             covered += _RADIX**rung
-    return Slide(halvings, False, rungs, taps)
+    return Slide(skip, False, rungs, taps)
 
 
 def widest_spread(op: Op, source: Type) -> int:
@@ -149,9 +148,9 @@ def choose_passes(grid: Grid, machine: Machine) -> Choice:
         choices.append((outer_cost + cost, [*outer_passes, Pass(Kind.SEGMENTS, (W,))]))
     if channels < lanes and not windows.adaptive and not columns.in_pieces and windows.extent <= 4 * windows.size + 64:
         slide = plan_slide(windows, channels, machine.lane_size, machine.idempotent, machine.widest_spread)
-        vectors = ceil_div((((windows.outputs - 1) * windows.stride >> slide.halvings) + 1) * channels, lanes)
-        loads = len(slide.taps) << slide.halvings
-        rest = vectors * (_STORE + (1 << slide.halvings) - 1) + _pick_cost(windows, slide, channels, machine)
+        vectors = ceil_div(((windows.outputs - 1) * windows.stride // slide.skip + 1) * channels, lanes)
+        loads = len(slide.taps) * slide.skip
+        rest = vectors * (_STORE + slide.skip - 1) + _pick_cost(windows, slide, channels, machine)
         rest += len(slide.rungs) * (_RADIX + _STORE) * ceil_div((windows.size + windows.extent) * channels, lanes)
         if not (windows.clipped or slide.rungs or slide.spread > 1):
             choices.append((outer_taps * loads * vectors + rest, [Pass(Kind.SLIDE, (*outer, W))]))
@@ -191,7 +190,7 @@ def _small_window_choices(grid: Grid, machine: Machine, outer: tuple[int, ...], 
 
 
 def _pick_cost(windows: Windows, slide: Slide, channels: int, machine: Machine) -> float:
-    stride, pixel = windows.stride >> slide.halvings, channels * machine.lane_size
+    stride, pixel = windows.stride // slide.skip, channels * machine.lane_size
     if stride == 1:
         return 0
     group = min(16 // pixel, (32 - pixel) // (pixel * stride) + 1) if machine.has_byte_shuffle else 1

@@ -192,7 +192,7 @@ class Recipe:
             if step.axes >> number & 1:
                 extent[number] = self._tile[number]
         if step.kind == Kind.SLIDE:
-            extent[W] = ((extent[W] - 1) * self.grid.axes[W].windows.stride >> step.halvings) + 1
+            extent[W] = (extent[W] - 1) * self.grid.axes[W].windows.stride // step.skip + 1
         row = extent[W] * extent[C] * SIZE[step.target]
         if step.gap:
             row = round_up(row + step.gap, self._vector_bytes)

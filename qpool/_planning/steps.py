@@ -74,7 +74,7 @@ class Step:
     reach_before: int = 0
     pass_taps: int = 0
     shift: Shift = field(default_factory=Shift)
-    halvings: int = 0
+    skip: int = 1
     paired: bool = False
     spread: int = 1
     scaled: bool = False

@@ -12,7 +12,7 @@ cdef struct Step:
     Py_ssize_t reach       # Bytes that it reads past a row's last element (GUARD) or past each result (LADDER).
     Py_ssize_t reach_before
     Shift shift
-    int halvings, spread, pass_taps
+    int skip, spread, pass_taps
     bint paired, scaled
     Counts counts
     Numbers numbers

@@ -12,7 +12,7 @@ cdef Py_ssize_t repeat_taps(Py_ssize_t* taps, Py_ssize_t count, Py_ssize_t repea
 
 cdef inline void plain_fold(Fold* fold, const Py_ssize_t* taps, Py_ssize_t count) noexcept nogil:
     memset(fold, 0, sizeof(Fold))
-    fold.taps, fold.tap_count, fold.scale = taps, count, 1
+    fold.taps, fold.tap_count, fold.skip, fold.scale = taps, count, 1, 1
 
 
 cdef inline int clipped_axes(const Step* step) noexcept nogil:
@@ -39,8 +39,8 @@ cdef void fold_box(
         fold.tap_count = step.tap_count
         memcpy(taps, worker.program.taps + step.first_tap, step.tap_count * sizeof(Py_ssize_t))
         inputs.data += (window_start(&axes[W], worker.tile.start[W]) - worker.tile.origin[W]) * source.stride[W]
-        inputs.stride[W] <<= step.halvings
-        inputs.stride[C] <<= step.halvings
+        inputs.stride[W] *= step.skip
+        inputs.stride[C] *= step.skip
     for i in range(3):
         a = W - i if step.pass_taps else D + i  # Either way, loads that follow each other are from different rows.
         if clipped_axes(step) >> a & 1:
@@ -73,7 +73,7 @@ cdef void fold_step(Worker* worker, const Step* step, const View* source, const 
     cdef Fold* fold = &call.details.fold
     begin_call(&call, worker, step)
     plain_fold(fold, NULL, 0)
-    fold.halvings, fold.paired, fold.spread, fold.root = step.halvings, step.paired, step.spread, step.numbers.root
+    fold.skip, fold.paired, fold.spread, fold.root = step.skip, step.paired, step.spread, step.numbers.root
     fold.channels, fold.shift = worker.grid.axes[C].size, step.shift
     if step.counts == TABULATED:
         tabulate_counts(worker, True, &table)
@@ -187,7 +187,7 @@ cdef void pick_step(const Worker* worker, const Step* step, const View* source, 
     cdef Py_ssize_t pixel = source.stride[W]
     cdef Call call
     begin_call(&call, worker, step)
-    call.details.pick = Pick(target.extent[W], pixel, pixel * (worker.grid.axes[W].stride >> step.halvings))
+    call.details.pick = Pick(target.extent[W], pixel, pixel * (worker.grid.axes[W].stride // step.skip))
     rows.extent[W] = 1
     rows.stride[C] = 0  # Keeps rows from being joined into one line.
     issue_box(worker, &call, source, &rows, &NO_VIEW)

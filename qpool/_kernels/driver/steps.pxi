@@ -60,7 +60,7 @@ cdef void run_steps(
             for a in range(AXES):
                 spare.extent[a] = worker.tile.extent[a] if step.axes >> a & 1 else source.extent[a]
             if step.kind == SLIDE:
-                spare.extent[W] = ((spare.extent[W] - 1) * worker.grid.axes[W].stride >> step.halvings) + 1
+                spare.extent[W] = (spare.extent[W] - 1) * worker.grid.axes[W].stride // step.skip + 1
             pack_view(spare, worker.scratch + step.offset, size_of(step.target), step.gap, worker.loops.vector_bytes)
             target = spare
         if step.kind <= PAIRS:

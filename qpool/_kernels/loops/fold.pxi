@@ -10,7 +10,7 @@ cdef enum:
 cdef struct Shape:
     # The constants that a copy of the loop is specialised for.
     int taps      # Zero for any number at once, or IN_PASSES.
-    int halvings
+    int skip
     bint paired
     int width     # The most vectors in a block.
     Py_ssize_t ahead  # Not a constant: how far to prefetch.
@@ -94,37 +94,53 @@ cdef inline void sum_split_block(
         totals[2 * j + 1] = interleave(1, size_of(lane), lower, upper[j])
 
 
+cdef inline void fold_vectors(
+    Op op, Type type, int count, const char* source, const Taps* taps, vec* totals
+) noexcept nogil:
+    cdef Type lane = lane_of(op, type)
+    cdef Py_ssize_t tap, step = lanes_in(lane) * size_of(type)
+    cdef int j
+    for j in range(count):
+        totals[j] = load_lanes(op, type, source + taps.offsets[0] + j * step)
+    for tap in range(1, taps.count):
+        for j in range(count):
+            totals[j] = combine(op, lane, totals[j], load_lanes(op, type, source + taps.offsets[tap] + j * step))
+
+
 cdef inline vec fold_halved(Op op, Type type, bint paired, const char* source, const Taps* taps) noexcept nogil:
     cdef Type lane = lane_of(op, type)
     cdef vec totals[2]
-    cdef Py_ssize_t tap, step = lanes_in(lane) * size_of(type)
-    cdef int j
+    cdef Py_ssize_t tap
     if paired and doubles_width(op, type):
         totals[0] = pair_sums(type, load(source + taps.offsets[0]))
         for tap in range(1, taps.count):
             totals[0] = add(lane, totals[0], pair_sums(type, load(source + taps.offsets[tap])))
         return totals[0]
-    for j in range(2):
-        totals[j] = load_lanes(op, type, source + taps.offsets[0] + j * step)
-    for tap in range(1, taps.count):
-        for j in range(2):
-            totals[j] = combine(op, lane, totals[j], load_lanes(op, type, source + taps.offsets[tap] + j * step))
+    fold_vectors(op, type, 2, source, taps, totals)
     return halve(op, lane, paired, totals[0], totals[1])
+
+
+cdef inline vec fold_thirds(Op op, Type type, const char* source, const Taps* taps) noexcept nogil:
+    cdef vec totals[3]
+    fold_vectors(op, type, 3, source, taps, totals)
+    return every_third(totals[0], totals[1], totals[2])
 
 
 cdef inline void fold_columns(
     Op op, Type type, Shape shape, Block block, const Fold* fold, const Taps* taps, const Line* line
 ) noexcept nogil:
     cdef Type lane = lane_of(op, type)
-    cdef const char* source = line.source + block.columns[0] * (size_of(type) << shape.halvings)
+    cdef const char* source = line.source + block.columns[0] * size_of(type) * shape.skip
     cdef vec totals[8]
     cdef vec seed
     cdef int j
-    if shape.halvings and block.width == 1:
+    if shape.skip == 3:
+        totals[0] = fold_thirds(op, type, source, taps)
+    elif shape.skip > 1:
         for j in range(shape.taps):
-            prefetch_block(source + taps.offsets[j] + shape.ahead, lanes_in(lane) * size_of(type) << shape.halvings)
+            prefetch_block(source + taps.offsets[j] + shape.ahead, lanes_in(lane) * size_of(type) * shape.skip)
         totals[0] = fold_halved(op, type, shape.paired, source, taps)
-        if shape.halvings == 2:
+        if shape.skip == 4:
             totals[1] = fold_halved(op, type, shape.paired, source + 2 * lanes_in(lane) * size_of(type), taps)
             totals[0] = halve(op, lane, shape.paired, totals[0], totals[1])
     elif doubles_width(op, type) and block.width > 2:
@@ -208,7 +224,7 @@ cdef inline void fold_in_passes(Op op, Type type, const Fold* fold, const Line* 
     """
     cdef Py_ssize_t offsets[MOST_PASS_TAPS]
     cdef Py_ssize_t count = fold.pass_taps, passes = (fold.tap_count - 1) // count, done, i
-    cdef Shape shape = Shape(0, 0, False, 8 if is_tuned(op, type) else 2, 0)
+    cdef Shape shape = Shape(0, 1, False, 8 if is_tuned(op, type) else 2, 0)
     cdef Taps taps = Taps(fold.taps, fold.tap_count - passes * count)
     cdef Line line = whole[0]
     line.finish = SUMS
@@ -233,14 +249,14 @@ cdef inline void fold_lines(Op op, Type type, Shape shape, const Lines* given_li
     line.finish = SUMS if fold.scale == 1 else SCALED
     if fold.divisor or fold.root or lines.data[EXTRA] != NULL:
         line.finish = ELABORATE
-    shape.ahead = prefetch_distance(&lines) if shape.halvings else 0
+    shape.ahead = prefetch_distance(&lines) if shape.skip > 1 else 0
     for tap in range(shape.taps):
         offsets[tap] = fold.taps[tap]
         taps.offsets = &offsets[0]
     for plane in range(lines.planes):
         line.source = line_at(&lines, SOURCE, plane, 0)
         line.target = line_at(&lines, TARGET, plane, 0)
-        if shape.taps >= 0 and not shape.halvings and line.length <= 2 * lanes and line.finish != ELABORATE:
+        if shape.taps >= 0 and shape.skip == 1 and line.length <= 2 * lanes and line.finish != ELABORATE:
             if line.length == lanes:
                 fold_short_lines(op, type, shape, 1, &fold, &taps, &line, &lines)
             else:
@@ -272,38 +288,40 @@ cdef inline void fold_any_shape(Op op, Type type, const Lines* lines, const Fold
     if fold.tap_count == 0:
         fill_lines(op, lane_of(op, type), lines)
     elif fold.pass_taps and type != I128:
-        fold_lines(op, type, Shape(IN_PASSES, 0, False, 8, 0), lines, fold)
-    elif fold.halvings == 0 or type == I128:
-        fold_lines(op, type, Shape(0, 0, False, 8 if is_tuned(op, type) else 2, 0), lines, fold)
-    elif fold.halvings == 1:
-        fold_lines(op, type, Shape(0, 1, fold.paired, 1, 0), lines, fold)
-    else:
+        fold_lines(op, type, Shape(IN_PASSES, 1, False, 8, 0), lines, fold)
+    elif fold.skip == 1 or type == I128:
+        fold_lines(op, type, Shape(0, 1, False, 8 if is_tuned(op, type) else 2, 0), lines, fold)
+    elif fold.skip == 2:
         fold_lines(op, type, Shape(0, 2, fold.paired, 1, 0), lines, fold)
+    elif fold.skip == 3 and size_of(lane_of(op, type)) == 4:
+        fold_lines(op, type, Shape(0, 3, False, 1, 0), lines, fold)
+    else:
+        fold_lines(op, type, Shape(0, 4, fold.paired, 1, 0), lines, fold)
 
 
 cdef inline void fold_by_shape(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:
     """Take a loop that is unrolled for the window, if there is one."""
     cdef Py_ssize_t count = fold.tap_count
-    cdef bint whole = fold.halvings == 0 and is_tuned(op, type), paired = fold.paired and is_tuned(op, type)
+    cdef bint whole = fold.skip == 1 and is_tuned(op, type), paired = fold.paired and is_tuned(op, type)
     if op < SUM and type != F16 and fold.spread > 1:
         spread_by_shape(op, type, lines, fold)
     elif doubles_width(op, type) and fold.shift.divides:
         average_pairs_by_count(op, type, lines, fold)
     elif whole and count == 2:
-        fold_lines(op, type, Shape(2, 0, False, 2, 0), lines, fold)
+        fold_lines(op, type, Shape(2, 1, False, 2, 0), lines, fold)
     elif whole and count == 3:
-        fold_lines(op, type, Shape(3, 0, False, 2, 0), lines, fold)
+        fold_lines(op, type, Shape(3, 1, False, 2, 0), lines, fold)
     elif whole and count == 4:
-        fold_lines(op, type, Shape(4, 0, False, 4 if doubles_width(op, type) else 2, 0), lines, fold)
+        fold_lines(op, type, Shape(4, 1, False, 4 if doubles_width(op, type) else 2, 0), lines, fold)
     elif whole and count == 9:
-        fold_lines(op, type, Shape(9, 0, False, 4 if doubles_width(op, type) else 2, 0), lines, fold)
-    elif paired and fold.halvings == 1 and count == 1:
-        fold_lines(op, type, Shape(1, 1, True, 1, 0), lines, fold)
-    elif paired and fold.halvings == 1 and count == 2:
-        fold_lines(op, type, Shape(2, 1, True, 1, 0), lines, fold)
-    elif paired and fold.halvings == 1 and count == 4:
-        fold_lines(op, type, Shape(4, 1, True, 1, 0), lines, fold)
-    elif paired and fold.halvings == 2 and count == 1:
+        fold_lines(op, type, Shape(9, 1, False, 4 if doubles_width(op, type) else 2, 0), lines, fold)
+    elif paired and fold.skip == 2 and count == 1:
         fold_lines(op, type, Shape(1, 2, True, 1, 0), lines, fold)
+    elif paired and fold.skip == 2 and count == 2:
+        fold_lines(op, type, Shape(2, 2, True, 1, 0), lines, fold)
+    elif paired and fold.skip == 2 and count == 4:
+        fold_lines(op, type, Shape(4, 2, True, 1, 0), lines, fold)
+    elif paired and fold.skip == 4 and count == 1:
+        fold_lines(op, type, Shape(1, 4, True, 1, 0), lines, fold)
     else:
         fold_any_shape(op, type, lines, fold)

@@ -4,10 +4,8 @@
 # Reads up to two vectors past what its windows hold. Lines that are not whole vectors are handled as in fold.pxi.
 
 cdef inline vec fold_taps(Op op, Type lane, const char* source, const Taps* taps) noexcept nogil:
-    cdef vec total = load(source + taps.offsets[0])
-    cdef Py_ssize_t tap
-    for tap in range(1, taps.count):
-        total = combine(op, lane, total, load(source + taps.offsets[tap]))
+    cdef vec total
+    fold_vectors(op, lane, 1, source, taps, &total)
     return total
 
 
