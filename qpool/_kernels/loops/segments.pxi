@@ -61,6 +61,7 @@ cdef inline vec reduce_segment(Op op, Type type, const char* source, Py_ssize_t 
         for j in range(4):
             block[j] = identity(op, lane)
         for _ in range(rounds):
+            prefetch_block(source + PREFETCH_BYTES // 2, 4 * step)  # Keeps memory busy while a window is finished.
             for j in range(4):
                 block[j] = combine(op, lane, block[j], take(op, type, source + j * step, NULL))
             source += 4 * step
