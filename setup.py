@@ -30,8 +30,8 @@ DIRECTIVES = {
 }
 
 
-# Measured on gcc 12: this pass adds register copies to the vector loops.
-GCC_FLAGS = ["-fno-tree-pre"]
+# Measured on gcc 12: the first of these passes adds register copies to the vector loops, and the others only take time.
+GCC_FLAGS = ["-fno-tree-pre", "-fno-gcse", "-fno-gcse-after-reload"]
 OPENMP_PROBE = "#include <omp.h>\nint main(void) { return omp_get_max_threads(); }"
 
 
@@ -51,7 +51,7 @@ class BuildKernels(build_ext):
 
     def finalize_options(self) -> None:
         super().finalize_options()
-        self.parallel = self.parallel or os.cpu_count()
+        self.parallel = self.parallel or len(self.extensions)  # All at once, so that no core waits for the last.
 
     def build_extensions(self) -> None:
         from Cython.Build import cythonize

@@ -272,3 +272,25 @@ def test_repeated_tiny_calls_give_fresh_results_in_the_inputs_order(target, rng)
     for x, result in zip(inputs, results, strict=True):
         np.testing.assert_array_equal(result, x.reshape(2, 2, 3, 2).max((1, 3)), strict=True)
         assert result.flags.f_contiguous == x.flags.f_contiguous
+
+
+@pytest.mark.parametrize("name", arrays.FUNCTIONS)
+@pytest.mark.parametrize("shape", [(1, 6, 7, 1), (2, 5, 9, 3), (1, 8, 8, 40), (1, 40, 3, 2)], ids=str)
+def test_a_brief_job_follows_each_refill_with_and_without_nan(target, rng, name, shape):
+    x, options = np.zeros(shape, np.float32), {**arrays.FUNCTIONS[name], "layout": "NHWC"}
+    operator = arrays.operator_class(name)(**options).setup(x)
+    for share in (0, 0.05, 0):
+        x[...] = arrays.sprinkle(rng, arrays.random(rng, shape), np.nan, share)
+        arrays.assert_pooled(operator.run(), name, x, **options)
+
+
+def test_a_brief_job_with_more_borders_than_can_be_recorded(target, rng):
+    x = arrays.random(rng, (13, 11, 8))
+    operator = qpool.AdaptiveAvgPool((9, 8), layout="HWC").setup(x)
+    arrays.assert_pooled(operator.run(), "adaptive_avg_pool", x, (9, 8), layout="HWC")
+
+
+def test_setup_writes_nothing():
+    out = np.full((2, 2), 7.0)
+    qpool.MaxPool(2).setup(np.zeros((4, 4)), out=out)
+    assert (out == 7).all()

@@ -12,17 +12,94 @@ from tests.arrays import check
 TUNED = ["float32", "float16", "uint8", "int8", "uint16"]
 RULES = ["half_even", "half_away", "half_up", "floor", "trunc"]
 WIDTHS = [3, 8, 9, 16, 17, 33, 47, 64, 70, 131, 270]
+SMALL_WINDOWS = [(3, 1), (5, 1), (7, 1), (3, 2)]
 
 
 @pytest.mark.parametrize("dtype", TUNED)
-@pytest.mark.parametrize(("kernel", "stride"), [(3, 1), (5, 1), (3, 2)])
+@pytest.mark.parametrize(("kernel", "stride"), SMALL_WINDOWS)
 def test_small_overlapping_squares(target, rng, dtype, kernel, stride):
     paddings = itertools.cycle([kernel // 2, ((0, kernel - 1), (kernel // 2, 0)), ((kernel - 1, 0), (0, kernel // 2))])
-    for width, channels in zip(WIDTHS, itertools.cycle([1, 3, 1, 16, 1, 21])):
-        x = arrays.random(rng, (2, int(rng.integers(3, 30)), width, channels if stride == 1 else 1), dtype)
+    for width, channels in zip(WIDTHS, itertools.cycle([1, 3, 1, 16, 1, 21, 2, 1, 67])):
+        shape = (2, int(rng.integers(kernel, 30)), max(width, kernel), channels if stride == 1 else 1)
+        x = arrays.random(rng, shape, dtype)
         for name in ["max_pool", "min_pool", "avg_pool"]:
             check(name, x, kernel, stride, next(paddings), ceil_mode=width % 2 == 0, layout="NHWC")
         next(paddings)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "uint8"])
+@pytest.mark.parametrize(("kernel", "stride"), SMALL_WINDOWS)
+def test_small_windows_on_rows_of_every_length_and_padding(target, rng, dtype, kernel, stride):
+    paddings = itertools.cycle(itertools.product(range(kernel // 2 + 1), repeat=2))
+    for width in range(kernel, 5 * 64 // np.dtype(dtype).itemsize, 1 if dtype == "float32" else 7):
+        x, padding = arrays.random(rng, (2, kernel + 1, width), dtype), next(paddings)
+        for name in ["max_pool", "avg_pool"]:
+            check(name, x, kernel, stride, (padding, padding), layout="CHW")
+            check(name, x, kernel, stride, (padding,), layout="NCW")
+
+
+@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("dtype", ["uint8", "int8"])
+@pytest.mark.parametrize("kernel", [3, 5])
+def test_rolled_averages_of_bytes_for_every_count(target, rng, kernel, dtype, rule):
+    x = arrays.random(rng, (kernel + 2, kernel + 1, 100), dtype)
+    x[..., :2] = arrays.limits(dtype)
+    for options in [{}, {"count_include_pad": True, "input_quant": qpool.Quant(1, 77)}, {"clamp": (3, 90)}]:
+        check("avg_pool", x, kernel, 1, kernel - 1, layout="HWC", rounding=rule, **options)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "uint8"])
+@pytest.mark.parametrize("shape", [(1, 6, 2100), (2, 5, 5000), (5, 4, 1025)], ids=str)
+def test_pixels_wider_than_the_ring(target, rng, dtype, shape):
+    x = arrays.random(rng, shape, dtype)
+    for name, kernel in itertools.product(["max_pool", "avg_pool"], [3, 5]):
+        check(name, x, kernel, 1, kernel // 2, layout="HWC")
+
+
+@pytest.mark.parametrize("dtype", TUNED)
+@pytest.mark.parametrize("name", ["max_pool", "min_pool"])
+def test_long_extremes_hold_exactly_their_own_elements(target, name, dtype):
+    x = np.ones((2, 700), dtype)
+    x[0, [0, 333, 699]] = x[1, [31, 520]] = 2 if name == "max_pool" else 0
+    for kernel in [*range(8, 52), 63, 72, 73, 96, 97, 161, 300]:
+        check(name, x, kernel, 1, kernel // 2 * (kernel % 3 > 0), layout="CW")
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16", "uint16", "int32"])
+@pytest.mark.parametrize(("kernel", "stride"), [(2, 3), (3, 3), (5, 3), (13, 3), (7, 9)])
+def test_strides_of_three(target, rng, dtype, kernel, stride):
+    for width in WIDTHS:
+        x = arrays.random(rng, (2, kernel + 4, width + kernel), dtype)
+        for name in ["max_pool", "avg_pool"]:
+            check(name, x, kernel, stride, width % 2, layout="CHW")
+
+
+@pytest.mark.parametrize("dtype", [*TUNED, "int16", "float64"])
+def test_global_windows_in_planes_of_every_kind_of_length(target, rng, dtype):
+    for planes, size in zip(itertools.cycle([19, 8, 3]), [9, 31, 32, 33, 64, 255, 257, 258, 1024, 1025, 4200, 70_001]):
+        x = arrays.random(rng, (planes, size), dtype)
+        if x.dtype.kind != "f":
+            x[0], x[1] = arrays.limits(dtype)
+        check("global_avg_pool", x, layout="CW")
+        check("global_max_pool", x, layout="CW")
+
+
+@pytest.mark.parametrize("dtype", ["float32", "uint8"])
+@pytest.mark.parametrize("channels", [1, 3, 40])
+@pytest.mark.parametrize(("kernel", "stride"), [(21, 21), (130, 130), (256, 300)])
+def test_long_windows_that_do_not_overlap(target, rng, dtype, channels, kernel, stride):
+    x = arrays.random(rng, (2, 2900, channels), dtype)
+    for name in ["max_pool", "avg_pool"]:
+        check(name, x, kernel, stride, layout="NWC")
+
+
+@pytest.mark.parametrize("channels", [1, 32, 200])
+@pytest.mark.parametrize("kernel", [2, 3])
+def test_argmax_finds_a_nan_after_tiles_without_one(target, rng, kernel, channels):
+    x = arrays.with_ties(rng, arrays.random(rng, (300_000 // 40 // channels, 40, channels)))
+    x[-3, 7, 0] = x[-3, 6, 0] = x[len(x) // 2, 21, -1] = np.nan
+    for index in ["plane", "window"]:
+        check("argmax_pool", x, kernel, 2, layout="HWC", index=index)
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "int8", "uint16", "int16"])

@@ -68,7 +68,6 @@ class Counts(enum.IntEnum):
 ALIGNMENT: int
 LONGEST_BLANK: int
 LONGEST_SHORT_SEGMENT: int
-MAX_STEPS: int
 MAX_TAPS: int
 MOST_SPREAD_TAPS: int
 SEGMENT_ROUNDS: int

@@ -41,7 +41,6 @@ cpdef enum Counts:
 cpdef enum:
     MAX_TAPS = 512
     MAX_SPANS = 512
-    MAX_STEPS = 48
     ALIGNMENT = 64
     POOLED = 0b01110
 
@@ -69,6 +68,7 @@ def lane_type(Op op, Type source):
 
 include "driver/threads.pxi"
 include "driver/calls.pxi"
+include "driver/shares.pxi"
 include "driver/binding.pxi"
 include "driver/grid.pxi"
 include "driver/views.pxi"

@@ -1,43 +1,24 @@
-"""Fits a reduction to the machine: windows short enough to stay exact, and tiles small enough to stay in cache."""
+"""Fits a reduction to the machine: passes that it has loops for, and pieces of windows short enough to stay exact."""
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from qpool._kernels import engine
 from qpool._kernels.engine import Kind, Op, Type
 from qpool._kernels.targets import Target
 from qpool._planning import tiling
-from qpool._planning.grid import SOURCE, Axis, C, D, Grid, H, P, W
+from qpool._planning.grid import SOURCE, Axis, D, Grid, H, P, W
 from qpool._planning.passes import Machine, Pass, choose_passes, longest_chain, taps_of, widest_spread
+from qpool._planning.sizing import FEW_THREADS, SHARED_TAPS, Setting, Tiler
 from qpool._planning.steps import SIZE
 from qpool._planning.streams import Stream
 
 _MOST_FOLD_TAPS = 256  # Bytes can be summed this far in 16-bit lanes.
-_LONG_LINE = 8192
-_FEW_THREADS = 4  # Tiles are made smaller than is best for one thread only so that this many have work.
-_SHARED_TAPS = 128  # From this size, threads share out the pieces of a window sooner than its channels.
 _LONGEST_SEGMENT = 65536
 
 # Additions in a row within one piece. Pieces add up to 50 more, and each may err by half an ulp of the sum of
 # magnitudes: 160 * 2**-24 < 1e-5 and 850 * 2**-53 < 1e-13.
 _LONGEST_CHAIN = {Type.F32: 110, Type.F64: 800}
-
-# Measured sizes for a tile, in bytes: what it reads, and its largest buffer (to stay in the first-level cache).
-_TILE_INPUT = 256 * 1024
-_TILE_BUFFER = 24 * 1024
-_TALL_BUFFER = 192 * 1024  # Where tiles must span many rows or wide pixels, so as not to repeat work.
-
-
-class Setting(NamedTuple):
-    """What fitting depends on, besides the grid."""
-
-    streams: Sequence[Stream]
-    itemsize: int
-    staged: bool  # The input is copied or prepared before it is reduced.
-    divides: bool  # Codes are averaged plainly, which some passes do without storing their sums.
-    target: Target
-    largest_buffer: int  # Bytes.
 
 
 def fit(grid: Grid, setting: Setting) -> tuple[list[Pass], float]:
@@ -51,9 +32,9 @@ def fit(grid: Grid, setting: Setting) -> tuple[list[Pass], float]:
             rows = grid.entries * grid.pieces * math.prod(grid.axes[number].windows.outputs for number in (P, D, H))
             work = cost * rows * (1 + staged)
             threads = tiling.useful_threads(work)
-            fits = _Tiler(grid, setting, passes, threads).cut()
+            fits = Tiler(grid, setting, passes, threads).cut()
             units = grid.tiles * grid.pieces
-            if fits and (units >= min(threads, _FEW_THREADS) or taps_of(grid, (D, H, W)) < _SHARED_TAPS):
+            if fits and (units >= min(threads, FEW_THREADS) or taps_of(grid, (D, H, W)) < SHARED_TAPS):
                 return passes, work
             # Either the smallest tile is too large, or threads have too few long windows to share.
             axis = max(grid.axes, key=lambda axis: axis.reads(1) if axis.in_pieces else axis.windows.extent)
@@ -106,137 +87,3 @@ def _too_long(grid: Grid, streams: Sequence[Stream], passes: Sequence[Pass], lan
         if taps_of(grid, (D, H, W)) > stream.capacity:
             guilty = (D, H, W)
     return next((grid.axes[number] for number in guilty if grid.axes[number].piece > 1), None)
-
-
-class _Tiler:
-    def __init__(self, grid: Grid, setting: Setting, passes: Sequence[Pass], threads: int) -> None:
-        self.grid, self.passes, self.threads, last = grid, passes, threads, passes[-1].kind
-        self.streams, self.itemsize, self.staged, self.divides, target, self.largest_buffer = setting
-        self.vector_bytes = target.vector_bytes
-        self.staged_size = max([self.itemsize, *(SIZE[step.target] for step in self.streams[-1].preparation)])
-        self.lane_size = max(SIZE[stream.total(taps_of(grid, (D, H, W)))] for stream in self.streams)
-        self.narrow = grid.channels * self.lane_size < self.vector_bytes
-        self.swept = [step.axes[0] for step in self.passes if step.kind == Kind.SWEEP]
-        self.rolls, self.glides = last == Kind.ROLL, last == Kind.GLIDE
-        self.buffer_limit = _TALL_BUFFER if self.swept or self.rolls else _TILE_BUFFER
-        # Results that need no conversion usually go straight to the output.
-        halves = grid.axes[W].windows[2:4] == (2, 2) and len(self.passes) == 1 and last in (Kind.SLIDE, Kind.PAIRS)
-        converts = self.lane_size > self.itemsize and not (self.divides and (halves or self.rolls))
-        self.buffers_result = self.staged or grid.pieces > 1 or converts
-        self.input_limit = self._input_limit()
-
-    def _input_limit(self) -> float:
-        grid, last, columns = self.grid, self.passes[-1].kind, self.grid.axes[W].windows
-        whole = grid.entries * self.itemsize * math.prod(axis.reads(axis.windows.outputs) for axis in grid.axes)
-        limit: float = _TILE_INPUT
-        if not any(axis.windows.clipped for axis in grid.axes):  # Without borders, no input is read twice.
-            limit = min(max(_TILE_INPUT, whole / 8), 4 * _TILE_INPUT)
-        if grid.pieces > 1 and columns.whole:  # A tile's pieces come in turn, so one window at a time reads in order.
-            limit = _TILE_BUFFER
-        elif self.threads > 1 and grid.pieces == 1:
-            limit = min(limit, whole / min(self.threads, _FEW_THREADS))
-        line = (columns.kernel if last == Kind.SEGMENTS else columns.outputs * grid.channels) * self.itemsize
-        guarded = self.narrow and (line < self.vector_bytes or last in (Kind.GLIDE, Kind.PAIRS))
-        rows = math.prod(axis.windows.outputs for axis in grid.axes[:W])
-        if guarded and not (grid.dense and grid.pieces == 1 and rows >= 16):
-            # With no rows to peel off, the tiles at the ends are staged whole, so they should be a small part of it.
-            limit = min(limit, max(whole / 32, _TILE_BUFFER))
-        return limit
-
-    def _sizes(self, tile: Sequence[int]) -> tuple[int, list[int]]:
-        """Give the elements that a tile reads, and the bytes that each pass writes."""
-        extent = [axis.reads(length) for axis, length in zip(self.grid.axes, tile, strict=True)]
-        read, sizes = math.prod(extent), []
-        for step in self.passes:
-            for number in step.axes:
-                extent[number] = tile[number]
-            row = extent[W] * extent[C] * self.lane_size
-            if self.narrow and step.kind != Kind.SEGMENTS:
-                row += self.vector_bytes
-                if self.passes[-1].kind == Kind.SLIDE and step in self.passes[-2:]:
-                    columns = self.grid.axes[W].windows
-                    span = (tile[W] - 1) * columns.stride + (1 if W in step.axes else columns.extent)
-                    row = span * extent[C] * self.lane_size + self.vector_bytes
-            sizes.append(extent[P] * extent[D] * extent[H] * row)
-        return read, sizes
-
-    def _comfort(self, tile: Sequence[int]) -> float:
-        read, (*between, result) = self._sizes(tile)
-        buffer = max(*between, result * self.buffers_result / 2, read * self.staged_size * self.staged / 2)
-        return max(buffer / self.buffer_limit, read * self.itemsize / self.input_limit)
-
-    def _necessity(self, tile: Sequence[int]) -> float:
-        read, sizes = self._sizes(tile)
-        columns, first = self.grid.axes[W], self.passes[0]
-        short = min(tile[W] * columns.windows.stride, columns.windows.size) * self.grid.channels < 2 * self.vector_bytes
-        if self.staged or (self.narrow and (short or columns.in_pieces or W in first.axes)):
-            sizes.append(read * self.staged_size)
-        row = columns.reads(tile[W]) * self.grid.channels * max(self.staged_size, self.lane_size) * self.glides
-        return max(max(sizes) / self.largest_buffer, row / engine.LONGEST_BLANK)
-
-    def _shared(self, number: int) -> int:
-        """How many windows on from one still share input with it."""
-        axis = self.grid.axes[number]
-        return (axis.piece - 1) * axis.windows.dilation // axis.windows.stride
-
-    def _floor(self, number: int) -> int:
-        """The shortest tile along a pooled axis that does not spend much on the input that it shares with the next."""
-        axis, shared = self.grid.axes[number], self._shared(number)
-        if number in self.swept:
-            return shared + 1
-        repeated = self.staged or (number not in self.passes[0].axes and len(self.passes) > 1)
-        if self.rolls and number != D:  # It makes two rows at once, and starts each with columns that give no result.
-            return 16 * shared if number == W else 4 * shared if repeated else 2
-        floor = 4 * shared if repeated and axis.windows.outputs > 1 else 1
-        return max(floor, 16 * self.vector_bytes // self.grid.channels if number == W else 1, 1)
-
-    def _work(self, tile: Sequence[int]) -> float:
-        """Give the elements that the passes read for each result, with an allowance for starting each row."""
-        extent = [axis.reads(length) for axis, length in zip(self.grid.axes, tile, strict=True)]
-        work = 0
-        for step in self.passes:
-            work += math.prod(extent[:W]) * (extent[W] * extent[C] + 4 * self.vector_bytes // self.lane_size)
-            for number in step.axes:
-                extent[number] = tile[number]
-        return work / math.prod(tile)
-
-    def _shrink_long_windows(self, tile: list[int]) -> None:
-        """Fit long windows on several axes, cutting each time where that repeats least work for the memory saved."""
-        long = [number for number in (D, H, W) if self._shared(number) > 6]
-        if len(long) < 2 or self._necessity(tile) <= 1:
-            return
-        tile[P] = 1
-        for number in long:
-            tile[number] = self.grid.axes[number].windows.outputs
-        while (load := self._necessity(tile)) > 1:
-            work, choices = self._work(tile), []
-            for number in long:
-                shorter = [*tile[:number], tile[number] * 2 // 3, *tile[number + 1 :]]
-                if shorter[number] and (saving := load / self._necessity(shorter)) > 1:
-                    choices.append((math.log(self._work(shorter) / work) / math.log(saving), shorter))
-            if not choices:
-                return
-            tile[:] = min(choices)[1]
-
-    def cut(self) -> bool:
-        tile = [axis.windows.outputs for axis in self.grid.axes]
-        floors = [(P, 1), *((number, self._floor(number)) for number in (D, H, W))]
-        channels, granule = self.grid.channels, tiling.CHANNEL_GRANULE
-        cuttable_channels = [(C, 2 * granule)] if channels >= 4 * granule else []
-        # Cutting the channels repeats no input, unlike cutting long windows, but short lines are slow to fetch.
-        if self.swept and not self.rolls and channels >= 2 * granule:
-            floors.insert(1, (C, max(granule, 256 // self.itemsize)))
-        if cuttable_channels:
-            entries = self.grid.entries * math.prod(tile[:C])
-            whole = self.grid.pieces * taps_of(self.grid, (D, H, W)) >= _SHARED_TAPS
-            share = channels if whole else channels * entries // min(self.threads, _FEW_THREADS)
-            floors.append((C, max(2 * granule, min(_LONG_LINE // self.itemsize, share))))
-        tiling.shrink(tile, floors, self._comfort)
-        self._shrink_long_windows(tile)
-        floors = [(P, 1), (D, 1), *([(H, 2), (W, 8), *cuttable_channels] if self.rolls else []), (H, 1), (W, 1)]
-        if not tiling.shrink(tile, floors + cuttable_channels, self._necessity):
-            return False
-        if self.rolls and 2 <= tile[H] < self.grid.axes[H].windows.outputs:
-            self.grid.axes[H].granule = 2
-        tiling.cut(self.grid, tile, self.threads)
-        return True

@@ -13,6 +13,7 @@ SOURCE, TARGET, EXTRA, INDEX = range(4)
 # Measured: the pixels from which a whole axis is worth cutting into rows, and the bytes that such a row should have.
 _LONG_AXIS = 128
 _RECUT_ROW = 2048
+_RECUT_PIXELS = 64  # A float sum along a longer row would have to be cut into pieces.
 
 
 @dataclass
@@ -141,7 +142,8 @@ def arrange(
     pooled = degenerate + [axis for axis in axes if not axis.windows.kept]
     kept = [axis for axis in axes if axis.windows.kept]
     if join_whole:
-        pooled = _recut_whole(_join_whole(pooled), kept, channels)
+        pooled = _join_whole(pooled)
+        pooled = _recut(pooled[0], kept, channels) if len(pooled) == 1 else pooled
     planes = kept.pop() if kept else Axis(kept_axis(1))
     filler = [Axis(kept_axis(1)) for _ in range(3 - len(pooled))]
     return Grid([planes, *filler, *pooled, channels], kept, forms[SOURCE].dense)
@@ -157,35 +159,32 @@ def _join_whole(pooled: list[Axis]) -> list[Axis]:
     return joined
 
 
-def _recut_whole(pooled: list[Axis], kept: list[Axis], channels: Axis) -> list[Axis]:
-    """Give the windows of a lone contiguous axis a shape that fills vectors better. May alter `kept`."""
+def _recut(axis: Axis, kept: list[Axis], channels: Axis) -> list[Axis]:
+    """Give the windows of the only pooled axis a shape that fills vectors better. May add or take a kept axis."""
+    windows, strides, size = axis.windows, axis.strides, axis.windows.kernel
     pixel = channels.windows.size * channels.strides[SOURCE]
-    if len(pooled) != 1 or pooled[0].strides[SOURCE] != pixel or pixel <= 0:
-        return pooled
-    windows, strides = pooled[0].windows, pooled[0].strides
-    size = windows.kernel
-    if not windows.whole:
-        apart = windows.stride >= size and windows.dilation == 1 and not windows.clipped
-        if channels.windows.size == 1 or size < _LONG_AXIS or not apart:
-            return pooled
-        # Long windows are each a whole axis of their own.
-        kept.append(Axis(kept_axis(windows.outputs), (windows.stride * pixel, *strides[1:])))
-        pooled = [Axis(Windows(size, 1, size), strides)]
+    if strides[SOURCE] != pixel or pixel <= 0:
+        return [axis]
     if channels.windows.size == 1:
         # Tiny planes that follow each other are windows along one row.
-        if size * pixel < 32 and kept and _continues(kept[-1], pooled[0], [SOURCE]):
+        if windows.whole and size * pixel < 32 and kept and _continues(kept[-1], axis, [SOURCE]):
             planes = kept.pop()
             count = planes.windows.size
             return [Axis(Windows(count * size, count, size, size), (pixel, *planes.strides[1:]))]
-        return pooled
+        return [axis]
+    apart = windows.stride >= size and windows.dilation == 1 and not windows.clipped
+    if size < _LONG_AXIS or not (windows.whole or apart):
+        return [axis]
+    if windows.outputs > 1:  # Each window is then a whole axis of its own.
+        kept.append(Axis(kept_axis(windows.outputs), (windows.stride * pixel, *strides[1:])))
     # Many short pixels are summed as rows of several, and then along the one row that is left.
-    if size >= _LONG_AXIS and pixel < _RECUT_ROW // 4:
-        widths = [width for width in range(2, min(2 * _RECUT_ROW // pixel, max(64, 512 // pixel), size // 8) + 1) if size % width == 0]
-        if widths:
-            width = min(widths, key=lambda width: _row_demerits(width * pixel))
-            rows = size // width
-            return [Axis(Windows(rows, 1, rows), (width * pixel, 0, 0, 0)), Axis(Windows(width, 1, width), strides)]
-    return pooled
+    widest = min(2 * _RECUT_ROW // pixel, max(_RECUT_PIXELS, _RECUT_ROW // 4 // pixel), size // 8)
+    widths = [width for width in range(2, widest + 1) if size % width == 0]
+    if pixel >= _RECUT_ROW // 4 or not widths:
+        return [Axis(Windows(size, 1, size), strides)]
+    width = min(widths, key=lambda width: _row_demerits(width * pixel))
+    rows = size // width
+    return [Axis(Windows(rows, 1, rows), (width * pixel, 0, 0, 0)), Axis(Windows(width, 1, width), strides)]
 
 
 def _row_demerits(size: int) -> tuple[bool, bool, int]:

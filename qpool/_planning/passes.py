@@ -15,11 +15,10 @@ from qpool._planning.grid import Axis, D, Grid, H, W
 _STORE = 2
 _PIECE, _TAPS_IN_PIECE = 1000, 100  # What it costs to list many taps, and to cut them into pieces.
 _SWEEP_WINDOW = 6  # What a sweep spends on finding each window.
-_PASS_TAPS = 7
-_LONG_LINE = 512  # Measured: the bytes from which a line is worth several passes.
+_LONG_LINE, _PASS_TAPS = 512, 7  # Measured: from this many bytes, a line is best taken so many taps at a time.
 _RADIX = 4  # Taps in each rung of a ladder.
 _LONGEST_PLAIN_SLIDE = 10
-_LONGEST_UNSPREAD = 7
+_LONGEST_UNSPREAD, _LONGEST_SPREAD_BY_FOUR = 7, 16
 
 
 class Pass(NamedTuple):
@@ -41,7 +40,7 @@ class Machine(NamedTuple):
     tuned: bool  # Every stream has the loops for small windows ...
     stays_tuned: bool  # ... and still has after a pass, which widens sums of codes.
     glided_reach: int  # How many elements to each side a GLIDE can reach.
-    widest_spread: int
+    widest_spread: int  # The most pixels that one tap of a slide can stand for.
     rolled_channels: int  # The fewest that a ROLL can take.
     can_pair: bool
 
@@ -66,7 +65,7 @@ def plan_slide(windows: Windows, channels: int, lane_size: int, idempotent: bool
         return Slide(skip, True, [], [(0, pixel) for pixel in _cover(kernel, skip)])
     spread = 1
     if idempotent and channels == stride == dilation == 1 and kernel > _LONGEST_UNSPREAD:
-        spread = widest_spread if kernel > 16 else min(widest_spread, 4)
+        spread = widest_spread if kernel > _LONGEST_SPREAD_BY_FOUR else min(widest_spread, 4)
     # Each position of rung r holds the reduction of _RADIX**r taps, which are `spread` apart.
     rungs: list[list[tuple[int, int]]] = []
     block, most = spread, engine.MOST_SPREAD_TAPS if spread > 1 else _LONGEST_PLAIN_SLIDE

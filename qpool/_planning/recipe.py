@@ -9,12 +9,13 @@ from qpool._kernels import engine, targets
 from qpool._kernels.engine import Counts, Kind, Op, Type
 from qpool._planning import lowering, tiling
 from qpool._planning.finishing import Finish
-from qpool._planning.fitting import Setting, fit
+from qpool._planning.fitting import fit
 from qpool._planning.fusing import fuse
 from qpool._planning.geometry import Windows, ceil_div, round_up
 from qpool._planning.grid import SOURCE, TARGET, C, D, Grid, H, P, W, arrange
 from qpool._planning.memory import Form
 from qpool._planning.reduction import Reduction
+from qpool._planning.sizing import Setting
 from qpool._planning.steps import SIZE, SLACK, Step, type_of
 from qpool._planning.streams import Stream, convert, presence_stream, value_stream
 

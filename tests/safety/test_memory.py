@@ -80,6 +80,17 @@ def test_threads_stay_inside_the_views(target, rng, layout, shape, dtype):
             check_between_guards(operator, [x], {"at_end": at_end})
 
 
+@pytest.mark.parametrize("dtype", ["float32", "uint8"])
+@pytest.mark.parametrize("shape", [(90, 35, 35), (2, 301, 299), (1, 3000, 5), (700, 1, 131)], ids=str)
+@isolated()
+def test_the_ends_of_a_large_tile_stay_inside_the_views(target, rng, shape, dtype):
+    x = rng.integers(0, 100, shape, np.uint8).astype(dtype)
+    for kernel, stride, padding in [(3, 1, 1), (3, 1, (1, 0)), (3, 2, (1, 0)), (7, 1, 3), (3, 3, 1), (2, 2, (1, 0))]:
+        for operator in (qpool.MaxPool, qpool.AvgPool):
+            for at_end in (True, False):
+                check_between_guards(operator(kernel, stride, padding, layout="CHW"), [x], {"at_end": at_end})
+
+
 def bound_unpool(index, layout, shape):
     values, indices = qpool.argmax_pool(np.ones(shape, np.float32), 2, index=index, layout=layout)
     out = Guarded(shape, np.float32)
@@ -204,6 +215,8 @@ def test_a_memory_mapped_file_is_not_copied(tmp_path, mode):
     [
         ("MaxPool", {"kernel": 3, "stride": 2, "padding": 1}, "NHWC", (1, 512, 512, 32), "f4", np.asarray),
         ("MaxPool", {"kernel": 63, "stride": 1, "padding": "same"}, "HW", (2048, 4096), "f4", np.asarray),
+        ("MaxPool", {"kernel": 63, "stride": 1, "padding": "same"}, "DHW", (160, 160, 160), "f4", np.asarray),
+        ("AvgPool", {"kernel": 301, "stride": 1, "ignore": 0}, "HW", (1024, 2048), "f4", np.asarray),
         ("MaxPool", {}, "NCHW", (2, 512, 512, 16), "f4", lambda x: x.transpose(0, 3, 1, 2)),
         ("MaxPool", {}, "NHWC", (1, 2048, 4096, 4), "u1", lambda x: x[..., :3]),
         ("AvgPool", {}, "DHW", (256, 256, 256), "u2", np.transpose),

@@ -25,3 +25,6 @@
 
 #define HIGH_PRODUCTS(a, b, part) _mm256_mulhi_epu16(_mm512_extracti64x4_epi64(a, part), _mm512_extracti64x4_epi64(b, part))
 #define _mm512_mulhi_epu16(a, b) JOIN(HIGH_PRODUCTS(a, b, 0), HIGH_PRODUCTS(a, b, 1))
+
+#undef _mm512_alignr_epi64
+#define _mm512_alignr_epi64(high, low, n) __builtin_shuffle(low, high, (__m512i){0, 1, 2, 3, 4, 5, 6, 7} + n)

@@ -36,7 +36,7 @@ static vec shuffled(vec order) {
 
 static vec contest(Type lane, vec a, vec b) {
     vec label = splat_i32(0);
-    challenge(lane, a, splat_i32(1), &b, &label);
+    challenge(MAX, lane, a, splat_i32(1), &b, &label);
     return label;
 }
 
@@ -73,6 +73,9 @@ int main(void) {
                 CHECK(F32, root_f32(a));
                 CHECK(F32, halves_and_back(flag ? a : (a & splat_i32(0x8fffffff)) | splat_i32(0x30000000)));
                 CHECK(U8, shuffle_within(a, b & splat(U16, 0x0f0f)));
+                CHECK(U8, join_pieces(a, b, ((u8v)a)[0] % 17));
+                CHECK(U8, flag ? join_pieces(a, b, 3) : join_pieces(a, b, 12) ^ join_pieces(a, b, 16));
+                CHECK(U8, every_third(a, b, load(memory + 2 * VECTOR_BYTES)));
                 CHECK(U8, shuffled(a & splat(U16, 0x1f1f)));
             }
         }

@@ -1,5 +1,5 @@
-# Every call of a reduction's loops goes through here. A brief job takes longer to walk than to compute, so its calls can
-# be recorded once on a tape, with their addresses, and then played back.
+# Every call of a reduction's loops goes through here. A brief job takes longer to walk than to compute, so its calls
+# can be recorded once on a tape, with their addresses, and then played back.
 
 cdef enum:
     TAPE_CALLS = 48

@@ -27,7 +27,7 @@ cdef class ReductionPlan(Plan):
     """
 
     cdef Program program
-    cdef Step steps[MAX_STEPS]
+    cdef Step* steps
     cdef Stream streams[2]
     cdef int stream_count
     cdef bint peels
@@ -46,6 +46,9 @@ cdef class ReductionPlan(Plan):
         self.program.count_type = recipe.count_type
         self.program.counts_offset = recipe.counts_offset
         self.program.keys_offset = recipe.keys_offset
+        self.steps = <Step*>PyMem_RawCalloc(len(recipe.steps), sizeof(Step))
+        if self.steps == NULL:
+            raise MemoryError("no memory for a pooling operator's plan")
         for i, step in enumerate(recipe.steps):
             self.steps[i] = {**vars(step), "numbers": vars(step.numbers), "shift": step.shift._asdict()}
         for i, stream in enumerate(recipe.streams):
@@ -55,6 +58,9 @@ cdef class ReductionPlan(Plan):
         self.brief = recipe.brief
         self.peels = self.steps[0].kind == GUARD and self.program.dense and self.pieces == 1 and not self.brief
         self.phases = 1 + (self.parts > 1)
+
+    def __dealloc__(self):
+        PyMem_RawFree(self.steps)
 
     cdef int threads_for(self, int phase, int threads) noexcept nogil:
         return 1 if phase else threads
@@ -157,7 +163,8 @@ cdef class ReductionPlan(Plan):
             return
         view_result(&result, worker, stream)
         if self.parts > 1:
-            combine_results(worker, stream, shared + stream.shared + tile * self.parts * stream.size, self.parts, &result)
+            shared += stream.shared + tile * self.parts * stream.size
+            combine_results(worker, stream, shared, self.parts, &result)
         else:
             self.reduce_pieces(worker, stream, source, 0, self.pieces, &result)
         run_steps(worker, &self.steps[stream.first_finish], stream.finish_count, &result, &output)

@@ -58,7 +58,8 @@ cdef class UnpoolPlan(Plan):
         for axis in range(nest.rank):
             start[axis], end[axis] = 0, nest.extents[axis].size
             if axis == nest.split:
-                start[axis], end[axis] = share_start(share, end[axis], share.number), share_start(share, end[axis], share.number + 1)
+                start[axis] = share_start(share, end[axis], share.number)
+                end[axis] = share_start(share, end[axis], share.number + 1)
             if start[axis] == end[axis]:
                 return True
             position[axis] = start[axis]

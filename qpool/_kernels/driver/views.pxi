@@ -62,6 +62,10 @@ cdef bint first_lines(
     cdef Py_ssize_t stride[3]
     cdef Py_ssize_t count
     cdef int a, operand, levels = 0
+    for a in range(4):  # Not memset, which would be a slow string instruction.
+        walk.count[a], walk.index[a] = 1, 0
+        for operand in range(3):
+            walk.stride[a][operand] = 0
     lines.data[SOURCE], lines.data[TARGET], lines.data[EXTRA] = source.data, target.data, extra.data
     lines.length = target.extent[C]
     lines.step[SOURCE], lines.step[TARGET], lines.step[EXTRA] = source.stride[C], target.stride[C], extra.stride[C]
@@ -84,14 +88,11 @@ cdef bint first_lines(
             walk.count[levels] = count
             for operand in range(3):
                 walk.stride[levels][operand] = stride[operand]
-            walk.index[levels] = 0
             levels += 1
     walk.levels = levels
-    lines.rows = walk.count[0] if levels > 0 else 1
-    lines.planes = walk.count[1] if levels > 1 else 1
+    lines.rows, lines.planes = walk.count[0], walk.count[1]
     for operand in range(3):
-        lines.row[operand] = walk.stride[0][operand] if levels > 0 else 0
-        lines.plane[operand] = walk.stride[1][operand] if levels > 1 else 0
+        lines.row[operand], lines.plane[operand] = walk.stride[0][operand], walk.stride[1][operand]
     return True
 
 

@@ -16,11 +16,6 @@ cdef struct Shape:
     Py_ssize_t ahead  # Not a constant: how far to prefetch.
 
 
-cdef struct Taps:
-    const Py_ssize_t* offsets
-    Py_ssize_t count
-
-
 cdef enum Finish:
     # What becomes of float32 sums.
     SUMS, SCALED, ELABORATE
@@ -34,96 +29,6 @@ cdef struct Line:
     Finish finish
     bint seeded     # A constant: the target holds the result of earlier taps.
     vec last_seed   # What its last vector held, before the one that it overlaps was written.
-
-
-cdef struct Block:
-    # Vectors of results that are made together. The second half of them may overlap the first.
-    int width
-    Py_ssize_t columns[2]  # Where each half starts.
-
-
-cdef inline Py_ssize_t column_of(Type lane, const Block* block, int j) noexcept nogil:
-    cdef int half = (block.width + 1) // 2
-    return block.columns[j // half] + j % half * lanes_in(lane)
-
-
-cdef inline void fold_block(
-    Op op, Type type, const Block* block, const char* source, const Taps* taps, vec* totals
-) noexcept nogil:
-    cdef Type lane = lane_of(op, type)
-    cdef const char* starts[2]
-    cdef Py_ssize_t tap, offset
-    cdef int j, half = (block.width + 1) // 2
-    for j in range(block.width // half):
-        starts[j] = opaque(source + block.columns[j] * size_of(type))
-    for j in range(block.width):
-        totals[j] = load_lanes(op, type, starts[j // half] + taps.offsets[0] + j % half * lanes_in(lane) * size_of(type))
-    for tap in range(1, taps.count):
-        for j in range(block.width):
-            offset = taps.offsets[tap] + j % half * lanes_in(lane) * size_of(type)
-            totals[j] = combine(op, lane, totals[j], load_lanes(op, type, starts[j // half] + offset))
-
-
-cdef inline void sum_split_block(
-    Type type, const Block* block, const char* source, const Taps* taps, vec* totals
-) noexcept nogil:
-    """Sum integers into lanes twice their size without widening each one, which takes a shuffle.
-
-    Pairs of elements are summed as wide numbers, and so are their upper halves; the lower sums follow from the two.
-    """
-    cdef Type lane = U16 if type <= I8 else I32
-    cdef int j, bits = 8 * size_of(type), half = block.width // 4
-    cdef const char* starts[2]
-    cdef int32_t sign = (type & 1) << (bits - 1)
-    cdef vec whole[4]
-    cdef vec upper[4]
-    cdef vec pairs, lower
-    cdef Py_ssize_t tap
-    for j in range(2):
-        starts[j] = opaque(source + block.columns[j] * size_of(type))
-    for j in range(2 * half):
-        whole[j] = upper[j] = splat_i32(0)
-    for tap in range(taps.count):
-        for j in range(2 * half):
-            pairs = load_once(starts[j // half] + taps.offsets[tap] + j % half * VECTOR_BYTES)
-            whole[j] = add(lane, whole[j], exclusive_or(pairs, splat(lane, sign)))
-            upper[j] = add(lane, upper[j], shift_right(lane, type & 1, pairs, bits))
-    for j in range(2 * half):
-        lower = subtract(lane, whole[j], add(lane, shift_left(lane, upper[j], bits), splat(lane, sign * taps.count)))
-        totals[2 * j] = interleave(0, size_of(lane), lower, upper[j])
-        totals[2 * j + 1] = interleave(1, size_of(lane), lower, upper[j])
-
-
-cdef inline void fold_vectors(
-    Op op, Type type, int count, const char* source, const Taps* taps, vec* totals
-) noexcept nogil:
-    cdef Type lane = lane_of(op, type)
-    cdef Py_ssize_t tap, step = lanes_in(lane) * size_of(type)
-    cdef int j
-    for j in range(count):
-        totals[j] = load_lanes(op, type, source + taps.offsets[0] + j * step)
-    for tap in range(1, taps.count):
-        for j in range(count):
-            totals[j] = combine(op, lane, totals[j], load_lanes(op, type, source + taps.offsets[tap] + j * step))
-
-
-cdef inline vec fold_halved(Op op, Type type, bint paired, const char* source, const Taps* taps) noexcept nogil:
-    cdef Type lane = lane_of(op, type)
-    cdef vec totals[2]
-    cdef Py_ssize_t tap
-    if paired and doubles_width(op, type):
-        totals[0] = pair_sums(type, load(source + taps.offsets[0]))
-        for tap in range(1, taps.count):
-            totals[0] = add(lane, totals[0], pair_sums(type, load(source + taps.offsets[tap])))
-        return totals[0]
-    fold_vectors(op, type, 2, source, taps, totals)
-    return halve(op, lane, paired, totals[0], totals[1])
-
-
-cdef inline vec fold_thirds(Op op, Type type, const char* source, const Taps* taps) noexcept nogil:
-    cdef vec totals[3]
-    fold_vectors(op, type, 3, source, taps, totals)
-    return every_third(totals[0], totals[1], totals[2])
 
 
 cdef inline void fold_columns(
@@ -149,8 +54,8 @@ cdef inline void fold_columns(
         fold_block(op, type, &block, line.source, taps, totals)
     if line.seeded:
         for j in range(block.width):
-            seed = line.last_seed if block.width == 1 else load(line.target + column_of(lane, &block, j) * size_of(lane))
-            totals[j] = combine(op, lane, totals[j], seed)
+            seed = load(line.target + column_of(lane, &block, j) * size_of(lane))
+            totals[j] = combine(op, lane, totals[j], line.last_seed if block.width == 1 else seed)
     if op >= SUM and lane == F32 and (shape.taps or line.finish):
         for j in range(block.width):
             totals[j] = multiply(F32, totals[j], splat_f32(fold.scale))
@@ -187,7 +92,9 @@ cdef inline Py_ssize_t fold_blocks(
     return column
 
 
-cdef inline void fold_line(Op op, Type type, Shape shape, const Fold* fold, const Taps* taps, Line* line) noexcept nogil:
+cdef inline void fold_line(
+    Op op, Type type, Shape shape, const Fold* fold, const Taps* taps, Line* line
+) noexcept nogil:
     cdef Py_ssize_t size = size_of(lane_of(op, type)), lanes = VECTOR_BYTES // size, column = 0
     cdef Block block
     line.last_seed = load(line.target + (line.length - lanes) * size) if line.seeded else splat_i32(0)

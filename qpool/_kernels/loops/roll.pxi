@@ -71,7 +71,8 @@ cdef inline void roll_pixel(Op op, Type type, int kernel, Emit emit, const Pixel
         for i in range(2 if emit else 0):
             row = 1 - i  # An odd last row is given as both targets.
             if emit >= CODES:
-                store(pixel.targets[row] + channel, divide_parts(type, kernel, emit, totals[row], &pixel.divisions[row]))
+                column = divide_parts(type, kernel, emit, totals[row], &pixel.divisions[row])
+                store(pixel.targets[row] + channel, column)
             elif parts == 2:
                 for part in range(2):
                     column = interleave(part, 2, totals[row][0], totals[row][1])

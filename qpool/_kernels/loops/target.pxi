@@ -9,6 +9,7 @@ from libc.string cimport memcpy, memset
 from qpool._kernels.engine cimport *
 
 include "lanes.pxi"
+include "blocks.pxi"
 include "fold.pxi"
 include "pairs.pxi"
 include "spread.pxi"

@@ -1,0 +1,96 @@
+# Combines the elements at a list of offsets, for a few vectors of results that stay in registers.
+
+cdef struct Taps:
+    const Py_ssize_t* offsets
+    Py_ssize_t count
+
+
+cdef struct Block:
+    # Vectors of results that are made together. The second half of them may overlap the first.
+    int width
+    Py_ssize_t columns[2]  # Where each half starts.
+
+
+cdef inline Py_ssize_t column_of(Type lane, const Block* block, int j) noexcept nogil:
+    cdef int half = (block.width + 1) // 2
+    return block.columns[j // half] + j % half * lanes_in(lane)
+
+
+cdef inline void fold_block(
+    Op op, Type type, const Block* block, const char* source, const Taps* taps, vec* totals
+) noexcept nogil:
+    cdef Type lane = lane_of(op, type)
+    cdef const char* starts[2]
+    cdef Py_ssize_t tap, step = lanes_in(lane) * size_of(type)
+    cdef vec value
+    cdef int j, half = (block.width + 1) // 2
+    for j in range(block.width // half):
+        starts[j] = opaque(source + block.columns[j] * size_of(type))
+    for j in range(block.width):
+        totals[j] = load_lanes(op, type, starts[j // half] + taps.offsets[0] + j % half * step)
+    for tap in range(1, taps.count):
+        for j in range(block.width):
+            value = load_lanes(op, type, starts[j // half] + taps.offsets[tap] + j % half * step)
+            totals[j] = combine(op, lane, totals[j], value)
+
+
+cdef inline void sum_split_block(
+    Type type, const Block* block, const char* source, const Taps* taps, vec* totals
+) noexcept nogil:
+    """Sum integers into lanes twice their size without widening each one, which takes a shuffle.
+
+    Pairs of elements are summed as wide numbers, and so are their upper halves; the lower sums follow from the two.
+    """
+    cdef Type lane = U16 if type <= I8 else I32
+    cdef int j, bits = 8 * size_of(type), half = block.width // 4
+    cdef const char* starts[2]
+    cdef int32_t sign = (type & 1) << (bits - 1)
+    cdef vec whole[4]
+    cdef vec upper[4]
+    cdef vec pairs, lower
+    cdef Py_ssize_t tap
+    for j in range(2):
+        starts[j] = opaque(source + block.columns[j] * size_of(type))
+    for j in range(2 * half):
+        whole[j] = upper[j] = splat_i32(0)
+    for tap in range(taps.count):
+        for j in range(2 * half):
+            pairs = load_once(starts[j // half] + taps.offsets[tap] + j % half * VECTOR_BYTES)
+            whole[j] = add(lane, whole[j], exclusive_or(pairs, splat(lane, sign)))
+            upper[j] = add(lane, upper[j], shift_right(lane, type & 1, pairs, bits))
+    for j in range(2 * half):
+        lower = subtract(lane, whole[j], add(lane, shift_left(lane, upper[j], bits), splat(lane, sign * taps.count)))
+        totals[2 * j] = interleave(0, size_of(lane), lower, upper[j])
+        totals[2 * j + 1] = interleave(1, size_of(lane), lower, upper[j])
+
+
+cdef inline void fold_vectors(
+    Op op, Type type, int count, const char* source, const Taps* taps, vec* totals
+) noexcept nogil:
+    cdef Type lane = lane_of(op, type)
+    cdef Py_ssize_t tap, step = lanes_in(lane) * size_of(type)
+    cdef int j
+    for j in range(count):
+        totals[j] = load_lanes(op, type, source + taps.offsets[0] + j * step)
+    for tap in range(1, taps.count):
+        for j in range(count):
+            totals[j] = combine(op, lane, totals[j], load_lanes(op, type, source + taps.offsets[tap] + j * step))
+
+
+cdef inline vec fold_halved(Op op, Type type, bint paired, const char* source, const Taps* taps) noexcept nogil:
+    cdef Type lane = lane_of(op, type)
+    cdef vec totals[2]
+    cdef Py_ssize_t tap
+    if paired and doubles_width(op, type):
+        totals[0] = pair_sums(type, load(source + taps.offsets[0]))
+        for tap in range(1, taps.count):
+            totals[0] = add(lane, totals[0], pair_sums(type, load(source + taps.offsets[tap])))
+        return totals[0]
+    fold_vectors(op, type, 2, source, taps, totals)
+    return halve(op, lane, paired, totals[0], totals[1])
+
+
+cdef inline vec fold_thirds(Op op, Type type, const char* source, const Taps* taps) noexcept nogil:
+    cdef vec totals[3]
+    fold_vectors(op, type, 3, source, taps, totals)
+    return every_third(totals[0], totals[1], totals[2])
