@@ -27,4 +27,4 @@
 #define _mm512_mulhi_epu16(a, b) JOIN(HIGH_PRODUCTS(a, b, 0), HIGH_PRODUCTS(a, b, 1))
 
 #undef _mm512_alignr_epi64
-#define _mm512_alignr_epi64(high, low, n) __builtin_shuffle(low, high, (__m512i){0, 1, 2, 3, 4, 5, 6, 7} + n)
+#define _mm512_alignr_epi64(high, low, n) __builtin_shufflevector(low, high, n, n + 1, n + 2, n + 3, n + 4, n + 5, n + 6, n + 7)

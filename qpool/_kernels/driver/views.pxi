@@ -8,7 +8,6 @@ cdef struct View:
 
 cdef struct Walk:
     # The axes of a box beyond the planes, rows and length that one call takes.
-    int levels
     Py_ssize_t count[4]
     Py_ssize_t stride[4][3]
     Py_ssize_t index[4]
@@ -89,7 +88,6 @@ cdef bint first_lines(
             for operand in range(3):
                 walk.stride[levels][operand] = stride[operand]
             levels += 1
-    walk.levels = levels
     lines.rows, lines.planes = walk.count[0], walk.count[1]
     for operand in range(3):
         lines.row[operand], lines.plane[operand] = walk.stride[0][operand], walk.stride[1][operand]
@@ -99,7 +97,7 @@ cdef bint first_lines(
 cdef inline bint next_lines(Walk* walk, Lines* lines) noexcept nogil:
     cdef int level, operand
     cdef Py_ssize_t move
-    for level in range(2, walk.levels):
+    for level in range(2, 4):
         walk.index[level] += 1
         move = 1
         if walk.index[level] == walk.count[level]:
