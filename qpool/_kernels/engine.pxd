@@ -35,12 +35,15 @@ cpdef enum Rounding:
 
 
 cpdef enum:
-    LONGEST_ROLL = 7        # The most taps along an axis, for GLIDE and ROLL.
-    LONGEST_SHORT_SEGMENT = 32  # Vectors. Up to this length, SEGMENTS reduces several windows together.
-    SEGMENT_ROUNDS = 32     # In a longer one, this many rounds of four loads are summed before they join the rest.
-    MOST_PASS_TAPS = 16
-    MOST_SPREAD_TAPS = 6
-    LONGEST_BLANK = 65536   # The most bytes in a row of a tile, for GLIDE.
+    # Limits of the loops, which the planner keeps to.
+    MOST_UNROLLED_TAPS = 9      # FOLD takes no more than this in one go ...
+    PASS_TAPS = 7               # ... if it is to make passes, and then takes this many in each.
+    MOST_SPREAD_TAPS = 6        # For a SLIDE that spreads.
+    LONGEST_GLIDE = 7           # Taps along an axis.
+    LONGEST_ROLL = 5
+    LONGEST_BLANK = 65536       # Bytes in a row of a tile, for GLIDE.
+    LONGEST_SHORT_SEGMENT = 32  # Loads. Up to this length, SEGMENTS reduces several windows together.
+    SEGMENT_ROUNDS = 32         # In a longer one, this many rounds of four loads are summed before they join the rest.
 
 
 cdef enum:
@@ -72,7 +75,8 @@ cdef struct Fold:
     float divisor           # ... or divide them by this, unless it is zero ...
     bint root               # ... and take the square root.
     int channels            # For pairs of pixels.
-    int pass_taps           # Take the taps in passes of this many, unless it is zero.
+    int pass_taps           # PASS_TAPS or, for no passes, zero. Were it a constant, gcc would unroll and spill.
+    bint bypasses           # Whole cache lines of results may be written past the cache.
     Shift shift
 
 

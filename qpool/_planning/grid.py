@@ -13,7 +13,7 @@ SOURCE, TARGET, EXTRA, INDEX = range(4)
 # Measured: the pixels from which a whole axis is worth cutting into rows, and the bytes that such a row should have.
 _LONG_AXIS = 128
 _RECUT_ROW = 2048
-_RECUT_PIXELS = 64  # A float sum along a longer row would have to be cut into pieces.
+_RECUT_PIXELS = 64  # Only tiny pixels get longer rows, along which a float sum has to be cut into pieces.
 
 
 @dataclass

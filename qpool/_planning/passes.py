@@ -15,7 +15,7 @@ from qpool._planning.grid import Axis, D, Grid, H, W
 _STORE = 2
 _PIECE, _TAPS_IN_PIECE = 1000, 100  # What it costs to list many taps, and to cut them into pieces.
 _SWEEP_WINDOW = 6  # What a sweep spends on finding each window.
-_LONG_LINE, _PASS_TAPS = 512, 7  # Measured: from this many bytes, a line is best taken so many taps at a time.
+_LONG_LINE = 512  # Measured: from this many bytes, a line is best taken a few taps at a time.
 _RADIX = 4  # Taps in each rung of a ladder.
 _LONGEST_PLAIN_SLIDE = 10
 _LONGEST_UNSPREAD, _LONGEST_SPREAD_BY_FOUR = 7, 16
@@ -205,7 +205,7 @@ def pass_taps(grid: Grid, step: Pass, itemsize: int) -> int:
     pixels = 1 if W in step.axes else grid.axes[W].reads(grid.axes[W].windows.outputs)
     if step.kind != Kind.FOLD or pixels * grid.channels * itemsize < _LONG_LINE:
         return 0
-    return _PASS_TAPS
+    return engine.PASS_TAPS
 
 
 def longest_chain(grid: Grid, step: Pass, lanes: int, itemsize: int) -> int:
@@ -216,4 +216,4 @@ def longest_chain(grid: Grid, step: Pass, lanes: int, itemsize: int) -> int:
     if step.kind == Kind.SLIDE and step.axes == (W,):
         return min(taps, 4 * taps.bit_length())
     each = pass_taps(grid, step, itemsize)
-    return min(taps, taps // each + max(each, 9)) if each else taps
+    return min(taps, taps // each + engine.MOST_UNROLLED_TAPS) if each else taps

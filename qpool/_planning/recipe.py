@@ -20,6 +20,7 @@ from qpool._planning.steps import SIZE, SLACK, Step, type_of
 from qpool._planning.streams import Stream, convert, presence_stream, value_stream
 
 _MOST_PARTS = 16
+_UNCACHED_RESULT = 24_000_000  # Bytes. With its input, such a result cannot stay in a cache, and so may pass it by.
 _MOST_SCRATCH = 3_600_000  # Bytes for each thread, which with its stack and the plan stay under 4 MB.
 
 
@@ -133,6 +134,7 @@ class Recipe:
             direct = direct and not lowering.overwrites(grid, last, self._vector_bytes, packed)
             if not direct and not (finishing and writable):
                 finishing = [*finishing, _copy(self._result)]
+            last.bypasses = direct and math.prod(self._result.shape) * SIZE[total] >= _UNCACHED_RESULT
         if steps[-1].gap and (grid.pieces > 1 or finishing[0].kind not in (Kind.COPY, Kind.SWAP)):
             steps.append(Step(Kind.COPY, total, total))
 

@@ -13,7 +13,7 @@ cdef struct Step:
     Py_ssize_t reach_before
     Shift shift
     int skip, spread, pass_taps
-    bint paired, scaled
+    bint paired, scaled, bypasses
     Counts counts
     Numbers numbers
 

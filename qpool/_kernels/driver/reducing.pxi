@@ -49,7 +49,7 @@ cdef void fold_box(
             fold.tap_count = repeat_taps(taps, fold.tap_count, runs[a].count, source.stride[a] * axes[a].dilation)
         else:
             inputs.data += runs[a].at * source.stride[a]
-    fold.pass_taps = step.pass_taps if fold.tap_count > max(step.pass_taps, 9) else 0
+    fold.pass_taps = step.pass_taps if fold.tap_count > MOST_UNROLLED_TAPS else 0
     if step.counts == TABULATED:
         view_runs(&weights, table, runs)
     elif step.scaled:
@@ -74,7 +74,7 @@ cdef void fold_step(Worker* worker, const Step* step, const View* source, const 
     begin_call(&call, worker, step)
     plain_fold(fold, NULL, 0)
     fold.skip, fold.paired, fold.spread, fold.root = step.skip, step.paired, step.spread, step.numbers.root
-    fold.channels, fold.shift = worker.grid.axes[C].size, step.shift
+    fold.channels, fold.shift, fold.bypasses = worker.grid.axes[C].size, step.shift, step.bypasses
     if step.counts == TABULATED:
         tabulate_counts(worker, True, &table)
     for turn in range(1 + defers):

@@ -148,6 +148,11 @@ PRIMITIVE vec multiply(Type lane, vec a, vec b) {
 #include "plain.h"
 #endif
 
+#ifndef HAS_STREAMING_STORES /* To an aligned address. Other threads see such stores only after finish_stores. */
+PRIMITIVE void store_past_cache(void *to, vec v) { store(to, v); }
+PRIMITIVE void finish_stores(void) {}
+#endif
+
 #ifndef HAS_BLEND /* For 32-bit lanes. */
 PRIMITIVE vec not_at_most(vec a, vec b) { return ~(vec)((f32v)a <= (f32v)b); }
 PRIMITIVE vec blend(vec mask, vec yes, vec no) { return choose(mask, yes, no); }

@@ -214,6 +214,12 @@ PRIMITIVE vec widen_half(int second, vec v) {
     return second ? high : low;
 }
 
+#ifndef QPOOL_EMULATE_INTRINSICS
+#define HAS_STREAMING_STORES
+PRIMITIVE void store_past_cache(void *to, vec v) { X86(stream_ps)(to, (f32v)v); }
+PRIMITIVE void finish_stores(void) { _mm_sfence(); }
+#endif
+
 PRIMITIVE vec root_f32(vec v) { return (vec)X86(sqrt_ps)((f32v)v); }
 
 #if VECTOR_BYTES == 32 /* gcc makes twice the instructions of the portable forms, and tests the intrinsic's mask again. */

@@ -27,6 +27,7 @@ cdef struct Line:
     char* target
     Py_ssize_t length
     Finish finish
+    bint bypasses
     bint seeded     # A constant: the target holds the result of earlier taps.
     vec last_seed   # What its last vector held, before the one that it overlaps was written.
 
@@ -61,6 +62,10 @@ cdef inline void fold_columns(
             totals[j] = multiply(F32, totals[j], splat_f32(fold.scale))
         if unlikely(line.finish == ELABORATE):
             finish_means(&block, fold, line.weights, totals)
+    if shape.taps > 0 and unlikely(line.bypasses):
+        for j in range(block.width):
+            store_past_cache(line.target + column_of(lane, &block, j) * size_of(lane), totals[j])
+        return
     for j in range(block.width):
         store(line.target + column_of(lane, &block, j) * size_of(lane), totals[j])
 
@@ -129,7 +134,7 @@ cdef inline void fold_in_passes(Op op, Type type, const Fold* fold, const Line* 
 
     The first pass takes the taps that are left over. Each of the others takes a few that lie far apart in the list.
     """
-    cdef Py_ssize_t offsets[MOST_PASS_TAPS]
+    cdef Py_ssize_t offsets[PASS_TAPS]
     cdef Py_ssize_t count = fold.pass_taps, passes = (fold.tap_count - 1) // count, done, i
     cdef Shape shape = Shape(0, 1, False, 8 if is_tuned(op, type) else 2, 0)
     cdef Taps taps = Taps(fold.taps, fold.tap_count - passes * count)
@@ -145,10 +150,14 @@ cdef inline void fold_in_passes(Op op, Type type, const Fold* fold, const Line* 
         fold_line(op, type, shape, fold, &taps, &line)
 
 
+cdef inline bint are_cache_lines(const Lines* lines, Py_ssize_t size) noexcept nogil:
+    return (<size_t>lines.data[TARGET] | lines.plane[TARGET] | lines.row[TARGET] | lines.length * size) % 64 == 0
+
+
 cdef inline void fold_lines(Op op, Type type, Shape shape, const Lines* given_lines, const Fold* given) noexcept nogil:
     cdef Lines lines = given_lines[0]  # Copies, which stores to the target cannot alias.
     cdef Fold fold = given[0]
-    cdef Py_ssize_t offsets[9]
+    cdef Py_ssize_t offsets[MOST_UNROLLED_TAPS]
     cdef Py_ssize_t lanes = lanes_in(lane_of(op, type)), plane, row, tap
     cdef Taps taps = Taps(fold.taps, shape.taps or fold.tap_count)
     cdef Line line
@@ -156,6 +165,7 @@ cdef inline void fold_lines(Op op, Type type, Shape shape, const Lines* given_li
     line.finish = SUMS if fold.scale == 1 else SCALED
     if fold.divisor or fold.root or lines.data[EXTRA] != NULL:
         line.finish = ELABORATE
+    line.bypasses = shape.taps > 0 and fold.bypasses and are_cache_lines(&lines, size_of(lane_of(op, type)))
     shape.ahead = prefetch_distance(&lines) if shape.skip > 1 else 0
     for tap in range(shape.taps):
         offsets[tap] = fold.taps[tap]
@@ -164,6 +174,7 @@ cdef inline void fold_lines(Op op, Type type, Shape shape, const Lines* given_li
         line.source = line_at(&lines, SOURCE, plane, 0)
         line.target = line_at(&lines, TARGET, plane, 0)
         if shape.taps >= 0 and shape.skip == 1 and line.length <= 2 * lanes and line.finish != ELABORATE:
+            line.bypasses = False
             if line.length == lanes:
                 fold_short_lines(op, type, shape, 1, &fold, &taps, &line, &lines)
             else:
@@ -178,6 +189,8 @@ cdef inline void fold_lines(Op op, Type type, Shape shape, const Lines* given_li
                 fold_line(op, type, shape, &fold, &taps, &line)
             line.source += lines.row[SOURCE]
             line.target += lines.row[TARGET]
+    if line.bypasses:
+        finish_stores()
 
 
 cdef inline void fill_lines(Op op, Type lane, const Lines* given) noexcept nogil:

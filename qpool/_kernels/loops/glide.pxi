@@ -135,11 +135,11 @@ cdef inline void glide_lines(
     cdef int i, down = min(stride, height)
     cdef Py_ssize_t whole_tops = max(roll.rows - height + 1, 0), plane, row, last, top
     cdef Course course
-    cdef vec table[LONGEST_ROLL * PLACES]
+    cdef vec table[LONGEST_GLIDE * PLACES]
     cdef vec value
     cdef const vec* whole = table + (height - 1) * PLACES
     cdef const vec* weights
-    cdef const char* rows[LONGEST_ROLL]
+    cdef const char* rows[LONGEST_GLIDE]
     cdef const char* source
     cdef char* target
     cdef size_t limit

@@ -19,6 +19,8 @@ cdef extern from "lanes/lanes.h" nogil:
     vec load_lanes(Op op, Type type, const void* source)
     vec load_widened(Type type, Type lane, const void* source)
     void store(void* target, vec v)
+    void store_past_cache(void* target, vec v)
+    void finish_stores()
     void store_halves(void* target, vec v)
     vec splat_i32(int32_t value)
     vec splat_i64(int64_t value)
