@@ -199,3 +199,15 @@ def test_border_windows_that_miss_whole_pieces(target, rng, channels):
     x = arrays.random(rng, (900, 20, channels), "uint8")
     for name in ["max_pool", "avg_pool"]:
         check(name, x, (400, 2), (400, 2), ((390, 0), 0), layout="HWC")
+
+
+@pytest.mark.parametrize("shape", [(2560, 2560, 1), (640, 640, 16), (230, 230, 128), (340, 340, 56)], ids=str)
+@pytest.mark.parametrize("offset", [0, 1])
+def test_results_too_large_for_a_cache(target, rng, shape, offset):
+    rows, columns, channels = shape
+    x = rng.random((2 * rows, 2 * columns, channels), np.float32)
+    buffer = np.zeros(np.prod(shape) + 32, np.float32)
+    out = buffer[-buffer.ctypes.data % 64 // 4 + offset :][: np.prod(shape)].reshape(shape)
+    qpool.max_pool(x, 2, layout="HWC", out=out)
+    expected = np.maximum.reduce([x[::2, ::2], x[::2, 1::2], x[1::2, ::2], x[1::2, 1::2]])
+    np.testing.assert_array_equal(out, expected, strict=True)

@@ -27,7 +27,7 @@ cdef struct Line:
     char* target
     Py_ssize_t length
     Finish finish
-    bint bypasses
+    bint bypasses   # Results are written past the cache.
     bint seeded     # A constant: the target holds the result of earlier taps.
     vec last_seed   # What its last vector held, before the one that it overlaps was written.
 
@@ -62,7 +62,7 @@ cdef inline void fold_columns(
             totals[j] = multiply(F32, totals[j], splat_f32(fold.scale))
         if unlikely(line.finish == ELABORATE):
             finish_means(&block, fold, line.weights, totals)
-    if shape.taps > 0 and unlikely(line.bypasses):
+    if unlikely(line.bypasses):
         for j in range(block.width):
             store_past_cache(line.target + column_of(lane, &block, j) * size_of(lane), totals[j])
         return
@@ -165,7 +165,7 @@ cdef inline void fold_lines(Op op, Type type, Shape shape, const Lines* given_li
     line.finish = SUMS if fold.scale == 1 else SCALED
     if fold.divisor or fold.root or lines.data[EXTRA] != NULL:
         line.finish = ELABORATE
-    line.bypasses = shape.taps > 0 and fold.bypasses and are_cache_lines(&lines, size_of(lane_of(op, type)))
+    line.bypasses = shape.taps != IN_PASSES and fold.bypasses and are_cache_lines(&lines, size_of(lane_of(op, type)))
     shape.ahead = prefetch_distance(&lines) if shape.skip > 1 else 0
     for tap in range(shape.taps):
         offsets[tap] = fold.taps[tap]
@@ -173,7 +173,7 @@ cdef inline void fold_lines(Op op, Type type, Shape shape, const Lines* given_li
     for plane in range(lines.planes):
         line.source = line_at(&lines, SOURCE, plane, 0)
         line.target = line_at(&lines, TARGET, plane, 0)
-        if shape.taps >= 0 and shape.skip == 1 and line.length <= 2 * lanes and line.finish != ELABORATE:
+        if shape.taps != IN_PASSES and shape.skip == 1 and line.length <= 2 * lanes and line.finish != ELABORATE:
             line.bypasses = False
             if line.length == lanes:
                 fold_short_lines(op, type, shape, 1, &fold, &taps, &line, &lines)
@@ -220,20 +220,21 @@ cdef inline void fold_any_shape(Op op, Type type, const Lines* lines, const Fold
 
 
 cdef inline void fold_by_shape(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:
-    """Take a loop that is unrolled for the window, if there is one."""
+    """Take a loop that is unrolled for the window, if there is one. Measured: long lines do better in wide blocks."""
     cdef Py_ssize_t count = fold.tap_count
-    cdef bint whole = fold.skip == 1 and is_tuned(op, type), paired = fold.paired and is_tuned(op, type)
+    cdef bint short = fold.skip == 1 and is_tuned(op, type) and lines.length < 6 * lanes_in(lane_of(op, type))
+    cdef bint paired = fold.paired and is_tuned(op, type)
     if op < SUM and type != F16 and fold.spread > 1:
         spread_by_shape(op, type, lines, fold)
     elif doubles_width(op, type) and fold.shift.divides:
         average_pairs_by_count(op, type, lines, fold)
-    elif whole and count == 2:
+    elif short and count == 2:
         fold_lines(op, type, Shape(2, 1, False, 2, 0), lines, fold)
-    elif whole and count == 3:
+    elif short and count == 3:
         fold_lines(op, type, Shape(3, 1, False, 2, 0), lines, fold)
-    elif whole and count == 4:
+    elif short and count == 4:
         fold_lines(op, type, Shape(4, 1, False, 4 if doubles_width(op, type) else 2, 0), lines, fold)
-    elif whole and count == 9:
+    elif short and count == 9:
         fold_lines(op, type, Shape(9, 1, False, 4 if doubles_width(op, type) else 2, 0), lines, fold)
     elif paired and fold.skip == 2 and count == 1:
         fold_lines(op, type, Shape(1, 2, True, 1, 0), lines, fold)
