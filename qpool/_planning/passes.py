@@ -14,6 +14,7 @@ from qpool._planning.grid import Axis, D, Grid, H, W
 
 _STORE = 2
 _PIECE, _TAPS_IN_PIECE = 1000, 100  # What it costs to list many taps, and to cut them into pieces.
+_CACHED_VECTORS, _UNCACHED = 1024, 1.2  # Rows longer than this in all are read again from a slower cache.
 _SWEEP_WINDOW = 6  # What a sweep spends on finding each window.
 _LONG_LINE = 512  # Measured: from this many bytes, a line is best taken a few taps at a time.
 _RADIX = 4  # Taps in each rung of a ladder.
@@ -134,6 +135,10 @@ def choose_passes(grid: Grid, machine: Machine) -> Choice:
         cost, last = columns.piece + _STORE + (channels < lanes), Pass(Kind.FOLD, (W,))
     taps = outer_taps * columns.piece
     direct = (taps + _STORE + (channels < lanes)) * pixel_vectors + _PIECE * (taps // _TAPS_IN_PIECE)
+    rereads = columns.piece > windows.stride and grid.axes[H].piece > grid.axes[H].windows.stride
+    large = taps > engine.MOST_UNROLLED_TAPS and channels >= 4 * lanes and row_vectors * outer_taps > _CACHED_VECTORS
+    if rereads and large:
+        direct *= _UNCACHED
     choices = [
         (direct, [Pass(Kind.FOLD, (*outer, W))]),
         (outer_cost + cost * pixel_vectors, [*outer_passes, last]),

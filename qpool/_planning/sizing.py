@@ -45,6 +45,8 @@ class Tiler:
         self.swept = [step.axes[0] for step in self.passes if step.kind == Kind.SWEEP]
         self.rolls, self.glides = last == Kind.ROLL, last == Kind.GLIDE
         self.buffer_limit = _TALL_BUFFER if self.swept or self.rolls else _TILE_BUFFER
+        if last == Kind.FOLD and len(passes) > 1 and not self.narrow and self._shared(W):
+            self.buffer_limit = max(self.buffer_limit, _TALL_BUFFER // 2)  # Measured: whole rows stream better.
         # Results that need no conversion usually go straight to the output.
         halves = grid.axes[W].windows[2:4] == (2, 2) and len(self.passes) == 1 and last in (Kind.SLIDE, Kind.PAIRS)
         converts = self.lane_size > self.itemsize and not (self.divides and (halves or self.rolls))
