@@ -134,7 +134,7 @@ def choose_passes(grid: Grid, machine: Machine) -> Choice:
     if channels < machine.most_lanes:  # A sweep would overwrite neighbouring pixels that are shorter than a vector.
         cost, last = columns.piece + _STORE + (channels < lanes), Pass(Kind.FOLD, (W,))
     taps = outer_taps * columns.piece
-    direct = (taps + _STORE + (channels < lanes)) * pixel_vectors + _PIECE * (taps // _TAPS_IN_PIECE)
+    direct: float = (taps + _STORE + (channels < lanes)) * pixel_vectors + _PIECE * (taps // _TAPS_IN_PIECE)
     rereads = columns.piece > windows.stride and grid.axes[H].piece > grid.axes[H].windows.stride
     large = taps > engine.MOST_UNROLLED_TAPS and channels >= 4 * lanes and row_vectors * outer_taps > _CACHED_VECTORS
     if rereads and large:

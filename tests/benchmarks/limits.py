@@ -45,6 +45,8 @@ def window_cost(thread_counts, rounds):
         ("max", "float32", "NHWC", (1, 128, 128, 32)),
         ("max", "float32", "NCW", (4, 16, 16000)),
         ("max", "uint8", "DHW", (128, 128, 128)),
+        ("max", "float32", "DHW", (128, 128, 128)),
+        ("max", "float32", "DHW", (256, 256, 256)),
     ):
         pair = [Case(operator, operator, dtype, layout, shape, size, 1, size // 2) for size in (7, 63)]
         x = _input(pair[0])

@@ -123,7 +123,8 @@ cdef inline void fold_short_lines(
     cdef Block block
     block.width, block.columns[0], block.columns[1] = width, 0, line.length - lanes_in(lane_of(op, type))
     for _ in range(lines.rows):
-        prefetch(line.target + PREFETCH_BYTES // 2)
+        if shape.skip == 1:
+            prefetch(line.target + PREFETCH_BYTES // 2)
         fold_columns(op, type, shape, block, fold, taps, line)
         line.source += lines.row[SOURCE]
         line.target += lines.row[TARGET]
@@ -173,9 +174,9 @@ cdef inline void fold_lines(Op op, Type type, Shape shape, const Lines* given_li
     for plane in range(lines.planes):
         line.source = line_at(&lines, SOURCE, plane, 0)
         line.target = line_at(&lines, TARGET, plane, 0)
-        if shape.taps != IN_PASSES and shape.skip == 1 and line.length <= 2 * lanes and line.finish != ELABORATE:
+        if shape.taps != IN_PASSES and line.length <= min(shape.width, 2) * lanes and line.finish != ELABORATE:
             line.bypasses = False
-            if line.length == lanes:
+            if line.length == lanes or shape.width == 1:
                 fold_short_lines(op, type, shape, 1, &fold, &taps, &line, &lines)
             else:
                 fold_short_lines(op, type, shape, 2, &fold, &taps, &line, &lines)
