@@ -9,7 +9,7 @@ from qpool._kernels.targets import Target
 from qpool._planning import tiling
 from qpool._planning.grid import SOURCE, Axis, D, Grid, H, P, W
 from qpool._planning.passes import Machine, Pass, choose_passes, longest_chain, taps_of, widest_spread
-from qpool._planning.sizing import FEW_THREADS, SHARED_TAPS, Setting, Tiler
+from qpool._planning.sizing import SHARED_TAPS, Setting, Tiler
 from qpool._planning.steps import SIZE
 from qpool._planning.streams import Stream
 
@@ -34,7 +34,7 @@ def fit(grid: Grid, setting: Setting) -> tuple[list[Pass], float]:
             threads = tiling.useful_threads(work)
             fits = Tiler(grid, setting, passes, threads).cut()
             units = grid.tiles * grid.pieces
-            if fits and (units >= min(threads, FEW_THREADS) or taps_of(grid, (D, H, W)) < SHARED_TAPS):
+            if fits and (units >= min(threads, tiling.FEW_THREADS) or taps_of(grid, (D, H, W)) < SHARED_TAPS):
                 return passes, work
             # Either the smallest tile is too large, or threads have too few long windows to share.
             axis = max(grid.axes, key=lambda axis: axis.reads(1) if axis.in_pieces else axis.windows.extent)

@@ -68,7 +68,7 @@ def plan_argmax(index: str, spatial: Sequence[int], windows: Sequence[Windows], 
     lanes = target.vector_bytes // 4
     planes = lanes if max(tile[H], tile[W], tile[C]) < 2 * lanes else 1
     limit: float = _TILE_INPUT if planes == 1 else _TILE_ACROSS_PLANES
-    limit = min(limit, math.prod(forms[0].shape) * dtype.itemsize / min(threads, 4))
+    limit = min(limit, math.prod(forms[0].shape) * dtype.itemsize / min(threads, tiling.FEW_THREADS))
     floors = [(P, planes), (D, 1), (H, 1 if tile[C] >= lanes else lanes), (W, 64 if tile[C] < lanes else 1), (C, 128)]
     tiling.shrink(
         tile,

@@ -19,7 +19,6 @@ _TILE_BUFFER = 24 * 1024
 _TALL_BUFFER = 192 * 1024  # Where tiles must span many rows or wide pixels, so as not to repeat work.
 _LONG_LINE = 8192  # Channels are cut shorter than this only for the sake of threads.
 
-FEW_THREADS = 4  # Tiles are made smaller than is best for one thread only so that this many have work.
 SHARED_TAPS = 128  # From this size, threads share out the pieces of a window sooner than its channels.
 
 
@@ -62,7 +61,7 @@ class Tiler:
         if grid.pieces > 1 and columns.whole:  # A tile's pieces come in turn, so one window at a time reads in order.
             limit = _TILE_BUFFER
         elif self.threads > 1 and grid.pieces == 1:
-            limit = min(limit, whole / min(self.threads, FEW_THREADS))
+            limit = min(limit, whole / min(self.threads, tiling.FEW_THREADS))
         line = (columns.kernel if last == Kind.SEGMENTS else columns.outputs * grid.channels) * self.itemsize
         guarded = self.narrow and (line < self.vector_bytes or last in (Kind.GLIDE, Kind.PAIRS))
         rows = math.prod(axis.windows.outputs for axis in grid.axes[:W])
@@ -71,13 +70,18 @@ class Tiler:
             limit = min(limit, max(whole / 32, _TILE_BUFFER))
         return limit
 
+    def _extents(self, tile: Sequence[int]) -> list[list[int]]:
+        """Give the extent that a tile reads, and then the extent after each pass."""
+        extents = [[axis.reads(length) for axis, length in zip(self.grid.axes, tile, strict=True)]]
+        for step in self.passes:
+            extents.append([tile[number] if number in step.axes else size for number, size in enumerate(extents[-1])])
+        return extents
+
     def _sizes(self, tile: Sequence[int]) -> tuple[int, list[int]]:
         """Give the elements that a tile reads, and the bytes that each pass writes."""
-        extent = [axis.reads(length) for axis, length in zip(self.grid.axes, tile, strict=True)]
-        read, sizes = math.prod(extent), []
-        for step in self.passes:
-            for number in step.axes:
-                extent[number] = tile[number]
+        read, *written = self._extents(tile)
+        sizes = []
+        for step, extent in zip(self.passes, written, strict=True):
             row = extent[W] * extent[C] * self.lane_size
             if self.narrow and step.kind != Kind.SEGMENTS:
                 row += self.vector_bytes
@@ -86,7 +90,7 @@ class Tiler:
                     span = (tile[W] - 1) * columns.stride + (1 if W in step.axes else columns.extent)
                     row = span * extent[C] * self.lane_size + self.vector_bytes
             sizes.append(extent[P] * extent[D] * extent[H] * row)
-        return read, sizes
+        return math.prod(read), sizes
 
     def _comfort(self, tile: Sequence[int]) -> float:
         read, (*between, result) = self._sizes(tile)
@@ -120,12 +124,8 @@ class Tiler:
 
     def _work(self, tile: Sequence[int]) -> float:
         """Give the elements that the passes read for each result, with an allowance for starting each row."""
-        extent = [axis.reads(length) for axis, length in zip(self.grid.axes, tile, strict=True)]
-        work = 0
-        for step in self.passes:
-            work += math.prod(extent[:W]) * (extent[W] * extent[C] + 4 * self.vector_bytes // self.lane_size)
-            for number in step.axes:
-                extent[number] = tile[number]
+        start = 4 * self.vector_bytes // self.lane_size
+        work = sum(math.prod(extent[:W]) * (extent[W] * extent[C] + start) for extent in self._extents(tile)[:-1])
         return work / math.prod(tile)
 
     def _shrink_long_windows(self, tile: list[int]) -> None:
@@ -157,7 +157,7 @@ class Tiler:
         if cuttable_channels:
             entries = self.grid.entries * math.prod(tile[:C])
             whole = self.grid.pieces * taps_of(self.grid, (D, H, W)) >= SHARED_TAPS
-            share = channels if whole else channels * entries // min(self.threads, FEW_THREADS)
+            share = channels if whole else channels * entries // min(self.threads, tiling.FEW_THREADS)
             floors.append((C, max(2 * granule, min(_LONG_LINE // self.itemsize, share))))
         tiling.shrink(tile, floors, self._comfort)
         self._shrink_long_windows(tile)

@@ -8,6 +8,8 @@ from qpool._planning.grid import C, Grid
 # Measured: a second thread pays for itself from about this many vector loads and stores for each thread.
 _WORK_PER_THREAD = 11000
 
+FEW_THREADS = 4  # Tiles are made smaller than is best for one thread only so that this many have work.
+
 # Measured: up to about this many, walking a tile and handing over the GIL are a large part of a run.
 BRIEF_WORK = 8000
 
