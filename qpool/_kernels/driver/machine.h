@@ -3,6 +3,9 @@
 #ifdef _OPENMP
 #include <omp.h>
 #define HAS_OPENMP 1
+/* Cython declares a prange's index both firstprivate and lastprivate, and for that pair OpenMP puts a barrier before
+ * the loop, which costs a system call. No prange here reads a private variable before setting it. */
+#define firstprivate(...)
 #else
 #define HAS_OPENMP 0
 #define omp_get_max_threads() 1
