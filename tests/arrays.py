@@ -206,9 +206,14 @@ def assert_pooled(actual, name, x, *arguments, **options):
 
 
 def check(name, x, *arguments, **options):
-    """Call the qpool function `name`, compare its answer with the reference's, and return it."""
+    """Call the qpool function `name`, compare its answer with the reference's, and return it.
+
+    An operator that is set up plays back recorded calls, so it is compared too.
+    """
     actual = getattr(qpool, name)(x, *arguments, **options)
     assert_pooled(actual, name, x, *arguments, **options)
+    if type(x) is np.ndarray and "out" not in options:
+        assert_same(operator_class(name)(*arguments, **options).setup(x).run(), actual, "after setup()")
     return actual
 
 

@@ -68,6 +68,7 @@ def lane_type(Op op, Type source):
 
 include "driver/threads.pxi"
 include "driver/calls.pxi"
+include "driver/tape.pxi"
 include "driver/shares.pxi"
 include "driver/binding.pxi"
 include "driver/grid.pxi"

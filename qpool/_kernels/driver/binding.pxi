@@ -9,7 +9,8 @@ cdef class Plan:
 
     cdef Py_ssize_t scratch_bytes, shared_bytes, useful_threads
     cdef int phases
-    cdef bint brief  # One tile of a microsecond or two: it can be recorded, and is not worth handing over the GIL for.
+    cdef bint brief       # One tile of a microsecond or two, which is not worth handing over the GIL for.
+    cdef bint recordable  # Its calls of the loops are all that it does.
 
     def __init__(self, needs):
         self.scratch_bytes, self.shared_bytes = needs.scratch_bytes, needs.shared_bytes
@@ -103,20 +104,32 @@ cdef class Binding:
 
     def rehearse(self):
         """Prepare for many runs, without touching the arrays. Returns the binding."""
-        if self.plan is not None and self.plan.brief and self.tape == NULL:
-            self.tape = <Tape*>PyMem_RawCalloc(1, sizeof(Tape))
-            if self.tape != NULL:
-                self.run_phase(0, 1, self.tape)
+        cdef int threads = min(self.most_threads, thread_limit(self.automatic))
+        cdef Tape counted = Tape(NULL, False, 0, 0, 0, NULL, NULL, NULL)
+        if self.plan is None or not self.plan.recordable or self.tape != NULL:
+            return self
+        self.record_phases(threads, &counted)
+        self.tape = blank_tape(&counted)
+        if self.tape != NULL:
+            self.record_phases(threads, self.tape)
         return self
+
+    cdef void record_phases(self, int threads, Tape* tape) noexcept nogil:
+        cdef int phase, share, count
+        for phase in range(self.plan.phases):
+            count = self.plan.threads_for(phase, threads)
+            for share in range(count):
+                self.cursors[share].claimed = 0
+                self.run_share(phase, share, count, tape)
 
     cpdef bint run(self) noexcept:
         """Compute the result, and return whether the data was valid."""
         cdef int phase, threads = self.most_threads
         cdef bint valid = True
-        if self.plan is None or self.tape != NULL and not self.tape.full and play(self.tape):
+        if self.plan is None or self.plan.brief and self.tape != NULL and play(self.tape, 0, self.tape.call_count):
             return True
         if self.plan.brief:  # The GIL gives the turns.
-            return self.run_phase(0, 1, NULL)
+            return self.run_phase(0, 1)
         if self.turn_generation != fork_generation:
             # The thread whose turn it was at the fork does not exist in this process.
             PyThread_acquire_lock(self.turn, NOWAIT_LOCK)
@@ -127,23 +140,24 @@ cdef class Binding:
                 threads = min(threads, thread_limit(self.automatic))
             PyThread_acquire_lock(self.turn, WAIT_LOCK)
             for phase in range(self.plan.phases):
-                valid = valid and self.run_phase(phase, self.plan.threads_for(phase, threads), NULL)
+                valid = valid and self.run_phase(phase, self.plan.threads_for(phase, threads))
             PyThread_release_lock(self.turn)
         return valid
 
-    cdef bint run_phase(self, int phase, int threads, Tape* tape) noexcept nogil:
+    cdef bint run_phase(self, int phase, int threads) noexcept nogil:
         cdef int share, failures = 0
         for share in range(threads):
             self.cursors[share].claimed = 0
         if threads == 1:
-            return self.run_share(phase, 0, 1, tape)
+            return self.run_share(phase, 0, 1, NULL)
         for share in prange(threads, num_threads=threads, schedule="static"):
             failures += not self.run_share(phase, share, threads, NULL)
         return failures == 0
 
-    cdef bint run_share(self, int phase, int number, int count, Tape* tape) noexcept nogil:
+    cdef bint run_share(self, int phase, int number, int count, Tape* recorded) noexcept nogil:
         cdef Share share
-        share.phase, share.number, share.count, share.tape = phase, number, count, tape
+        share.phase, share.number, share.count = phase, number, count
+        share.played, share.recorded = self.tape if recorded == NULL else NULL, recorded
         share.origin, share.cursors, share.helped = self.origin, self.cursors, 0
         share.shared = <char*>(self.cursors + self.most_threads)
         share.scratch = share.shared + self.plan.shared_bytes + number * self.plan.scratch_bytes

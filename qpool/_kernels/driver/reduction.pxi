@@ -58,6 +58,10 @@ cdef class ReductionPlan(Plan):
         self.brief = recipe.brief
         self.peels = self.steps[0].kind == GUARD and self.program.dense and self.pieces == 1 and not self.brief
         self.phases = 1 + (self.parts > 1)
+        few = recipe.grid.tiles * recipe.grid.pieces <= MOST_CALLS
+        # A table of counts is written while a tile is walked, so the next tile would replace it.
+        tabulates = any(step.counts == TABULATED for step in recipe.steps)
+        self.recordable = few and not (tabulates and (self.tiles > 1 or self.peels))
 
     def __dealloc__(self):
         PyMem_RawFree(self.steps)
@@ -68,32 +72,46 @@ cdef class ReductionPlan(Plan):
     cdef bint work(
         self, const uint8_t[::1] source, const uint8_t[::1] target, const uint8_t[::1] extra, Share* share
     ) noexcept nogil:
-        cdef bint in_parts = self.parts > 1 and share.phase == 0
-        cdef Py_ssize_t parts = self.parts if in_parts else 1, units = self.tiles * parts, unit
-        cdef char* first = <char*>&source[share.origin[SOURCE]]
-        cdef char* output = <char*>&target[share.origin[TARGET]]
+        cdef Py_ssize_t units = self.tiles * (1 if share.phase else self.parts), unit
+        cdef const Track* track
         cdef Worker worker
-        cdef int stream
         worker.program, worker.grid, worker.loops = &self.program, &self.program.grid, self.program.loops
-        worker.scratch, worker.tape = share.scratch, share.tape
+        worker.scratch, worker.tape = share.scratch, share.recorded
         worker.source_start = <const char*>&source[0]
         worker.source_end = worker.source_start + source.shape[0]
         worker.careful = not NAN_FLAG_WORKS
         worker.table_start[W] = -1
-        if share.tape != NULL:
-            share.tape.loops = worker.loops
-            share.tape.watching = not worker.careful and may_drop_nan(&self.streams[self.stream_count - 1])
+        if worker.tape != NULL:
+            worker.tape.loops = worker.loops
+            worker.tape.watching = not worker.careful and may_drop_nan(&self.streams[self.stream_count - 1])
         while (unit := claim(share, units)) >= 0:
-            find_tile(worker.grid, unit // parts, &worker.tile)
-            if self.peels and (unit == 0 or unit == units - 1):
-                self.peel(&worker, P, unit == 0 and self.steps[0].reach_before, unit == units - 1, first, output)
-                continue
-            for stream in range(self.stream_count):
-                if in_parts:
-                    self.reduce_part(&worker, &self.streams[stream], first, share.shared, unit)
-                else:
-                    self.complete(&worker, &self.streams[stream], first, output, share.shared, unit)
+            if worker.tape != NULL:
+                begin_track(worker.tape, share.number)
+            elif share.played != NULL and not (worker.careful and share.played.watching):
+                track = share.played.tracks + share.phase * self.tiles * self.parts + unit
+                if track.owner == share.number:
+                    if play(share.played, track[0].first_call, track[1].first_call):
+                        continue
+                    worker.careful = True
+            self.walk(
+                &worker, share, unit, <char*>&source[share.origin[SOURCE]], <char*>&target[share.origin[TARGET]]
+            )
         return True
+
+    cdef void walk(
+        self, Worker* worker, const Share* share, Py_ssize_t unit, char* source, char* target
+    ) noexcept nogil:
+        cdef bint in_parts = self.parts > 1 and share.phase == 0, last = unit == self.tiles - 1
+        cdef int stream
+        find_tile(worker.grid, unit // self.parts if in_parts else unit, &worker.tile)
+        if self.peels and (unit == 0 or last):
+            self.peel(worker, P, unit == 0 and self.steps[0].reach_before, last, source, target)
+            return
+        for stream in range(self.stream_count):
+            if in_parts:
+                self.reduce_part(worker, &self.streams[stream], source, share.shared, unit)
+            else:
+                self.complete(worker, &self.streams[stream], source, target, share.shared, unit)
 
     cdef void peel(self, Worker* worker, int a, bint head, bint tail, char* source, char* target) noexcept nogil:
         """Complete a tile with its ends apart, from axis `a` inwards, so that its GUARD has little to stage."""
@@ -145,12 +163,14 @@ cdef class ReductionPlan(Plan):
         self, Worker* worker, const Stream* stream, char* source, char* shared, Py_ssize_t unit
     ) noexcept nogil:
         cdef Py_ssize_t part = unit % self.parts
-        cdef View result
+        cdef View result, kept
         view_result(&result, worker, stream)
         self.reduce_pieces(
             worker, stream, source, self.pieces * part // self.parts, self.pieces * (part + 1) // self.parts, &result
         )
-        memcpy(shared + stream.shared + unit * stream.size, result.data, result.extent[P] * result.stride[P])
+        kept = result
+        kept.data = shared + stream.shared + unit * stream.size
+        combine_results(worker, stream, result.data, 1, &kept)
 
     cdef void complete(
         self, Worker* worker, const Stream* stream, char* source, char* target, char* shared, Py_ssize_t tile

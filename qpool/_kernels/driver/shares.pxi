@@ -16,18 +16,22 @@ cdef struct Share:
     Py_ssize_t origin[3]  # Where each array's first element is in its memoryview.
     char* scratch         # For this share alone.
     char* shared
-    Tape* tape            # If not NULL, the work is recorded and not done.
+    const Tape* played    # The work as it was recorded, or NULL.
+    Tape* recorded        # If not NULL, the work is recorded and not done.
 
 
 cdef inline Py_ssize_t share_start(const Share* share, Py_ssize_t units, int number) noexcept nogil:
-    return <Py_ssize_t>(<int128_t>units * number // share.count) if share.count > 1 else number * units
+    return units // share.count * number + min(number, units % share.count)
 
 
 cdef inline Py_ssize_t claim(Share* share, Py_ssize_t units) noexcept nogil:
     """Take a unit of this share or, once that is done, of a slower neighbour's. Gives -1 if none is left."""
     cdef Py_ssize_t unit
     cdef int owner
-    while share.helped < min(share.count, 1 + NEIGHBOURS):
+    if share.count == 1:
+        share.cursors.claimed += 1
+        return share.cursors.claimed - 1 if share.cursors.claimed <= units else -1
+    while share.helped < min(share.count, 1 + NEIGHBOURS * (share.recorded == NULL)):
         owner = (share.number + share.helped) % share.count
         unit = share_start(share, units, owner) + count_atomically(&share.cursors[owner].claimed)
         if unit < share_start(share, units, owner + 1):
