@@ -211,3 +211,16 @@ def test_results_too_large_for_a_cache(target, rng, shape, offset):
     qpool.max_pool(x, 2, layout="HWC", out=out)
     expected = np.maximum.reduce([x[::2, ::2], x[::2, 1::2], x[1::2, ::2], x[1::2, 1::2]])
     np.testing.assert_array_equal(out, expected, strict=True)
+
+
+@pytest.mark.parametrize("dtype", [*TUNED, "float64", "int64"])
+@pytest.mark.parametrize(("kernel", "stride"), [(4, 1), (5, 3), (7, 2), (4, 4), ((2, 9), (1, 4))], ids=str)
+def test_windows_that_share_columns_of_wide_pixels(target, rng, dtype, kernel, stride):
+    pixel = 1024 // np.dtype(dtype).itemsize
+    for channels, padding in [(pixel, 0), (pixel + 1, 1), (pixel + 45, ((1, 0), (3, 2)))]:
+        x = arrays.random(rng, (9, 14, channels), dtype, summable=True)
+        options = {"ceil_mode": channels > pixel, "layout": "HWC"}
+        for name in ["max_pool", "avg_pool", *(["rms_pool"] if x.dtype.kind == "f" else [])]:
+            check(name, x, kernel, stride, padding, **options)
+    check("avg_pool", x, kernel, stride, padding, count_include_pad=True, **options)
+    check("adaptive_avg_pool", x, (2, 4), layout="HWC")

@@ -23,7 +23,7 @@ cdef extern from "lanes/types.h" nogil:
 
 cpdef enum Kind:
     # Steps that reduce axes.
-    FOLD, SLIDE, PAIRS, GLIDE, ROLL, LADDER, SWEEP, SEGMENTS, PICK
+    FOLD, SLIDE, PAIRS, GLIDE, ROLL, LADDER, SWEEP, DEAL, SEGMENTS, PICK
     # Steps that move elements.
     COPY, GUARD, SWAP
     # Steps that map elements.
@@ -37,7 +37,8 @@ cpdef enum Rounding:
 cpdef enum:
     # Limits of the loops, which the planner keeps to.
     MOST_UNROLLED_TAPS = 9      # FOLD takes no more than this in one go ...
-    PASS_TAPS = 7               # ... if it is to make passes, and then takes this many in each.
+    PASS_TAPS = 3               # ... if it is to make passes, and then takes this many in each ...
+    WIDENING_PASS_TAPS = 7      # ... or this many, if its results are wider than its input. Both are measured.
     MOST_SPREAD_TAPS = 6        # For a SLIDE that spreads.
     LONGEST_GLIDE = 7           # Taps along an axis.
     LONGEST_ROLL = 5
@@ -75,7 +76,7 @@ cdef struct Fold:
     float divisor           # ... or divide them by this, unless it is zero ...
     bint root               # ... and take the square root.
     int channels            # For pairs of pixels.
-    int pass_taps           # PASS_TAPS or, for no passes, zero. Were it a constant, gcc would unroll and spill.
+    int pass_taps           # Zero for no passes. Were the greater number a constant, gcc would unroll and spill.
     bint bypasses           # Whole cache lines of results may be written past the cache.
     Shift shift
 
@@ -86,7 +87,11 @@ cdef struct Spans:
     const Py_ssize_t* end
     Py_ssize_t count
     Py_ssize_t source_step, target_step
-    float divisor           # Of float32 sums of segments, or zero.
+    float divisor           # Of float32 sums, or zero. SWEEP has none, and the rest is for DEAL alone.
+    bint counted            # The divisor is for each position in the window.
+    bint reciprocal, root
+    const Py_ssize_t* taps  # Byte offsets of the elements at one position.
+    Py_ssize_t tap_count
 
 
 cdef struct Pick:
@@ -134,6 +139,7 @@ cdef struct Loops:
     void (*glide)(Op, Type, const Lines*, const Roll*) noexcept nogil
     void (*roll)(Op, Type, const Lines*, const Roll*) noexcept nogil
     void (*sweep)(Op, Type, const Lines*, const Spans*) noexcept nogil
+    void (*deal)(Op, Type, const Lines*, const Spans*) noexcept nogil
     void (*segments)(Op, Type, const Lines*, const Spans*) noexcept nogil
     void (*argmax)(Op, Type, const Lines*, const Contest*) noexcept nogil
     void (*pick)(const Lines*, const Pick*) noexcept nogil

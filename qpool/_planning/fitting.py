@@ -16,9 +16,8 @@ from qpool._planning.streams import Stream
 _MOST_FOLD_TAPS = 256  # Bytes can be summed this far in 16-bit lanes.
 _LONGEST_SEGMENT = 65536
 
-# Additions in a row within one piece. Pieces add up to 50 more, and each may err by half an ulp of the sum of
-# magnitudes: 160 * 2**-24 < 1e-5 and 850 * 2**-53 < 1e-13.
-_LONGEST_CHAIN = {Type.F32: 110, Type.F64: 800}
+# Additions in a row. Each may err by half an ulp of the sum of magnitudes: 160 * 2**-24 < 1e-5, 850 * 2**-53 < 1e-13.
+_LONGEST_CHAIN = {Type.F32: 160, Type.F64: 850}
 
 
 def fit(grid: Grid, setting: Setting) -> tuple[list[Pass], float]:
@@ -56,6 +55,7 @@ def _machine(grid: Grid, streams: Sequence[Stream], packed: bool, target: Target
     return Machine(
         lanes=lanes,
         lane_size=lane_size,
+        widens=lane_size > size,
         most_lanes=most_lanes,
         idempotent=all(each.idempotent for each in streams),
         has_byte_shuffle=target.has_byte_shuffle,
@@ -81,8 +81,9 @@ def _too_long(grid: Grid, streams: Sequence[Stream], passes: Sequence[Pass], lan
         if taps_of(grid, step.axes) > limit:
             guilty = step.axes
     chains = [longest_chain(grid, step, lanes, SIZE[streams[-1].type]) for step in passes]
+    joining = grid.pieces.bit_length() + min(grid.pieces, tiling.MOST_PARTS)  # Pairwise, and then the parts in turn.
     for stream in streams:
-        if not stream.idempotent and sum(chains) > _LONGEST_CHAIN.get(stream.total(1), math.inf):
+        if not stream.idempotent and sum(chains) + joining > _LONGEST_CHAIN.get(stream.total(1), math.inf):
             guilty = passes[chains.index(max(chains))].axes
         if taps_of(grid, (D, H, W)) > stream.capacity:
             guilty = (D, H, W)

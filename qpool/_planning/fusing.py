@@ -39,9 +39,9 @@ def _counts_for_scaling(grid: Grid, last: Step, finish: Finish) -> Counts | None
     if takes_borders and (not numbers.reciprocal or (numbers.root and last.op != Op.SQUARES)):
         return None
     if counts == Counts.UNIFORM:
-        return counts if takes_borders or last.kind in (Kind.FOLD, Kind.SLIDE) else None
+        return counts if takes_borders or last.kind in (Kind.FOLD, Kind.SLIDE, Kind.DEAL) else None
     alone = all(last.axes >> number & 1 or grid.axes[number].windows.kept for number in (D, H))
-    counts_itself = takes_borders and alone and not finish.padding_counts
+    counts_itself = (takes_borders or last.kind == Kind.DEAL) and alone and not finish.padding_counts
     if counts != Counts.COUNTED and (last.kind == Kind.FOLD or counts_itself):
         return Counts.BY_RUNS
     return counts if last.kind == Kind.SLIDE and counts == Counts.TABULATED and numbers.reciprocal else None

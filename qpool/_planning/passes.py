@@ -35,6 +35,7 @@ class Machine(NamedTuple):
 
     lanes: int
     lane_size: int
+    widens: bool  # The lanes are wider than the elements.
     most_lanes: int  # In any stream: counts of missing data may have narrower lanes than the values.
     idempotent: bool  # Every stream may take an element twice.
     has_byte_shuffle: bool
@@ -161,7 +162,21 @@ def choose_passes(grid: Grid, machine: Machine) -> Choice:
         if not outer:  # A fold of one tap copies the rows to where they can have margins.
             outer_cost, outer_passes = (1 + _STORE) * row_vectors, [Pass(Kind.FOLD, ())]
         choices.append((outer_cost + loads * vectors + rest, [*outer_passes, Pass(Kind.SLIDE, (W,))]))
-    return min(choices, key=lambda choice: choice[0])
+    cost, passes = min(choices, key=lambda choice: choice[0])
+    return cost, [Pass(Kind.DEAL, (*outer, W))] if _is_best_dealt(grid, machine) else passes
+
+
+def _is_best_dealt(grid: Grid, machine: Machine) -> bool:
+    """DEAL saves trips to the second-level cache, which costs do not count, so this rule is measured."""
+    columns, streams = grid.axes[W], grid.axes[D].piece * grid.axes[H].piece
+    windows = columns.windows
+    overlap = 1.25 if windows.adaptive else columns.piece / windows.stride
+    if any(axis.in_pieces for axis in grid.axes) or windows.dilation > 1 or not 1 <= overlap <= 4:
+        return False
+    if not 2 <= streams <= 8 or not engine.MOST_UNROLLED_TAPS < streams * columns.piece <= 128:
+        return False
+    vectors = grid.channels // machine.lanes // (1 + machine.widens)
+    return vectors >= (8 if overlap >= 1.5 else 16) and not (machine.widens and overlap == 1)
 
 
 def _is_small(axis: Axis) -> bool:
@@ -205,12 +220,12 @@ def taps_of(grid: Grid, axes: tuple[int, ...]) -> int:
     return math.prod(grid.axes[number].piece for number in axes)
 
 
-def pass_taps(grid: Grid, step: Pass, itemsize: int) -> int:
+def pass_taps(grid: Grid, step: Pass, itemsize: int, widens: bool = False) -> int:
     """Give the taps that a fold takes in one pass along a line, or 0 for all. Tiles do not change it."""
     pixels = 1 if W in step.axes else grid.axes[W].reads(grid.axes[W].windows.outputs)
     if step.kind != Kind.FOLD or pixels * grid.channels * itemsize < _LONG_LINE:
         return 0
-    return engine.PASS_TAPS
+    return engine.WIDENING_PASS_TAPS if widens else engine.PASS_TAPS
 
 
 def longest_chain(grid: Grid, step: Pass, lanes: int, itemsize: int) -> int:
@@ -220,5 +235,7 @@ def longest_chain(grid: Grid, step: Pass, lanes: int, itemsize: int) -> int:
         return taps // (4 * engine.SEGMENT_ROUNDS * lanes) + engine.SEGMENT_ROUNDS + 12
     if step.kind == Kind.SLIDE and step.axes == (W,):
         return min(taps, 4 * taps.bit_length())
+    if step.kind == Kind.DEAL:
+        return taps // grid.axes[W].piece + grid.axes[W].piece
     each = pass_taps(grid, step, itemsize)
     return min(taps, taps // each + engine.MOST_UNROLLED_TAPS) if each else taps

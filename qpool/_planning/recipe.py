@@ -19,7 +19,6 @@ from qpool._planning.sizing import Setting
 from qpool._planning.steps import SIZE, SLACK, Step, type_of
 from qpool._planning.streams import Stream, convert, presence_stream, value_stream
 
-_MOST_PARTS = 16
 _UNCACHED_RESULT = 24_000_000  # Bytes. With its input, such a result cannot stay in a cache, and so may pass it by.
 _MOST_SCRATCH = 3_600_000  # Bytes for each thread, which with its stack and the plan stay under 4 MB.
 
@@ -72,7 +71,7 @@ class Recipe:
         self.brief = work <= tiling.BRIEF_WORK and grid.tiles == 1
         self.parts = 1
         if self.useful_threads > 1:
-            self.parts = min(grid.pieces, 1 if grid.tiles >= _MOST_PARTS else round_up(_MOST_PARTS // grid.tiles, 2))
+            self.parts = tiling.parts_of_a_tile(grid)
 
         taps = math.prod(axis.windows.most_taps for axis in grid.axes)
         chains = [lowering.lower(grid, stream, passes, target.vector_bytes) for stream in streams]

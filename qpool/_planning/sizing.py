@@ -117,6 +117,8 @@ class Tiler:
         if number in self.swept:
             return shared + 1
         repeated = self.staged or (number not in self.passes[0].axes and len(self.passes) > 1)
+        if number == W and self.passes[-1].kind == Kind.DEAL:
+            return max(16 * shared, 1)
         if self.rolls and number != D:  # It makes two rows at once, and starts each with columns that give no result.
             return 16 * shared if number == W else 4 * shared if repeated else 2
         floor = 4 * shared if repeated and axis.windows.outputs > 1 else 1

@@ -10,6 +10,8 @@ _WORK_PER_THREAD = 11000
 
 FEW_THREADS = 4  # Tiles are made smaller than is best for one thread only so that this many have work.
 
+MOST_PARTS = 16  # Where tiles are fewer, threads share out about this many runs of their pieces.
+
 # Measured: up to about this many, walking a tile and handing over the GIL are a large part of a run.
 BRIEF_WORK = 8000
 
@@ -21,6 +23,10 @@ Load = Callable[[Sequence[int]], float]
 
 def useful_threads(work: float) -> int:
     return max(min(int(work / _WORK_PER_THREAD), 1024), 1)
+
+
+def parts_of_a_tile(grid: Grid) -> int:
+    return min(grid.pieces, 1 if grid.tiles >= MOST_PARTS else round_up(MOST_PARTS // grid.tiles, 2))
 
 
 def shrink(tile: list[int], floors: Sequence[tuple[int, int]], load: Load) -> bool:

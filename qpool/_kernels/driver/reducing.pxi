@@ -19,6 +19,23 @@ cdef inline int clipped_axes(const Step* step) noexcept nogil:
     return step.axes if step.kind == FOLD else step.axes & ~(1 << W)
 
 
+cdef inline Py_ssize_t cross_taps(
+    const Worker* worker, const Step* step, const Run* runs, View* inputs, Py_ssize_t* taps, Py_ssize_t count
+) noexcept nogil:
+    """Repeat the taps along each clipped axis and give their number. Make `inputs` a view of the windows' first taps."""
+    cdef const Axis* axes = &worker.grid.axes[0]
+    cdef int i, a
+    for i in range(3):
+        a = W - i if step.pass_taps else D + i  # Either way, loads that follow each other are from different rows.
+        if clipped_axes(step) >> a & 1:
+            count = repeat_taps(taps, count, runs[a].count, inputs.stride[a] * axes[a].dilation)
+            inputs.data += runs[a].first * inputs.stride[a]
+            inputs.stride[a] *= axes[a].stride
+        else:
+            inputs.data += runs[a].at * inputs.stride[a]
+    return count
+
+
 cdef void fold_box(
     const Worker* worker, const Step* step, Call* call, const Run* runs, const View* source, const View* target,
     const View* table,
@@ -28,7 +45,7 @@ cdef void fold_box(
     cdef Fold* fold = &call.details.fold
     cdef View inputs, outputs, weights
     cdef float divisor
-    cdef int i, a
+    cdef int a
     view_runs(&outputs, target, runs)
     inputs.data = source.data
     for a in range(AXES):
@@ -41,14 +58,7 @@ cdef void fold_box(
         inputs.data += (window_start(&axes[W], worker.tile.start[W]) - worker.tile.origin[W]) * source.stride[W]
         inputs.stride[W] *= step.skip
         inputs.stride[C] *= step.skip
-    for i in range(3):
-        a = W - i if step.pass_taps else D + i  # Either way, loads that follow each other are from different rows.
-        if clipped_axes(step) >> a & 1:
-            inputs.data += runs[a].first * source.stride[a]
-            inputs.stride[a] *= axes[a].stride
-            fold.tap_count = repeat_taps(taps, fold.tap_count, runs[a].count, source.stride[a] * axes[a].dilation)
-        else:
-            inputs.data += runs[a].at * source.stride[a]
+    fold.tap_count = cross_taps(worker, step, runs, &inputs, taps, fold.tap_count)
     fold.pass_taps = step.pass_taps if fold.tap_count > MOST_UNROLLED_TAPS else 0
     if step.counts == TABULATED:
         view_runs(&weights, table, runs)
@@ -150,21 +160,19 @@ cdef void ladder_step(const Worker* worker, const Step* step, const View* rows) 
     issue(worker, &call)
 
 
-cdef void spans_step(const Worker* worker, const Step* step, const View* source, const View* target) noexcept nogil:
-    """Reduce one undilated axis, for groups of windows that touch one pivot (SWEEP), or for any group (SEGMENTS)."""
+cdef void issue_spans(const Worker* worker, Call* call, int a, const View* source, const View* target) noexcept nogil:
+    """Issue a call for each group of windows along an undilated axis. Those of a SWEEP all touch one pivot."""
     cdef const Tile* tile = &worker.tile
-    cdef int a = W if step.axes >> W else H if step.axes >> H else D
     cdef Py_ssize_t first[MAX_SPANS]
     cdef Py_ssize_t end[MAX_SPANS]
     cdef Py_ssize_t at = 0, start
     cdef View outputs = target[0]
     cdef Run run = Run(0, 0, 0, 0, 0, 0, 0)
-    cdef Call call
     cdef Spans* spans = &call.details.spans
-    begin_call(&call, worker, step)
-    spans[0] = Spans(&first[0], &end[0], 0, source.stride[a], target.stride[a], step.numbers.divisor)
+    spans.first, spans.end = &first[0], &end[0]
+    spans.source_step, spans.target_step = source.stride[a], target.stride[a]
     outputs.extent[a] = 1
-    if step.kind == SEGMENTS:
+    if call.kind == SEGMENTS:
         outputs.stride[C] = 0  # Keeps rows from being joined into one line.
     while at < tile.extent[a]:
         outputs.data = target.data + at * target.stride[a]
@@ -173,13 +181,42 @@ cdef void spans_step(const Worker* worker, const Step* step, const View* source,
             if at == run.at + run.length:
                 find_run(worker.grid, tile, a, at, &run)
             start = run.first + (at - run.at) * worker.grid.axes[a].stride
-            if step.kind == SWEEP and spans.count and (start > end[0] or start < first[spans.count - 1]):
+            if call.kind == SWEEP and spans.count and (start > end[0] or start < first[spans.count - 1]):
                 break
             first[spans.count] = start
             end[spans.count] = start + run.count
             spans.count += 1
             at += 1
-        issue_box(worker, &call, source, &outputs, &NO_VIEW)
+        issue_box(worker, call, source, &outputs, &NO_VIEW)
+
+
+cdef void spans_step(const Worker* worker, const Step* step, const View* source, const View* target) noexcept nogil:
+    """Reduce one axis (SWEEP, SEGMENTS)."""
+    cdef Call call
+    begin_call(&call, worker, step)
+    call.details.spans.divisor, call.details.spans.tap_count = step.numbers.divisor, 0
+    issue_spans(worker, &call, W if step.axes >> W else H if step.axes >> H else D, source, target)
+
+
+cdef void deal_step(const Worker* worker, const Step* step, const View* source, const View* target) noexcept nogil:
+    """Reduce the rows by spans, and any axes outside them by taps."""
+    cdef Py_ssize_t taps[MAX_TAPS]
+    cdef View inputs, outputs
+    cdef Run runs[AXES]
+    cdef Call call
+    cdef Spans* spans = &call.details.spans
+    begin_call(&call, worker, step)
+    spans.taps, spans.counted = &taps[0], step.counts == BY_RUNS
+    spans.reciprocal, spans.root = step.numbers.reciprocal, step.numbers.root
+    first_runs(worker.grid, &worker.tile, clipped_axes(step), target.extent, runs)
+    while True:
+        view_runs(&outputs, target, runs)
+        inputs, taps[0] = source[0], 0
+        spans.tap_count = cross_taps(worker, step, runs, &inputs, taps, 1)
+        spans.divisor = real_count(runs) if spans.counted else step.numbers.divisor
+        issue_spans(worker, &call, W, &inputs, &outputs)
+        if not next_runs(worker.grid, &worker.tile, clipped_axes(step), runs):
+            return
 
 
 cdef void pick_step(const Worker* worker, const Step* step, const View* source, const View* target) noexcept nogil:

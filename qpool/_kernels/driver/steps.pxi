@@ -67,6 +67,8 @@ cdef void run_steps(
             fold_step(worker, step, source, target)
         elif step.kind <= ROLL:
             roll_step(worker, step, source, target)
+        elif step.kind == DEAL:
+            deal_step(worker, step, source, target)
         elif step.kind <= SEGMENTS:
             spans_step(worker, step, source, target)
         elif step.kind == PICK:

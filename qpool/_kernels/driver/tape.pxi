@@ -53,7 +53,8 @@ cdef void record(Tape* tape, const Call* call) noexcept nogil:
     cdef Details* details = &kept.details
     if call.kind <= PAIRS:
         details.fold.taps = keep_offsets(tape, details.fold.taps, details.fold.tap_count)
-    elif call.kind == SWEEP or call.kind == SEGMENTS:
+    elif SWEEP <= call.kind <= SEGMENTS:
+        details.spans.taps = keep_offsets(tape, details.spans.taps, details.spans.tap_count)
         details.spans.first = keep_offsets(tape, details.spans.first, details.spans.count)
         details.spans.end = keep_offsets(tape, details.spans.end, details.spans.count)
     if tape.calls != NULL:

@@ -153,6 +153,10 @@ PRIMITIVE void store_past_cache(void *to, vec v) { store(to, v); }
 PRIMITIVE void finish_stores(void) {}
 #endif
 
+#ifndef HAS_MULTIPLYING_ADD
+PRIMITIVE vec add_beside_conversions(vec a, vec b) { return add(F32, a, b); }
+#endif
+
 #ifndef HAS_BLEND /* For 32-bit lanes. */
 PRIMITIVE vec not_at_most(vec a, vec b) { return ~(vec)((f32v)a <= (f32v)b); }
 PRIMITIVE vec blend(vec mask, vec yes, vec no) { return choose(mask, yes, no); }
@@ -182,6 +186,11 @@ PRIMITIVE vec load_lanes(Op op, Type source, const void *from) {
     Type lane = lane_of(op, source);
     vec v = lane == source ? load(from) : load_widened(source, lane, from);
     return op == SQUARES ? multiply(lane, v, v) : v;
+}
+
+PRIMITIVE vec take_in(Op op, Type source, vec total, const void *from) {
+    vec v = load_lanes(op, source, from);
+    return op == SUM && source == F16 ? add_beside_conversions(total, v) : combine(op, lane_of(op, source), total, v);
 }
 
 /* One round of an argmax in 32-bit lanes: `value` and its label take over if it is greater or, under MAX, the first NaN.

@@ -231,3 +231,10 @@ PRIMITIVE vec blend(vec mask, vec yes, vec no) {
     return no;
 }
 #endif
+
+#if VECTOR_BYTES == 32 /* AMD's adders also convert float16, so its multipliers do the sum. The bits are the same. */
+#define HAS_MULTIPLYING_ADD
+PRIMITIVE vec add_beside_conversions(vec a, vec b) {
+    return (vec)_mm256_fmadd_ps((f32v)b, _mm256_set1_ps(1), (f32v)a);
+}
+#endif

@@ -22,7 +22,6 @@ cdef inline void fold_block(
     cdef Type lane = lane_of(op, type)
     cdef const char* starts[2]
     cdef Py_ssize_t tap, step = lanes_in(lane) * size_of(type)
-    cdef vec value
     cdef int j, half = (block.width + 1) // 2
     for j in range(block.width // half):
         starts[j] = opaque(source + block.columns[j] * size_of(type))
@@ -30,8 +29,7 @@ cdef inline void fold_block(
         totals[j] = load_lanes(op, type, starts[j // half] + taps.offsets[0] + j % half * step)
     for tap in range(1, taps.count):
         for j in range(block.width):
-            value = load_lanes(op, type, starts[j // half] + taps.offsets[tap] + j % half * step)
-            totals[j] = combine(op, lane, totals[j], value)
+            totals[j] = take_in(op, type, totals[j], starts[j // half] + taps.offsets[tap] + j % half * step)
 
 
 cdef inline void sum_split_block(
@@ -69,12 +67,16 @@ cdef inline void fold_vectors(
 ) noexcept nogil:
     cdef Type lane = lane_of(op, type)
     cdef Py_ssize_t tap, step = lanes_in(lane) * size_of(type)
+    cdef const char* start
     cdef int j
     for j in range(count):
         totals[j] = load_lanes(op, type, source + taps.offsets[0] + j * step)
     for tap in range(1, taps.count):
+        start = source + taps.offsets[tap]
+        if count > 3:
+            start = opaque(start)
         for j in range(count):
-            totals[j] = combine(op, lane, totals[j], load_lanes(op, type, source + taps.offsets[tap] + j * step))
+            totals[j] = take_in(op, type, totals[j], start + j * step)
 
 
 cdef inline vec fold_halved(Op op, Type type, bint paired, const char* source, const Taps* taps) noexcept nogil:

@@ -5,6 +5,11 @@ cdef struct Folding:
     const Fold* fold
 
 
+cdef struct Passing:
+    const Lines* lines
+    const Fold* fold
+
+
 cdef struct Pairing:
     const Lines* lines
     const Fold* fold
@@ -21,6 +26,11 @@ cdef struct Rolling:
 
 
 cdef struct Sweeping:
+    const Lines* lines
+    const Spans* spans
+
+
+cdef struct Dealing:
     const Lines* lines
     const Spans* spans
 
@@ -45,11 +55,17 @@ ctypedef fused task_t:
     Sweeping
     Segmenting
     Mapping
+    Passing
+    Dealing
 
 
 cdef inline void reduce(Op op, Type type, const task_t* task) noexcept nogil:
     if task_t is Folding:
         fold_any_shape(op, type, task.lines, task.fold)
+    elif task_t is Passing:
+        pass_lines(op, type, task.lines, task.fold)
+    elif task_t is Dealing:
+        deal_lines(op, type, task.lines, task.spans)
     elif task_t is Sweeping:
         sweep_lines(op, type, task.lines, task.spans)
     elif task_t is Segmenting:
@@ -156,7 +172,11 @@ cdef void dispatch(Op op, Type type, const task_t* task) noexcept nogil:
 
 cdef void fold_entry(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:
     cdef Folding task = Folding(lines, fold)
-    dispatch[Folding](op, type, &task)
+    cdef Passing passing = Passing(lines, fold)
+    if fold.pass_taps:
+        dispatch[Passing](op, type, &passing)
+    else:
+        dispatch[Folding](op, type, &task)
 
 
 cdef void pairs_entry(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:
@@ -177,6 +197,11 @@ cdef void roll_entry(Op op, Type type, const Lines* lines, const Roll* roll) noe
 cdef void sweep_entry(Op op, Type type, const Lines* lines, const Spans* spans) noexcept nogil:
     cdef Sweeping task = Sweeping(lines, spans)
     dispatch[Sweeping](op, type, &task)
+
+
+cdef void deal_entry(Op op, Type type, const Lines* lines, const Spans* spans) noexcept nogil:
+    cdef Dealing task = Dealing(lines, spans)
+    dispatch[Dealing](op, type, &task)
 
 
 cdef void segments_entry(Op op, Type type, const Lines* lines, const Spans* spans) noexcept nogil:

@@ -3,13 +3,9 @@
 # The last vector of a line overlaps the one before it, so there is no scalar tail. A line shorter than one vector is
 # read and written as a whole vector, in rising order: the planner allows that only where the excess is harmless.
 
-cdef enum:
-    IN_PASSES = -1
-
-
 cdef struct Shape:
     # The constants that a copy of the loop is specialised for.
-    int taps      # Zero for any number at once, or IN_PASSES.
+    int taps      # Zero for any number.
     int skip
     bint paired
     int width     # The most vectors in a block.
@@ -28,8 +24,6 @@ cdef struct Line:
     Py_ssize_t length
     Finish finish
     bint bypasses   # Results are written past the cache.
-    bint seeded     # A constant: the target holds the result of earlier taps.
-    vec last_seed   # What its last vector held, before the one that it overlaps was written.
 
 
 cdef inline void fold_columns(
@@ -38,7 +32,6 @@ cdef inline void fold_columns(
     cdef Type lane = lane_of(op, type)
     cdef const char* source = line.source + block.columns[0] * size_of(type) * shape.skip
     cdef vec totals[8]
-    cdef vec seed
     cdef int j
     if shape.skip == 3:
         totals[0] = fold_thirds(op, type, source, taps)
@@ -53,10 +46,6 @@ cdef inline void fold_columns(
         sum_split_block(type, &block, line.source, taps, totals)
     else:
         fold_block(op, type, &block, line.source, taps, totals)
-    if line.seeded:
-        for j in range(block.width):
-            seed = load(line.target + column_of(lane, &block, j) * size_of(lane))
-            totals[j] = combine(op, lane, totals[j], line.last_seed if block.width == 1 else seed)
     if op >= SUM and lane == F32 and (shape.taps or line.finish):
         for j in range(block.width):
             totals[j] = multiply(F32, totals[j], splat_f32(fold.scale))
@@ -98,11 +87,10 @@ cdef inline Py_ssize_t fold_blocks(
 
 
 cdef inline void fold_line(
-    Op op, Type type, Shape shape, const Fold* fold, const Taps* taps, Line* line
+    Op op, Type type, Shape shape, const Fold* fold, const Taps* taps, const Line* line
 ) noexcept nogil:
-    cdef Py_ssize_t size = size_of(lane_of(op, type)), lanes = VECTOR_BYTES // size, column = 0
+    cdef Py_ssize_t lanes = lanes_in(lane_of(op, type)), column = 0
     cdef Block block
-    line.last_seed = load(line.target + (line.length - lanes) * size) if line.seeded else splat_i32(0)
     if shape.width == 8:
         column = fold_blocks(op, type, shape, 8, fold, taps, line, column)
     if shape.width >= 4:
@@ -130,27 +118,6 @@ cdef inline void fold_short_lines(
         line.target += lines.row[TARGET]
 
 
-cdef inline void fold_in_passes(Op op, Type type, const Fold* fold, const Line* whole) noexcept nogil:
-    """Take many taps in several passes along a line, since prefetchers follow only a few streams well.
-
-    The first pass takes the taps that are left over. Each of the others takes a few that lie far apart in the list.
-    """
-    cdef Py_ssize_t offsets[PASS_TAPS]
-    cdef Py_ssize_t count = fold.pass_taps, passes = (fold.tap_count - 1) // count, done, i
-    cdef Shape shape = Shape(0, 1, False, 8 if is_tuned(op, type) else 2, 0)
-    cdef Taps taps = Taps(fold.taps, fold.tap_count - passes * count)
-    cdef Line line = whole[0]
-    line.finish = SUMS
-    fold_line(op, type, shape, fold, &taps, &line)
-    line.seeded, taps = True, Taps(&offsets[0], count)
-    for done in range(passes):
-        for i in range(count):
-            offsets[i] = fold.taps[fold.tap_count - (count - i) * passes + done]
-        if done == passes - 1:
-            line.finish = whole.finish
-        fold_line(op, type, shape, fold, &taps, &line)
-
-
 cdef inline bint are_cache_lines(const Lines* lines, Py_ssize_t size) noexcept nogil:
     return (<size_t>lines.data[TARGET] | lines.plane[TARGET] | lines.row[TARGET] | lines.length * size) % 64 == 0
 
@@ -162,11 +129,13 @@ cdef inline void fold_lines(Op op, Type type, Shape shape, const Lines* given_li
     cdef Py_ssize_t lanes = lanes_in(lane_of(op, type)), plane, row, tap
     cdef Taps taps = Taps(fold.taps, shape.taps or fold.tap_count)
     cdef Line line
-    line.length, line.weights, line.seeded = max(lines.length, lanes), NULL, False
+    cdef bint short
+    line.length, line.weights = max(lines.length, lanes), NULL
     line.finish = SUMS if fold.scale == 1 else SCALED
     if fold.divisor or fold.root or lines.data[EXTRA] != NULL:
         line.finish = ELABORATE
-    line.bypasses = shape.taps != IN_PASSES and fold.bypasses and are_cache_lines(&lines, size_of(lane_of(op, type)))
+    short = line.length <= min(shape.width, 2) * lanes and line.finish != ELABORATE
+    line.bypasses = fold.bypasses and not short and are_cache_lines(&lines, size_of(lane_of(op, type)))
     shape.ahead = prefetch_distance(&lines) if shape.skip > 1 else 0
     for tap in range(shape.taps):
         offsets[tap] = fold.taps[tap]
@@ -174,8 +143,7 @@ cdef inline void fold_lines(Op op, Type type, Shape shape, const Lines* given_li
     for plane in range(lines.planes):
         line.source = line_at(&lines, SOURCE, plane, 0)
         line.target = line_at(&lines, TARGET, plane, 0)
-        if shape.taps != IN_PASSES and line.length <= min(shape.width, 2) * lanes and line.finish != ELABORATE:
-            line.bypasses = False
+        if short:
             if line.length == lanes or shape.width == 1:
                 fold_short_lines(op, type, shape, 1, &fold, &taps, &line, &lines)
             else:
@@ -184,10 +152,7 @@ cdef inline void fold_lines(Op op, Type type, Shape shape, const Lines* given_li
         for row in range(lines.rows):
             if lines.data[EXTRA] != NULL:
                 line.weights = line_at(&lines, EXTRA, plane, row)
-            if shape.taps == IN_PASSES:
-                fold_in_passes(op, type, &fold, &line)
-            else:
-                fold_line(op, type, shape, &fold, &taps, &line)
+            fold_line(op, type, shape, &fold, &taps, &line)
             line.source += lines.row[SOURCE]
             line.target += lines.row[TARGET]
     if line.bypasses:
@@ -208,8 +173,6 @@ cdef inline void fill_lines(Op op, Type lane, const Lines* given) noexcept nogil
 cdef inline void fold_any_shape(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:
     if fold.tap_count == 0:
         fill_lines(op, lane_of(op, type), lines)
-    elif fold.pass_taps and type != I128:
-        fold_lines(op, type, Shape(IN_PASSES, 1, False, 8, 0), lines, fold)
     elif fold.skip == 1 or type == I128:
         fold_lines(op, type, Shape(0, 1, False, 8 if is_tuned(op, type) else 2, 0), lines, fold)
     elif fold.skip == 2:

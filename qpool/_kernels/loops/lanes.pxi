@@ -17,6 +17,7 @@ cdef extern from "lanes/lanes.h" nogil:
     vec load(const void* source)
     vec load_once(const void* source)
     vec load_lanes(Op op, Type type, const void* source)
+    vec take_in(Op op, Type type, vec total, const void* source)
     vec load_widened(Type type, Type lane, const void* source)
     void store(void* target, vec v)
     void store_past_cache(void* target, vec v)

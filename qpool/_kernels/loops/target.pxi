@@ -11,6 +11,8 @@ from qpool._kernels.engine cimport *
 include "lanes.pxi"
 include "blocks.pxi"
 include "fold.pxi"
+include "passes.pxi"
+include "deal.pxi"
 include "pairs.pxi"
 include "spread.pxi"
 include "divide.pxi"
@@ -26,8 +28,8 @@ include "requantize.pxi"
 include "dispatch.pxi"
 
 cdef Loops table = Loops(
-    VECTOR_BYTES, fold_entry, pairs_entry, glide_entry, roll_entry, sweep_entry, segments_entry, argmax_entry,
-    pick_pixels, map_entry,
+    VECTOR_BYTES, fold_entry, pairs_entry, glide_entry, roll_entry, sweep_entry, deal_entry, segments_entry,
+    argmax_entry, pick_pixels, map_entry,
 )
 loops = PyCapsule_New(&table, "qpool.loops", NULL)
 vector_bytes = VECTOR_BYTES

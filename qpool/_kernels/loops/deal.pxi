@@ -1,0 +1,93 @@
+# Windows that overlap a little, on wide pixels. Each column is reduced once, in memory order, and dealt out to the
+# windows that hold it, in the target. Nothing else is written, so the first-level cache keeps the open windows.
+#
+# Requires lines of at least a vector, and windows that start and end in order.
+
+cdef struct Hand:
+    # The windows that hold one column: first those that have some already, then those that it opens.
+    char* target
+    Py_ssize_t step, started, opened
+
+
+cdef inline void deal_strip(
+    Op op, Type lane, int width, const vec* totals, char* target, const Hand* hand
+) noexcept nogil:
+    for _ in range(hand.started):
+        put_strip(op, lane, width, True, totals, target)
+        target += hand.step
+    for _ in range(hand.opened):
+        put_strip(op, lane, width, False, totals, target)
+        target += hand.step
+
+
+cdef inline Py_ssize_t deal_strips(
+    Op op, Type type, int width, const char* source, const Taps* taps, const Hand* hand, Py_ssize_t length,
+    Py_ssize_t channel,
+) noexcept nogil:
+    cdef Type lane = lane_of(op, type)
+    cdef vec totals[8]
+    while channel <= length - width * lanes_in(lane):
+        fold_strip(op, type, width, opaque(source + channel * size_of(type)), taps, totals)
+        deal_strip(op, lane, width, totals, hand.target + channel * size_of(lane), hand)
+        channel += width * lanes_in(lane)
+    return channel
+
+
+cdef inline void deal_column(
+    Op op, Type type, const char* source, const Taps* taps, Hand hand, Py_ssize_t length
+) noexcept nogil:
+    cdef Type lane = lane_of(op, type)
+    cdef Py_ssize_t channel = 0, last = length - lanes_in(lane), i
+    cdef vec total, unseen
+    if is_tuned(op, type):
+        channel = deal_strips(op, type, 8, source, taps, &hand, length, channel)
+        channel = deal_strips(op, type, 4, source, taps, &hand, length, channel)
+    channel = deal_strips(op, type, 1, source, taps, &hand, length, channel)
+    if channel < length:  # The last vector overlaps the one before, which a sum must not take twice.
+        fold_vectors(op, type, 1, source + last * size_of(type), taps, &total)
+        unseen = both(total, trailing_bytes((length - channel) * size_of(lane))) if op >= SUM else total
+        hand.target += last * size_of(lane)
+        for i in range(hand.started + hand.opened):
+            put_strip(op, lane, 1, i < hand.started, &unseen if i < hand.started else &total, hand.target)
+            hand.target += hand.step
+
+
+cdef void finish_window(char* sums, Py_ssize_t length, const Spans* spans, Py_ssize_t window) noexcept nogil:
+    """Turn float32 sums into means, in place."""
+    cdef float divisor = spans.divisor * (spans.end[window] - spans.first[window] if spans.counted else 1)
+    cdef Mean mean = Mean(<float>1 / divisor, 0 if spans.reciprocal else divisor, spans.root)
+    cdef char* last = sums + 4 * length - VECTOR_BYTES
+    cdef vec closing = mean_of(load(last), &mean)
+    while sums < last:
+        store(sums, mean_of(load(sums), &mean))
+        sums += VECTOR_BYTES
+    store(last, closing)
+
+
+cdef inline void deal_line(
+    Op op, Type type, const char* source, char* target, Py_ssize_t length, const Spans* spans
+) noexcept nogil:
+    cdef Taps taps = Taps(spans.taps, spans.tap_count)
+    cdef Hand hand = Hand(target, spans.target_step, 0, 0)
+    cdef Py_ssize_t column, closed = 0, begun = 0
+    for column in range(spans.first[0], spans.end[spans.count - 1]):
+        hand.started = begun - closed
+        while begun < spans.count and spans.first[begun] == column:
+            begun += 1
+        hand.opened = begun - closed - hand.started
+        deal_column(op, type, source + column * spans.source_step, &taps, hand, length)
+        while closed < begun and spans.end[closed] == column + 1:
+            if op >= SUM and lane_of(op, type) == F32 and spans.divisor:
+                finish_window(hand.target, length, spans, closed)
+            hand.target += hand.step
+            closed += 1
+
+
+cdef inline void deal_lines(Op op, Type type, const Lines* lines, const Spans* given) noexcept nogil:
+    cdef Spans spans = given[0]
+    cdef Py_ssize_t plane, row
+    for plane in range(lines.planes):
+        for row in range(lines.rows):
+            deal_line(
+                op, type, line_at(lines, SOURCE, plane, row), line_at(lines, TARGET, plane, row), lines.length, &spans
+            )
