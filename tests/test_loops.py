@@ -1,11 +1,13 @@
 """Shapes that select each specialised loop, on both sides of where its blocks, strips and tiles end."""
 
+import functools
 import itertools
 
 import numpy as np
 import pytest
 
 import qpool
+from qpool._planning import jobs, stages
 from tests import arrays
 from tests.arrays import check
 
@@ -224,3 +226,36 @@ def test_windows_that_share_columns_of_wide_pixels(target, rng, dtype, kernel, s
             check(name, x, kernel, stride, padding, **options)
     check("avg_pool", x, kernel, stride, padding, count_include_pad=True, **options)
     check("adaptive_avg_pool", x, (2, 4), layout="HWC")
+
+
+def _separable_maximum(x, kernel, paddings):
+    for axis, (before, after) in enumerate(paddings):
+        padded = np.pad(np.moveaxis(x, axis, 0), [(before, after), (0, 0), (0, 0)], "edge")
+        shifts = (padded[tap : len(padded) - kernel + tap + 1] for tap in range(kernel))
+        x = np.moveaxis(functools.reduce(np.maximum, shifts), 0, axis)
+    return x
+
+
+@pytest.mark.parametrize("arrangement", ["contiguous", "fortran", "cropped", "reversed", "odd_strides"])
+@pytest.mark.parametrize("keeps", [(0, 1, 2), (1,), (2,)], ids=str)
+def test_long_windows_on_a_volume_are_finished_within_the_output(monkeypatch, target, rng, arrangement, keeps):
+    monkeypatch.setattr(stages, "_MOST_READINGS", 0)  # Or the volume would have to be huge.
+    jobs.prepare.cache_clear()
+    paddings = [(9, 11) if axis in keeps else (3, 0) for axis in range(3)]
+    x = arrays.random(rng, (40, 50, 70))
+    out = arrays.arrange(_separable_maximum(x, 21, paddings), arrangement)
+    operator = qpool.MaxPool(21, 1, paddings, layout="DHW", clamp=(-1, 150)).setup(x, out=out)
+    jobs.prepare.cache_clear()
+    for position in [(0, 0, 0), (30, 7, 60)]:
+        x[position] = np.nan if any(position) else np.inf
+        out[...] = 0
+        with arrays.only_view_written(out):
+            operator.run()
+        np.testing.assert_array_equal(out, np.minimum(_separable_maximum(x, 21, paddings), 150), strict=True)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_long_windows_on_a_volume_larger_than_scratch_memory(rng, threads):
+    x = arrays.random(rng, (66, 200, 200))
+    actual = qpool.min_pool(x, 63, 1, 31, layout="DHW", threads=threads)
+    np.testing.assert_array_equal(actual, -_separable_maximum(-x, 63, [(31, 31)] * 3), strict=True)

@@ -22,7 +22,7 @@ _LONGEST_CHAIN = {Type.F32: 160, Type.F64: 850}
 
 def fit(grid: Grid, setting: Setting) -> tuple[list[Pass], float]:
     """Choose the passes, cut windows into pieces and the grid into tiles. Give the passes and their whole cost."""
-    streams, itemsize, staged, _, target, _ = setting
+    streams, itemsize, staged, target = setting.streams, setting.itemsize, setting.staged, setting.target
     while True:
         machine = _machine(grid, streams, staged or grid.packed_pixels(SOURCE, itemsize), target)
         cost, passes = choose_passes(grid, machine)

@@ -40,7 +40,7 @@ class Pool(NamedTuple):
         return tuple(along.outputs for axis, along in enumerate(windows) if axis not in dropped)
 
     def prepare(self, source: Form, outs: Sequence[Form] | None) -> Prepared:
-        from qpool._planning.recipe import plan_reduction
+        from qpool._planning.stages import plan_reduction
 
         rank = len(source.shape)
         windows, dropped = self.placement.windows(source.shape), self.dropped_axes(rank)

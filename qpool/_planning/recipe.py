@@ -38,14 +38,16 @@ class StreamLayout:
     finish_count: int = 0
 
 
-def plan_reduction(reduction: Reduction, windows: Sequence[Windows], source: Form, result: Form) -> engine.Plan:
+def make_recipe(
+    reduction: Reduction, windows: Sequence[Windows], source: Form, result: Form, in_place: bool = False
+) -> "Recipe":
+    """If `in_place`, a tile writes nothing until it has read all that it needs, and spans the rows if it can."""
     largest_buffer = _MOST_SCRATCH // 2
     while True:
         grid = arrange(windows, [source, result], join_whole=True)
-        target = targets.for_lines(grid.line_bytes(source.dtype.itemsize))
-        recipe = Recipe(reduction, grid, source, result, target, largest_buffer)
+        recipe = Recipe(reduction, grid, source, result, largest_buffer, in_place)
         if recipe.scratch_bytes + recipe.shared_bytes / 2 <= _MOST_SCRATCH:  # Only threads need the shared memory.
-            return engine.ReductionPlan(recipe, target.loops)
+            return recipe
         largest_buffer = largest_buffer * 2 // 3
 
 
@@ -57,15 +59,18 @@ class Recipe:
     """What `engine.ReductionPlan` reads."""
 
     def __init__(
-        self, reduction: Reduction, grid: Grid, source: Form, result: Form, target: targets.Target, largest_buffer: int
+        self, reduction: Reduction, grid: Grid, source: Form, result: Form, largest_buffer: int, in_place: bool
     ) -> None:
-        self.grid, self._source, self._result, self._vector_bytes = grid, source, result, target.vector_bytes
+        target = targets.for_lines(grid.line_bytes(source.dtype.itemsize))
+        self.grid, self._source, self._result, self._in_place = grid, source, result, in_place
+        self._loops, self._vector_bytes = target.loops, target.vector_bytes
         dtype = source.dtype.newbyteorder("=")
         streams = [] if reduction.ignore is None else [presence_stream(reduction.ignore, dtype)]
         streams.append(value_stream(reduction, dtype))
-        self._in_place = self._usable(source, SOURCE)
-        staged = not self._in_place or bool(streams[-1].preparation)
-        setting = Setting(streams, dtype.itemsize, staged, reduction.divides_codes(dtype), target, largest_buffer)
+        self._readable = self._usable(source, SOURCE)
+        staged = not self._readable or bool(streams[-1].preparation)
+        divides = reduction.divides_codes(dtype)
+        setting = Setting(streams, dtype.itemsize, staged, divides, in_place, target, largest_buffer)
         passes, work = fit(grid, setting)
         self.useful_threads = min(tiling.useful_threads(work), grid.tiles * grid.pieces)
         self.brief = work <= tiling.BRIEF_WORK and grid.tiles == 1
@@ -108,6 +113,9 @@ class Recipe:
             counting[0].offset = self.counts_offset
         self._add_stream(streams[-1], chains[-1], totals[-1], finish.steps, is_output=True)
 
+    def plan(self) -> engine.Plan:
+        return engine.ReductionPlan(self, self._loops)
+
     def _usable(self, form: Form, operand: int) -> bool:
         """Whether the vector loops can work on an array where it is."""
         grid, itemsize = self.grid, form.dtype.itemsize
@@ -119,22 +127,22 @@ class Recipe:
         self, stream: Stream, chain: list[Step], total: Type, finishing: list[Step], is_output: bool
     ) -> None:
         grid, last = self.grid, chain[-1]
-        staging = [] if self._in_place else [_copy(self._source)]
+        staging = [] if self._readable else [_copy(self._source)]
         if not (staging or stream.preparation) and lowering.overreads(grid, chain[0], self._vector_bytes):
             staging = [_copy(self._source, Kind.GUARD)]
             staging[0].reach = 4 * self._vector_bytes
             staging[0].reach_before = self._vector_bytes if chain[0].kind == Kind.GLIDE else 0
         steps = staging + stream.preparation + chain + convert(last.target, total)
-        direct = False
+        direct, waits = False, grid.pieces > 1 or self._in_place
         if is_output:
             writable = self._usable(self._result, TARGET)
             packed = grid.packed_pixels(TARGET, self._result.dtype.itemsize)
-            direct = writable and not finishing and grid.pieces == 1 and last.kind != Kind.PICK
+            direct = writable and not finishing and not waits and last.kind != Kind.PICK
             direct = direct and not lowering.overwrites(grid, last, self._vector_bytes, packed)
             if not direct and not (finishing and writable):
                 finishing = [*finishing, _copy(self._result)]
             last.bypasses = direct and math.prod(self._result.shape) * SIZE[total] >= _UNCACHED_RESULT
-        if steps[-1].gap and (grid.pieces > 1 or finishing[0].kind not in (Kind.COPY, Kind.SWAP)):
+        if steps[-1].gap and (waits or finishing[0].kind not in (Kind.COPY, Kind.SWAP)):
             steps.append(Step(Kind.COPY, total, total))
 
         op = {Op.BARE_MAX: Op.MAX, Op.BARE_MIN: Op.MIN}.get(stream.op, min(stream.op, Op.SUM))

@@ -29,6 +29,7 @@ class Setting(NamedTuple):
     itemsize: int
     staged: bool  # The input is copied or prepared before it is reduced.
     divides: bool  # Codes are averaged plainly, which some passes do without storing their sums.
+    in_place: bool  # The output is the input.
     target: Target
     largest_buffer: int  # Bytes.
 
@@ -36,7 +37,7 @@ class Setting(NamedTuple):
 class Tiler:
     def __init__(self, grid: Grid, setting: Setting, passes: Sequence[Pass], threads: int) -> None:
         self.grid, self.passes, self.threads, last = grid, passes, threads, passes[-1].kind
-        self.streams, self.itemsize, self.staged, self.divides, target, self.largest_buffer = setting
+        self.streams, self.itemsize, self.staged, self.divides, self.in_place, target, self.largest_buffer = setting
         self.vector_bytes = target.vector_bytes
         self.staged_size = max([self.itemsize, *(SIZE[step.target] for step in self.streams[-1].preparation)])
         self.lane_size = max(SIZE[stream.total(taps_of(grid, (D, H, W)))] for stream in self.streams)
@@ -49,7 +50,7 @@ class Tiler:
         # Results that need no conversion usually go straight to the output.
         halves = grid.axes[W].windows[2:4] == (2, 2) and len(self.passes) == 1 and last in (Kind.SLIDE, Kind.PAIRS)
         converts = self.lane_size > self.itemsize and not (self.divides and (halves or self.rolls))
-        self.buffers_result = self.staged or grid.pieces > 1 or converts
+        self.buffers_result = self.staged or self.in_place or grid.pieces > 1 or converts
         self.input_limit = self._input_limit()
 
     def _input_limit(self) -> float:
@@ -114,6 +115,8 @@ class Tiler:
     def _floor(self, number: int) -> int:
         """The shortest tile along a pooled axis that does not spend much on the input that it shares with the next."""
         axis, shared = self.grid.axes[number], self._shared(number)
+        if self.in_place and number == W:
+            return axis.windows.outputs
         if number in self.swept:
             return shared + 1
         repeated = self.staged or (number not in self.passes[0].axes and len(self.passes) > 1)
