@@ -39,7 +39,7 @@ cpdef enum:
     MOST_UNROLLED_TAPS = 9      # FOLD takes no more than this in one go ...
     PASS_TAPS = 3               # ... if it is to make passes, and then takes this many in each ...
     WIDENING_PASS_TAPS = 7      # ... or this many, if its results are wider than its input. Both are measured.
-    MOST_SPREAD_TAPS = 6        # For a SLIDE that spreads.
+    MOST_SPREAD_TAPS = 8        # For a SLIDE that spreads.
     LONGEST_GLIDE = 7           # Taps along an axis.
     LONGEST_ROLL = 5
     LONGEST_BLANK = 65536       # Bytes in a row of a tile, for GLIDE.

@@ -70,6 +70,7 @@ PRIMITIVE vec pieces_after(vec v, vec following) { return pieces_before(v, follo
 
 /* In assembly, since clang's intrinsic wants a literal and not a constant that inlining has found. */
 PRIMITIVE vec join_pieces(vec low, vec high, int skipped) {
+    if (__builtin_constant_p(skipped) && skipped == 16) return high;
 #ifndef QPOOL_EMULATE_INTRINSICS
     if (__builtin_constant_p(skipped)) {
         __asm__("vpalignr %3, %1, %2, %0" : "=v"(low) : "v"(low), "v"(high), "i"(skipped));

@@ -59,5 +59,7 @@ cdef inline void spread_by_shape(Op op, Type lane, const Lines* lines, const Fol
         spread_lines(op, lane, widest_spread(lane), 3, lines, fold)
     elif fold.tap_count == 4:
         spread_lines(op, lane, widest_spread(lane), 4, lines, fold)
+    elif fold.tap_count <= 6:
+        spread_lines(op, lane, widest_spread(lane), 6, lines, fold)
     else:
         spread_lines(op, lane, widest_spread(lane), MOST_SPREAD_TAPS, lines, fold)
