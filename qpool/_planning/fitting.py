@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from qpool._kernels import engine
 from qpool._kernels.engine import Kind, Op, Type
@@ -20,9 +21,16 @@ _LONGEST_SEGMENT = 65536
 _LONGEST_CHAIN = {Type.F32: 160, Type.F64: 850}
 
 
-def fit(grid: Grid, setting: Setting) -> tuple[list[Pass], float]:
-    """Choose the passes, cut windows into pieces and the grid into tiles. Give the passes and their whole cost."""
+class Fit(NamedTuple):
+    passes: list[Pass]
+    useful_threads: int
+    brief: bool
+
+
+def fit(grid: Grid, setting: Setting) -> Fit:
+    """Choose the passes, cut windows into pieces and the grid into tiles."""
     streams, itemsize, staged, target = setting.streams, setting.itemsize, setting.staged, setting.target
+    input_vectors = grid.elements * itemsize / target.vector_bytes
     while True:
         machine = _machine(grid, streams, staged or grid.packed_pixels(SOURCE, itemsize), target)
         cost, passes = choose_passes(grid, machine)
@@ -30,11 +38,11 @@ def fit(grid: Grid, setting: Setting) -> tuple[list[Pass], float]:
         if axis is None:
             rows = grid.entries * grid.pieces * math.prod(grid.axes[number].windows.outputs for number in (P, D, H))
             work = cost * rows * (1 + staged)
-            threads = tiling.useful_threads(work)
+            threads = tiling.useful_threads(work, input_vectors)
             fits = Tiler(grid, setting, passes, threads).cut()
             units = grid.tiles * grid.pieces
             if fits and (units >= min(threads, tiling.FEW_THREADS) or taps_of(grid, (D, H, W)) < SHARED_TAPS):
-                return passes, work
+                return Fit(passes, min(threads, units), work <= tiling.BRIEF_WORK and grid.tiles == threads == 1)
             # Either the smallest tile is too large, or threads have too few long windows to share.
             axis = max(grid.axes, key=lambda axis: axis.reads(1) if axis.in_pieces else axis.windows.extent)
         axis.halve_piece()

@@ -87,6 +87,10 @@ class Grid:
         return math.prod(axis.windows.size for axis in self.batch)
 
     @property
+    def elements(self) -> int:
+        return self.entries * math.prod(axis.windows.size for axis in self.axes)
+
+    @property
     def tiles(self) -> int:
         return self.entries * math.prod(axis.tiles for axis in self.axes)
 

@@ -16,7 +16,8 @@ _STORE = 2
 _PIECE, _TAPS_IN_PIECE = 1000, 100  # What it costs to list many taps, and to cut them into pieces.
 _CACHED_VECTORS, _UNCACHED = 1024, 1.2  # Rows longer than this in all are read again from a slower cache.
 _SWEEP_WINDOW = 6  # What a sweep spends on finding each window.
-_LONG_LINE = 512  # Measured: from this many bytes, a line is best taken a few taps at a time.
+_LONG_LINE = 512  # Measured: from this many bytes, a line is best taken a few taps at a time ...
+_CACHED_WINDOW = 32768  # ... and from half as many, if its window is larger than this.
 _RADIX = 4  # Taps in each rung of a ladder.
 _LONGEST_PLAIN_SLIDE = 10
 _LONGEST_UNSPREAD, _LONGEST_SPREAD_BY_FOUR = 7, 16
@@ -173,9 +174,11 @@ def _is_best_dealt(grid: Grid, machine: Machine) -> bool:
     overlap = 1.25 if windows.adaptive else columns.piece / windows.stride
     if any(axis.in_pieces for axis in grid.axes) or windows.dilation > 1 or not 1 <= overlap <= 4:
         return False
-    if not 2 <= streams <= 8 or not engine.MOST_UNROLLED_TAPS < streams * columns.piece <= 128:
+    taps, vectors = streams * columns.piece, grid.channels // machine.lanes // (1 + machine.widens)
+    if not (2 <= streams <= 8 and taps <= 128):
         return False
-    vectors = grid.channels // machine.lanes // (1 + machine.widens)
+    if taps <= engine.MOST_UNROLLED_TAPS:
+        return vectors >= 32 and overlap == 1.5 and not machine.widens
     return vectors >= (8 if overlap >= 1.5 else 16) and not (machine.widens and overlap == 1)
 
 
@@ -223,7 +226,9 @@ def taps_of(grid: Grid, axes: tuple[int, ...]) -> int:
 def pass_taps(grid: Grid, step: Pass, itemsize: int, widens: bool = False) -> int:
     """Give the taps that a fold takes in one pass along a line, or 0 for all. Tiles do not change it."""
     pixels = 1 if W in step.axes else grid.axes[W].reads(grid.axes[W].windows.outputs)
-    if step.kind != Kind.FOLD or pixels * grid.channels * itemsize < _LONG_LINE:
+    line = pixels * grid.channels * itemsize
+    uncached = line > _LONG_LINE // 2 and line * taps_of(grid, step.axes) >= _CACHED_WINDOW
+    if step.kind != Kind.FOLD or not (line >= _LONG_LINE or uncached):
         return 0
     return engine.WIDENING_PASS_TAPS if widens else engine.PASS_TAPS
 

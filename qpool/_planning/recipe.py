@@ -71,12 +71,8 @@ class Recipe:
         staged = not self._readable or bool(streams[-1].preparation)
         divides = reduction.divides_codes(dtype)
         setting = Setting(streams, dtype.itemsize, staged, divides, in_place, target, largest_buffer)
-        passes, work = fit(grid, setting)
-        self.useful_threads = min(tiling.useful_threads(work), grid.tiles * grid.pieces)
-        self.brief = work <= tiling.BRIEF_WORK and grid.tiles == 1
-        self.parts = 1
-        if self.useful_threads > 1:
-            self.parts = tiling.parts_of_a_tile(grid)
+        passes, self.useful_threads, self.brief = fit(grid, setting)
+        self.parts = tiling.parts_of_a_tile(grid) if self.useful_threads > 1 else 1
 
         taps = math.prod(axis.windows.most_taps for axis in grid.axes)
         chains = [lowering.lower(grid, stream, passes, target.vector_bytes) for stream in streams]

@@ -6,7 +6,8 @@ from qpool._planning.geometry import ceil_div, round_up
 from qpool._planning.grid import C, Grid
 
 # Measured: a second thread pays for itself from about this many vector loads and stores for each thread.
-_WORK_PER_THREAD = 11000
+_WORK_PER_THREAD = 16000
+_FETCH = 2  # What it adds to bring a vector of the input into the first-level cache.
 
 FEW_THREADS = 4  # Tiles are made smaller than is best for one thread only so that this many have work.
 
@@ -21,8 +22,8 @@ CHANNEL_GRANULE = 64
 Load = Callable[[Sequence[int]], float]
 
 
-def useful_threads(work: float) -> int:
-    return max(min(int(work / _WORK_PER_THREAD), 1024), 1)
+def useful_threads(work: float, input_vectors: float) -> int:
+    return max(min(int((work + _FETCH * min(input_vectors, work)) / _WORK_PER_THREAD), 1024), 1)
 
 
 def parts_of_a_tile(grid: Grid) -> int:
