@@ -40,6 +40,9 @@ cpdef enum:
     PASS_TAPS = 3               # ... if it is to make passes, and then takes this many in each ...
     WIDENING_PASS_TAPS = 7      # ... or this many, if its results are wider than its input. Both are measured.
     MOST_SPREAD_TAPS = 8        # For a SLIDE that spreads.
+    LONG_LINE = 512             # Measured: from this many bytes, a line is best taken in passes.
+    RUN_ROW = 1024              # SEGMENTS folds pixels as rows of up to this many elements ...
+    LONGEST_RUN = 131072        # ... and takes this many in all.
     LONGEST_GLIDE = 7           # Taps along an axis.
     LONGEST_ROLL = 5
     LONGEST_BLANK = 65536       # Bytes in a row of a tile, for GLIDE.
@@ -86,6 +89,7 @@ cdef struct Spans:
     const Py_ssize_t* first
     const Py_ssize_t* end
     Py_ssize_t count
+    Py_ssize_t stride       # If not zero, only the first window is listed, and the others follow at this stride.
     Py_ssize_t source_step, target_step
     float divisor           # Of float32 sums, or zero. SWEEP has none, and the rest is for DEAL alone.
     bint counted            # The divisor is for each position in the window.

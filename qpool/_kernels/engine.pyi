@@ -67,11 +67,14 @@ class Counts(enum.IntEnum):
     COUNTED = ...
 
 ALIGNMENT: int
+LONG_LINE: int
 LONGEST_BLANK: int
+LONGEST_RUN: int
 MAX_TAPS: int
 MOST_SPREAD_TAPS: int
 MOST_UNROLLED_TAPS: int
 PASS_TAPS: int
+RUN_ROW: int
 SEGMENT_ROUNDS: int
 WIDENING_PASS_TAPS: int
 CPU_LEVEL: int

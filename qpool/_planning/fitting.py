@@ -67,6 +67,7 @@ def _machine(grid: Grid, streams: Sequence[Stream], packed: bool, target: Target
         most_lanes=most_lanes,
         idempotent=all(each.idempotent for each in streams),
         has_byte_shuffle=target.has_byte_shuffle,
+        packed=packed,
         tuned=engine.has_tuned_loops(Op.WIDE_SUM if stream in summed_codes and size == 2 else stream.op, stream.type),
         stays_tuned=not summed_codes,
         glided_reach=16 // max(lane_size, 2 * sums_bytes) if packed else 0,
@@ -83,9 +84,10 @@ def _overlapping(grid: Grid) -> bool:
 def _too_long(grid: Grid, streams: Sequence[Stream], passes: Sequence[Pass], lanes: int) -> Axis | None:
     """Give an axis whose pieces must be shorter, if there is one."""
     guilty: tuple[int, ...] = ()
+    longest_segment = _LONGEST_SEGMENT if grid.channels == 1 else engine.LONGEST_RUN // grid.channels
     for step in passes:
         fused = step.kind == Kind.FOLD or len(step.axes) > 1
-        limit = _MOST_FOLD_TAPS if fused else _LONGEST_SEGMENT if step.kind == Kind.SEGMENTS else math.inf
+        limit = _MOST_FOLD_TAPS if fused else longest_segment if step.kind == Kind.SEGMENTS else math.inf
         if taps_of(grid, step.axes) > limit:
             guilty = step.axes
     chains = [longest_chain(grid, step, lanes, SIZE[streams[-1].type]) for step in passes]

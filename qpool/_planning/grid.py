@@ -184,13 +184,13 @@ def _recut(axis: Axis, kept: list[Axis], channels: Axis) -> list[Axis]:
     # Many short pixels are summed as rows of several, and then along the one row that is left.
     widest = min(2 * _RECUT_ROW // pixel, max(_RECUT_PIXELS, _RECUT_ROW // 4 // pixel), size // 8)
     widths = [width for width in range(2, widest + 1) if size % width == 0]
-    if pixel >= _RECUT_ROW // 4 or not widths:
-        return [Axis(Windows(size, 1, size), strides)]
-    width = min(widths, key=lambda width: _row_demerits(width * pixel))
+    width = min(widths, key=lambda width: _row_demerits(width * pixel), default=1)
+    if pixel >= _RECUT_ROW // 4 or width == 1 or (width * pixel < _RECUT_ROW // 8 and size * pixel > 4 * _RECUT_ROW):
+        return [Axis(Windows(size, 1, size), strides)]  # SEGMENTS can take it, with a last row that is not whole.
     rows = size // width
     return [Axis(Windows(rows, 1, rows), (width * pixel, 0, 0, 0)), Axis(Windows(width, 1, width), strides)]
 
 
-def _row_demerits(size: int) -> tuple[bool, bool, int]:
+def _row_demerits(size: int) -> tuple[bool, bool, bool, int]:
     """Rank a row's size in bytes: not too short, then whole vectors, then near the ideal."""
-    return size < _RECUT_ROW // 4, size % 32 != 0, abs(size - _RECUT_ROW)
+    return size < _RECUT_ROW // 8, size < _RECUT_ROW // 4, size % 32 != 0, abs(size - _RECUT_ROW)

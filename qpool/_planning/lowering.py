@@ -21,7 +21,7 @@ def shortest_line(grid: Grid, step: Step, packed_pixels: bool) -> int:
     columns, channels = grid.axes[W], grid.axes[C].shortest_tile
     windows = columns.windows
     if step.kind == Kind.SEGMENTS:
-        return 1 if windows.clipped else (windows.kernel - 1) % columns.piece + 1
+        return _ANY_VECTOR if channels > 1 else 1 if windows.clipped else (windows.kernel - 1) % columns.piece + 1
     if step.kind in (Kind.PAIRS, Kind.GLIDE):  # These write any line exactly.
         return _ANY_VECTOR if packed_pixels else 0
     if not packed_pixels or grid.axes[C].tiles > 1:

@@ -16,8 +16,8 @@ _STORE = 2
 _PIECE, _TAPS_IN_PIECE = 1000, 100  # What it costs to list many taps, and to cut them into pieces.
 _CACHED_VECTORS, _UNCACHED = 1024, 1.2  # Rows longer than this in all are read again from a slower cache.
 _SWEEP_WINDOW = 6  # What a sweep spends on finding each window.
-_LONG_LINE = 512  # Measured: from this many bytes, a line is best taken a few taps at a time ...
-_CACHED_WINDOW = 32768  # ... and from half as many, if its window is larger than this.
+_CACHED_WINDOW = 32768  # Measured: in a window of this many bytes, lines count as long from half the usual length.
+_RUN = 250  # What SEGMENTS spends on each window of several channels.
 _RADIX = 4  # Taps in each rung of a ladder.
 _LONGEST_PLAIN_SLIDE = 10
 _LONGEST_UNSPREAD, _LONGEST_SPREAD_BY_FOUR = 7, 16
@@ -40,6 +40,7 @@ class Machine(NamedTuple):
     most_lanes: int  # In any stream: counts of missing data may have narrower lanes than the values.
     idempotent: bool  # Every stream may take an element twice.
     has_byte_shuffle: bool
+    packed: bool  # The pixels of a row are contiguous.
     tuned: bool  # Every stream has the loops for small windows ...
     stays_tuned: bool  # ... and still has after a pass, which widens sums of codes.
     glided_reach: int  # How many elements to each side a GLIDE can reach.
@@ -141,9 +142,10 @@ def choose_passes(grid: Grid, machine: Machine) -> Choice:
     large = taps > engine.MOST_UNROLLED_TAPS and channels >= 4 * lanes and row_vectors * outer_taps > _CACHED_VECTORS
     if rereads and large:
         direct *= _UNCACHED
+    listing = _PIECE * (columns.piece // _TAPS_IN_PIECE)
     choices = [
         (direct, [Pass(Kind.FOLD, (*outer, W))]),
-        (outer_cost + cost * pixel_vectors, [*outer_passes, last]),
+        (outer_cost + cost * pixel_vectors + listing * (last.kind == Kind.FOLD), [*outer_passes, last]),
     ]
     if machine.tuned and _is_small(columns):
         choices += _small_window_choices(grid, machine, outer, row_vectors)
@@ -151,6 +153,9 @@ def choose_passes(grid: Grid, machine: Machine) -> Choice:
         choices.append(((outer_taps + _STORE) * row_vectors, [Pass(Kind.PAIRS, (*outer, W))]))
     if channels == 1 and windows.dilation == 1 and machine.lane_size <= 8:
         cost = windows.outputs * (ceil_div(columns.piece, lanes) + 4)
+        choices.append((outer_cost + cost, [*outer_passes, Pass(Kind.SEGMENTS, (W,))]))
+    if 1 < channels < engine.RUN_ROW // 8 and machine.packed and windows.dilation == 1 and machine.lane_size <= 8:
+        cost = windows.outputs * (columns.piece * channels / lanes + _RUN)
         choices.append((outer_cost + cost, [*outer_passes, Pass(Kind.SEGMENTS, (W,))]))
     if channels < lanes and not windows.adaptive and not columns.in_pieces and windows.extent <= 4 * windows.size + 64:
         slide = plan_slide(windows, channels, machine.lane_size, machine.idempotent, machine.widest_spread)
@@ -227,8 +232,8 @@ def pass_taps(grid: Grid, step: Pass, itemsize: int, widens: bool = False) -> in
     """Give the taps that a fold takes in one pass along a line, or 0 for all. Tiles do not change it."""
     pixels = 1 if W in step.axes else grid.axes[W].reads(grid.axes[W].windows.outputs)
     line = pixels * grid.channels * itemsize
-    uncached = line > _LONG_LINE // 2 and line * taps_of(grid, step.axes) >= _CACHED_WINDOW
-    if step.kind != Kind.FOLD or not (line >= _LONG_LINE or uncached):
+    uncached = line > engine.LONG_LINE // 2 and line * taps_of(grid, step.axes) >= _CACHED_WINDOW
+    if step.kind != Kind.FOLD or not (line >= engine.LONG_LINE or uncached):
         return 0
     return engine.WIDENING_PASS_TAPS if widens else engine.PASS_TAPS
 
@@ -236,6 +241,8 @@ def pass_taps(grid: Grid, step: Pass, itemsize: int, widens: bool = False) -> in
 def longest_chain(grid: Grid, step: Pass, lanes: int, itemsize: int) -> int:
     """Bound the number of additions in a row that one element of a sum goes through in a pass."""
     taps = taps_of(grid, step.axes)
+    if step.kind == Kind.SEGMENTS and grid.channels > 1:
+        return 2 * taps * grid.channels // engine.RUN_ROW // engine.PASS_TAPS + 50
     if step.kind == Kind.SEGMENTS:
         return taps // (4 * engine.SEGMENT_ROUNDS * lanes) + engine.SEGMENT_ROUNDS + 12
     if step.kind == Kind.SLIDE and step.axes == (W,):

@@ -1,5 +1,9 @@
 # The steps that reduce axes. Each finds the windows of the tile, and hands boxes of like ones to a loop.
 
+cdef enum:
+    LEAST_EVEN_SPANS = 8  # From this many like windows in a row, SEGMENTS takes them together.
+
+
 cdef Py_ssize_t repeat_taps(Py_ssize_t* taps, Py_ssize_t count, Py_ssize_t repeats, Py_ssize_t step) noexcept nogil:
     """Repeat a list of offsets along one more axis, and give its new length."""
     cdef Py_ssize_t i, repeat, first
@@ -176,17 +180,20 @@ cdef void issue_spans(const Worker* worker, Call* call, int a, const View* sourc
         outputs.stride[C] = 0  # Keeps rows from being joined into one line.
     while at < tile.extent[a]:
         outputs.data = target.data + at * target.stride[a]
-        spans.count = 0
-        while at < tile.extent[a] and spans.count < MAX_SPANS:
+        spans.count = spans.stride = 0
+        while at < tile.extent[a] and spans.count < MAX_SPANS and not spans.stride:
             if at == run.at + run.length:
                 find_run(worker.grid, tile, a, at, &run)
             start = run.first + (at - run.at) * worker.grid.axes[a].stride
             if call.kind == SWEEP and spans.count and (start > end[0] or start < first[spans.count - 1]):
                 break
-            first[spans.count] = start
-            end[spans.count] = start + run.count
-            spans.count += 1
-            at += 1
+            if call.kind == SEGMENTS and run.length >= LEAST_EVEN_SPANS:
+                if spans.count:
+                    break
+                spans.stride = worker.grid.axes[a].stride
+            first[spans.count], end[spans.count] = start, start + run.count
+            spans.count += run.length if spans.stride else 1
+            at += run.length if spans.stride else 1
         issue_box(worker, call, source, &outputs, &NO_VIEW)
 
 

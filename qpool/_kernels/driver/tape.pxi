@@ -51,12 +51,14 @@ cdef const Py_ssize_t* keep_offsets(Tape* tape, const Py_ssize_t* offsets, Py_ss
 cdef void record(Tape* tape, const Call* call) noexcept nogil:
     cdef Call kept = call[0]
     cdef Details* details = &kept.details
+    cdef Py_ssize_t listed
     if call.kind <= PAIRS:
         details.fold.taps = keep_offsets(tape, details.fold.taps, details.fold.tap_count)
     elif SWEEP <= call.kind <= SEGMENTS:
+        listed = 1 if details.spans.stride else details.spans.count
         details.spans.taps = keep_offsets(tape, details.spans.taps, details.spans.tap_count)
-        details.spans.first = keep_offsets(tape, details.spans.first, details.spans.count)
-        details.spans.end = keep_offsets(tape, details.spans.end, details.spans.count)
+        details.spans.first = keep_offsets(tape, details.spans.first, listed)
+        details.spans.end = keep_offsets(tape, details.spans.end, listed)
     if tape.calls != NULL:
         tape.calls[tape.call_count] = kept
     tape.call_count += 1

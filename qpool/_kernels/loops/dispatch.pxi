@@ -206,7 +206,10 @@ cdef void deal_entry(Op op, Type type, const Lines* lines, const Spans* spans) n
 
 cdef void segments_entry(Op op, Type type, const Lines* lines, const Spans* spans) noexcept nogil:
     cdef Segmenting task = Segmenting(lines, spans)
-    dispatch[Segmenting](op, type, &task)
+    if lines.length > 1:
+        reduce_runs(op, type, lines, spans)
+    else:
+        dispatch[Segmenting](op, type, &task)
 
 
 cdef void map_bits(const bits_t* tag, const Mapping* task) noexcept nogil:

@@ -32,6 +32,12 @@ cdef inline vec take(Op op, Type type, const char* source, const vec* inside) no
     return pair_sums(type, v) if in_pairs else v
 
 
+cdef inline vec take_more(Op op, Type type, vec total, const char* source) noexcept nogil:
+    if type == F16:
+        return take_in(op, type, total, source)
+    return combine(op, step_lane(op, type), total, take(op, type, source, NULL))
+
+
 cdef inline vec settle(Op op, Type type, vec v) noexcept nogil:
     """Go from `step_lane` to the lanes of the result."""
     return v if step_lane(op, type) == lane_of(op, type) else pair_sums(step_lane(op, type), v)
@@ -51,7 +57,7 @@ cdef inline vec reduce_segment(Op op, Type type, const char* source, Py_ssize_t 
     cdef vec block[4]
     cdef int j
     for j in range(whole & 3):
-        total = combine(op, lane, total, take(op, type, source, NULL))
+        total = take_more(op, type, total, source)
         source += step
     total = settle(op, type, total)
     whole >>= 2
@@ -63,7 +69,7 @@ cdef inline vec reduce_segment(Op op, Type type, const char* source, Py_ssize_t 
         for _ in range(rounds):
             prefetch_block(source + PREFETCH_BYTES // 2, 4 * step)  # Keeps memory busy while a window is finished.
             for j in range(4):
-                block[j] = combine(op, lane, block[j], take(op, type, source + j * step, NULL))
+                block[j] = take_more(op, type, block[j], source + j * step)
             source += 4 * step
         block[0] = combine(op, lane, combine(op, lane, block[0], block[1]), combine(op, lane, block[2], block[3]))
         total = combine(op, lane_of(op, type), total, settle(op, type, block[0]))
@@ -100,7 +106,7 @@ cdef inline void reduce_short_segments(Op op, Type type, int together, Segments 
             # Several streams within a page defeat the hardware's prefetching.
             prefetch_block(source + 2 * together * step + i * (together - 1) * advance, together * advance)
             for j in range(together):
-                totals[j] = combine(op, step_lane(op, type), totals[j], take(op, type, source + j * step, NULL))
+                totals[j] = take_more(op, type, totals[j], source + j * step)
             source += advance
         for j in range(together):
             totals[j] = settle(op, type, totals[j])
@@ -129,22 +135,14 @@ cdef inline void reduce_segments(Op op, Type type, const Segments* segments) noe
         memcpy(segments.target + i * segments.target_step, &total, size_of(lane))
 
 
-cdef bint are_evenly_spaced(const Spans* spans) noexcept nogil:
-    cdef Py_ssize_t i, step = spans.first[1] - spans.first[0]
-    for i in range(1, spans.count):
-        if spans.first[i] - spans.first[i - 1] != step or spans.end[i] - spans.end[i - 1] != step:
-            return False
-    return True
-
-
 cdef inline void segment_lines(Op op, Type type, const Lines* lines, const Spans* spans) noexcept nogil:
     """Take the windows of each row in turn if they are alike, and otherwise each window in all the rows."""
-    cdef bint by_rows = spans.count >= MOST_TOGETHER and are_evenly_spaced(spans)
+    cdef bint by_rows = spans.stride != 0
     cdef Segments segments = Segments(NULL, NULL, lines.rows, 0, lines.row[SOURCE], lines.row[TARGET], spans.divisor)
     cdef Py_ssize_t plane, turn, row, window
     if by_rows:
         segments.count, segments.target_step = spans.count, spans.target_step
-        segments.source_step = (spans.first[1] - spans.first[0]) * size_of(type)
+        segments.source_step = spans.stride * size_of(type)
     for plane in range(lines.planes):
         for turn in range(lines.rows if by_rows else spans.count):
             row, window = turn * by_rows, turn * (not by_rows)

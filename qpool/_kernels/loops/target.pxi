@@ -25,6 +25,7 @@ include "argmax.pxi"
 include "move.pxi"
 include "convert.pxi"
 include "requantize.pxi"
+include "runs.pxi"
 include "dispatch.pxi"
 
 cdef Loops table = Loops(
