@@ -259,3 +259,24 @@ def test_long_windows_on_a_volume_larger_than_scratch_memory(rng, threads):
     x = arrays.random(rng, (66, 200, 200))
     actual = qpool.min_pool(x, 63, 1, 31, layout="DHW", threads=threads)
     np.testing.assert_array_equal(actual, -_separable_maximum(-x, 63, [(31, 31)] * 3), strict=True)
+
+
+@pytest.mark.parametrize("dtype", [*TUNED, "float64", "int32"])
+@pytest.mark.parametrize("channels", [2, 3, 16, 19, 100])
+def test_long_windows_of_short_pixels_with_no_divisor(target, rng, dtype, channels):
+    for length, bins in [(1009, 1), (4099, 3), (137_007 // channels, 1)]:
+        x = arrays.random(rng, (2, length, channels), dtype)
+        for name in ["adaptive_avg_pool", "adaptive_max_pool"]:
+            check(name, x, bins, layout="NWC")
+    for padding in [(599, 0), (597, 598), (570, 500)]:  # Windows at the borders are shorter than a vector, or a row.
+        check("avg_pool", x[:, :1803], 600, 600, (padding,), layout="NWC")
+        check("min_pool", x[:, :1803], 600, 600, (padding,), layout="NWC")
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int8", "uint16"])
+@pytest.mark.parametrize("length", [43_669, 43_690, 43_691, 65_521])
+def test_longest_runs_of_extreme_codes_do_not_wrap(target, dtype, length):
+    for code in arrays.limits(dtype):
+        for channels in (2, 3):
+            actual = qpool.global_avg_pool(np.full((length, channels), code, dtype), layout="WC")
+            np.testing.assert_array_equal(actual, np.full((1, channels), code, dtype), strict=True)

@@ -5,6 +5,12 @@ cdef struct Taps:
     Py_ssize_t count
 
 
+cdef struct Mean:
+    # Divide float32 sums or, if the divisor is zero, scale them.
+    float scale, divisor
+    bint root
+
+
 cdef struct Block:
     # Vectors of results that are made together. The second half of them may overlap the first.
     int width
@@ -79,20 +85,6 @@ cdef inline void fold_vectors(
             totals[j] = take_in(op, type, totals[j], start + j * step)
 
 
-cdef inline vec fold_halved(Op op, Type type, bint paired, const char* source, const Taps* taps) noexcept nogil:
-    cdef Type lane = lane_of(op, type)
-    cdef vec totals[2]
-    cdef Py_ssize_t tap
-    if paired and doubles_width(op, type):
-        totals[0] = pair_sums(type, load(source + taps.offsets[0]))
-        for tap in range(1, taps.count):
-            totals[0] = add(lane, totals[0], pair_sums(type, load(source + taps.offsets[tap])))
-        return totals[0]
-    fold_vectors(op, type, 2, source, taps, totals)
-    return halve(op, lane, paired, totals[0], totals[1])
-
-
-cdef inline vec fold_thirds(Op op, Type type, const char* source, const Taps* taps) noexcept nogil:
-    cdef vec totals[3]
-    fold_vectors(op, type, 3, source, taps, totals)
-    return every_third(totals[0], totals[1], totals[2])
+cdef inline vec mean_of(vec sums, const Mean* mean) noexcept nogil:
+    sums = divide_f32(sums, splat_f32(mean.divisor)) if mean.divisor else multiply(F32, sums, splat_f32(mean.scale))
+    return root_f32(sums) if mean.root else sums

@@ -10,6 +10,11 @@ cdef struct Passing:
     const Fold* fold
 
 
+cdef struct Thinning:
+    const Lines* lines
+    const Fold* fold
+
+
 cdef struct Pairing:
     const Lines* lines
     const Fold* fold
@@ -57,11 +62,15 @@ ctypedef fused task_t:
     Mapping
     Passing
     Dealing
+    Thinning
 
 
 cdef inline void reduce(Op op, Type type, const task_t* task) noexcept nogil:
     if task_t is Folding:
         fold_any_shape(op, type, task.lines, task.fold)
+    elif task_t is Thinning:
+        if type != I128:
+            thin_any_shape(op, type, task.lines, task.fold)
     elif task_t is Passing:
         pass_lines(op, type, task.lines, task.fold)
     elif task_t is Dealing:
@@ -76,6 +85,8 @@ cdef inline void reduce(Op op, Type type, const task_t* task) noexcept nogil:
 cdef inline void reduce_tuned(Op op, Type type, const task_t* task) noexcept nogil:
     if task_t is Folding:
         fold_by_shape(op, type, task.lines, task.fold)
+    elif task_t is Thinning:
+        thin_by_shape(op, type, task.lines, task.fold)
     elif task_t is Gliding:
         if is_tuned(op, type) and (op != SUM or type != U16):
             glide_by_shape(op, type, task.lines, task.roll)
@@ -173,7 +184,10 @@ cdef void dispatch(Op op, Type type, const task_t* task) noexcept nogil:
 cdef void fold_entry(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:
     cdef Folding task = Folding(lines, fold)
     cdef Passing passing = Passing(lines, fold)
-    if fold.pass_taps:
+    cdef Thinning thinning = Thinning(lines, fold)
+    if fold.skip > 1 and fold.tap_count:
+        dispatch[Thinning](op, type, &thinning)
+    elif fold.pass_taps:
         dispatch[Passing](op, type, &passing)
     else:
         dispatch[Folding](op, type, &task)

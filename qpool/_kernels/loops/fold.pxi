@@ -6,10 +6,7 @@
 cdef struct Shape:
     # The constants that a copy of the loop is specialised for.
     int taps      # Zero for any number.
-    int skip
-    bint paired
     int width     # The most vectors in a block.
-    Py_ssize_t ahead  # Not a constant: how far to prefetch.
 
 
 cdef enum Finish:
@@ -30,19 +27,9 @@ cdef inline void fold_columns(
     Op op, Type type, Shape shape, Block block, const Fold* fold, const Taps* taps, const Line* line
 ) noexcept nogil:
     cdef Type lane = lane_of(op, type)
-    cdef const char* source = line.source + block.columns[0] * size_of(type) * shape.skip
     cdef vec totals[8]
     cdef int j
-    if shape.skip == 3:
-        totals[0] = fold_thirds(op, type, source, taps)
-    elif shape.skip > 1:
-        for j in range(shape.taps):
-            prefetch_block(source + taps.offsets[j] + shape.ahead, lanes_in(lane) * size_of(type) * shape.skip)
-        totals[0] = fold_halved(op, type, shape.paired, source, taps)
-        if shape.skip == 4:
-            totals[1] = fold_halved(op, type, shape.paired, source + 2 * lanes_in(lane) * size_of(type), taps)
-            totals[0] = halve(op, lane, shape.paired, totals[0], totals[1])
-    elif doubles_width(op, type) and block.width > 2:
+    if doubles_width(op, type) and block.width > 2:
         sum_split_block(type, &block, line.source, taps, totals)
     else:
         fold_block(op, type, &block, line.source, taps, totals)
@@ -95,13 +82,11 @@ cdef inline void fold_line(
         column = fold_blocks(op, type, shape, 8, fold, taps, line, column)
     if shape.width >= 4:
         column = fold_blocks(op, type, shape, 4, fold, taps, line, column)
-    if shape.width >= 2:
-        column = fold_blocks(op, type, shape, 2, fold, taps, line, column)
+    column = fold_blocks(op, type, shape, 2, fold, taps, line, column)
     block.width = 1
-    while column < line.length:
-        block.columns[0] = block.columns[1] = min(column, line.length - lanes)
+    if column < line.length:
+        block.columns[0] = block.columns[1] = line.length - lanes
         fold_columns(op, type, shape, block, fold, taps, line)
-        column = line.length if shape.width > 1 else column + lanes
 
 
 cdef inline void fold_short_lines(
@@ -111,8 +96,7 @@ cdef inline void fold_short_lines(
     cdef Block block
     block.width, block.columns[0], block.columns[1] = width, 0, line.length - lanes_in(lane_of(op, type))
     for _ in range(lines.rows):
-        if shape.skip == 1:
-            prefetch(line.target + PREFETCH_BYTES // 2)
+        prefetch(line.target + PREFETCH_BYTES // 2)
         fold_columns(op, type, shape, block, fold, taps, line)
         line.source += lines.row[SOURCE]
         line.target += lines.row[TARGET]
@@ -134,9 +118,8 @@ cdef inline void fold_lines(Op op, Type type, Shape shape, const Lines* given_li
     line.finish = SUMS if fold.scale == 1 else SCALED
     if fold.divisor or fold.root or lines.data[EXTRA] != NULL:
         line.finish = ELABORATE
-    short = line.length <= min(shape.width, 2) * lanes and line.finish != ELABORATE
+    short = line.length <= 2 * lanes and line.finish != ELABORATE
     line.bypasses = fold.bypasses and not short and are_cache_lines(&lines, size_of(lane_of(op, type)))
-    shape.ahead = prefetch_distance(&lines) if shape.skip > 1 else 0
     for tap in range(shape.taps):
         offsets[tap] = fold.taps[tap]
         taps.offsets = &offsets[0]
@@ -144,7 +127,7 @@ cdef inline void fold_lines(Op op, Type type, Shape shape, const Lines* given_li
         line.source = line_at(&lines, SOURCE, plane, 0)
         line.target = line_at(&lines, TARGET, plane, 0)
         if short:
-            if line.length == lanes or shape.width == 1:
+            if line.length == lanes:
                 fold_short_lines(op, type, shape, 1, &fold, &taps, &line, &lines)
             else:
                 fold_short_lines(op, type, shape, 2, &fold, &taps, &line, &lines)
@@ -173,40 +156,23 @@ cdef inline void fill_lines(Op op, Type lane, const Lines* given) noexcept nogil
 cdef inline void fold_any_shape(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:
     if fold.tap_count == 0:
         fill_lines(op, lane_of(op, type), lines)
-    elif fold.skip == 1 or type == I128:
-        fold_lines(op, type, Shape(0, 1, False, 8 if is_tuned(op, type) else 2, 0), lines, fold)
-    elif fold.skip == 2:
-        fold_lines(op, type, Shape(0, 2, fold.paired, 1, 0), lines, fold)
-    elif fold.skip == 3 and size_of(lane_of(op, type)) == 4:
-        fold_lines(op, type, Shape(0, 3, False, 1, 0), lines, fold)
     else:
-        fold_lines(op, type, Shape(0, 4, fold.paired, 1, 0), lines, fold)
+        fold_lines(op, type, Shape(0, 8 if is_tuned(op, type) else 2), lines, fold)
 
 
 cdef inline void fold_by_shape(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:
     """Take a loop that is unrolled for the window, if there is one. Measured: long lines do better in wide blocks."""
     cdef Py_ssize_t count = fold.tap_count
-    cdef bint short = fold.skip == 1 and is_tuned(op, type) and lines.length < 6 * lanes_in(lane_of(op, type))
-    cdef bint paired = fold.paired and is_tuned(op, type)
+    cdef bint short = is_tuned(op, type) and lines.length < 6 * lanes_in(lane_of(op, type))
     if op < SUM and type != F16 and fold.spread > 1:
         spread_by_shape(op, type, lines, fold)
-    elif doubles_width(op, type) and fold.shift.divides:
-        average_pairs_by_count(op, type, lines, fold)
     elif short and count == 2:
-        fold_lines(op, type, Shape(2, 1, False, 2, 0), lines, fold)
+        fold_lines(op, type, Shape(2, 2), lines, fold)
     elif short and count == 3:
-        fold_lines(op, type, Shape(3, 1, False, 2, 0), lines, fold)
+        fold_lines(op, type, Shape(3, 2), lines, fold)
     elif short and count == 4:
-        fold_lines(op, type, Shape(4, 1, False, 4 if doubles_width(op, type) else 2, 0), lines, fold)
+        fold_lines(op, type, Shape(4, 4 if doubles_width(op, type) else 2), lines, fold)
     elif short and count == 9:
-        fold_lines(op, type, Shape(9, 1, False, 4 if doubles_width(op, type) else 2, 0), lines, fold)
-    elif paired and fold.skip == 2 and count == 1:
-        fold_lines(op, type, Shape(1, 2, True, 1, 0), lines, fold)
-    elif paired and fold.skip == 2 and count == 2:
-        fold_lines(op, type, Shape(2, 2, True, 1, 0), lines, fold)
-    elif paired and fold.skip == 2 and count == 4:
-        fold_lines(op, type, Shape(4, 2, True, 1, 0), lines, fold)
-    elif paired and fold.skip == 4 and count == 1:
-        fold_lines(op, type, Shape(1, 4, True, 1, 0), lines, fold)
+        fold_lines(op, type, Shape(9, 4 if doubles_width(op, type) else 2), lines, fold)
     else:
         fold_any_shape(op, type, lines, fold)

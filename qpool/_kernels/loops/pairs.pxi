@@ -1,53 +1,5 @@
 # Windows two pixels wide at a stride of two, as in an image pyramid.
 
-cdef inline vec shift_to_codes(Type type, int rows, const Shift* shift, vec* sums) noexcept nogil:
-    """Divide two vectors of sums, giving codes in `narrow`'s order. The bias offsets signed ones, which ends here."""
-    cdef Type lane = U16 if type <= I8 else I32
-    cdef vec value
-    cdef int j, bits = 3 if rows == 4 else rows
-    for j in range(2):
-        value = add(lane, sums[j], splat(lane, shift.bias))
-        value = add(lane, value, both(shift_right(lane, False, value, bits), splat(lane, shift.parity)))
-        sums[j] = shift_right(lane, False, value, bits)
-    value = narrow(size_of(type), sums[0], sums[1])
-    return exclusive_or(value, splat(U16, 0x8080 if type == I8 else 0))
-
-
-cdef inline void average_pairs(Op op, Type type, Py_ssize_t count, const Lines* given, const Fold* fold) noexcept nogil:
-    """Halve lines of codes without storing their sums: the step of an image or volume pyramid."""
-    cdef Lines lines = given[0]
-    cdef Shift shift = fold.shift
-    cdef Py_ssize_t offsets[4]
-    cdef Taps taps = Taps(&offsets[0], count)
-    cdef Py_ssize_t plane, row, at, tap, ahead = prefetch_distance(&lines)
-    cdef Py_ssize_t last = max(lines.length * size_of(type) - VECTOR_BYTES, 0)
-    cdef vec sums[2]
-    cdef const char* source
-    cdef char* target
-    for tap in range(count):
-        offsets[tap] = fold.taps[tap]
-    for plane in range(lines.planes):
-        for row in range(lines.rows):
-            source, target = line_at(&lines, SOURCE, plane, row), line_at(&lines, TARGET, plane, row)
-            at = 0
-            while at >= 0:
-                for tap in range(count):
-                    prefetch_block(source + 2 * at + offsets[tap] + ahead, 2 * VECTOR_BYTES)
-                sums[0] = fold_halved(op, type, True, source + 2 * at, &taps)
-                sums[1] = fold_halved(op, type, True, source + 2 * at + VECTOR_BYTES, &taps)
-                store(target + at, in_order(shift_to_codes(type, count, &shift, sums)))
-                at = next_block(at, VECTOR_BYTES, last)
-
-
-cdef inline void average_pairs_by_count(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:
-    if fold.tap_count == 1:
-        average_pairs(op, type, 1, lines, fold)
-    elif fold.tap_count == 2:
-        average_pairs(op, type, 2, lines, fold)
-    else:
-        average_pairs(op, type, 4, lines, fold)
-
-
 cdef inline void pair_lines(
     Op op, Type type, Py_ssize_t count, bint divides, Py_ssize_t used, const Lines* given_lines, const Fold* fold
 ) noexcept nogil:

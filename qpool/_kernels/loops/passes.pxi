@@ -3,12 +3,6 @@
 #
 # The last vector of a line may overlap the one before it, and then starts from what it held before the pass.
 
-cdef struct Mean:
-    # Divide float32 sums or, if the divisor is zero, scale them.
-    float scale, divisor
-    bint root
-
-
 cdef struct Pass:
     bint seeded       # A constant: the target holds the result of earlier taps.
     const Mean* mean  # NULL, as a constant, unless the pass ends a mean.
@@ -34,11 +28,6 @@ cdef inline void put_strip(Op op, Type lane, int width, bint seeded, const vec* 
     for j in range(width):
         store(target, combine(op, lane, totals[j], load(target)) if seeded else totals[j])
         target += VECTOR_BYTES
-
-
-cdef inline vec mean_of(vec sums, const Mean* mean) noexcept nogil:
-    sums = divide_f32(sums, splat_f32(mean.divisor)) if mean.divisor else multiply(F32, sums, splat_f32(mean.scale))
-    return root_f32(sums) if mean.root else sums
 
 
 cdef inline Py_ssize_t pass_strips(Op op, Type type, int width, const Pass* one, Py_ssize_t column) noexcept nogil:

@@ -1,0 +1,158 @@
+# Rows of one channel at a stride: every position is folded, and every second, third or fourth result is kept.
+#
+# Lines that are not whole vectors are handled as in fold.pxi. Rows are often a few vectors long, so the loop decides
+# nothing between them: that made it a fifth faster.
+
+cdef struct Sieve:
+    # The constants that a copy of the loop is specialised for ...
+    int count      # Of taps, or zero for any number.
+    int skip
+    bint paired, divides
+    # ... and what holds for every line.
+    Taps taps
+    Shift shift
+    Mean mean
+    Py_ssize_t ahead  # How far to prefetch.
+    bint elaborate    # Sums need more than scaling.
+    bint bypasses
+
+
+cdef inline vec fold_halved(Op op, Type type, bint paired, const char* source, const Taps* taps) noexcept nogil:
+    cdef Type lane = lane_of(op, type)
+    cdef vec totals[2]
+    cdef Py_ssize_t tap
+    if paired and doubles_width(op, type):
+        totals[0] = pair_sums(type, load(source + taps.offsets[0]))
+        for tap in range(1, taps.count):
+            totals[0] = add(lane, totals[0], pair_sums(type, load(source + taps.offsets[tap])))
+        return totals[0]
+    fold_vectors(op, type, 2, source, taps, totals)
+    return halve(op, lane, paired, totals[0], totals[1])
+
+
+cdef inline vec fold_thirds(Op op, Type type, const char* source, const Taps* taps) noexcept nogil:
+    cdef vec totals[3]
+    fold_vectors(op, type, 3, source, taps, totals)
+    return every_third(totals[0], totals[1], totals[2])
+
+
+cdef inline vec shift_to_codes(Type type, int rows, const Shift* shift, vec* sums) noexcept nogil:
+    """Divide two vectors of sums, giving codes in `narrow`'s order. The bias offsets signed ones, which ends here."""
+    cdef Type lane = U16 if type <= I8 else I32
+    cdef vec value
+    cdef int j, bits = 3 if rows == 4 else rows
+    for j in range(2):
+        value = add(lane, sums[j], splat(lane, shift.bias))
+        value = add(lane, value, both(shift_right(lane, False, value, bits), splat(lane, shift.parity)))
+        sums[j] = shift_right(lane, False, value, bits)
+    value = narrow(size_of(type), sums[0], sums[1])
+    return exclusive_or(value, splat(U16, 0x8080 if type == I8 else 0))
+
+
+cdef inline vec fold_thinly(Op op, Type type, const Sieve* sieve, const char* source) noexcept nogil:
+    cdef Type lane = lane_of(op, type)
+    cdef Py_ssize_t pair = 2 * lanes_in(lane) * size_of(type)
+    cdef vec halves[2]
+    cdef int tap, count = 2 if sieve.skip == 4 or sieve.divides else 1
+    if sieve.skip == 3:
+        return fold_thirds(op, type, source, &sieve.taps)
+    for tap in range(sieve.count):
+        prefetch_block(source + sieve.taps.offsets[tap] + sieve.ahead, count * pair)
+    halves[0] = fold_halved(op, type, sieve.paired, source, &sieve.taps)
+    if count == 1:
+        return halves[0]
+    halves[1] = fold_halved(op, type, sieve.paired, source + pair, &sieve.taps)
+    if sieve.divides:
+        return in_order(shift_to_codes(type, sieve.count, &sieve.shift, halves))
+    return halve(op, lane, sieve.paired, halves[0], halves[1])
+
+
+cdef inline void thin_vector(
+    Op op, Type type, const Sieve* sieve, const char* source, const char* weights, char* target, Py_ssize_t at
+) noexcept nogil:
+    cdef Type lane = type if sieve.divides else lane_of(op, type)
+    cdef vec total = fold_thinly(op, type, sieve, source + at * sieve.skip * size_of(type))
+    target += at * size_of(lane)
+    if op >= SUM and lane == F32:
+        if unlikely(sieve.elaborate):
+            total = total if weights == NULL else multiply(F32, total, load(weights + 4 * at))
+            total = mean_of(total, &sieve.mean)
+        else:
+            total = multiply(F32, total, splat_f32(sieve.mean.scale))
+    if unlikely(sieve.bypasses):
+        store_past_cache(target, total)
+    else:
+        store(target, total)
+
+
+cdef inline void thin_lines(
+    Op op, Type type, int count, int skip, bint paired, bint divides, const Lines* given, const Fold* fold
+) noexcept nogil:
+    cdef Lines lines = given[0]
+    cdef Py_ssize_t size = size_of(type if divides else lane_of(op, type)), plane, row, at, tap
+    cdef Py_ssize_t lanes = VECTOR_BYTES // size, last = max(lines.length - lanes, 0)
+    cdef Py_ssize_t offsets[4]
+    cdef Sieve sieve = Sieve(
+        count, skip, paired, divides, Taps(&offsets[0], count) if count else Taps(fold.taps, fold.tap_count),
+        fold.shift, Mean(fold.scale, fold.divisor, fold.root), prefetch_distance(&lines),
+        fold.divisor or fold.root or lines.data[EXTRA] != NULL, fold.bypasses and are_cache_lines(&lines, size),
+    )
+    cdef const char* source
+    cdef const char* weights = NULL
+    cdef char* target
+    for tap in range(count):
+        offsets[tap] = fold.taps[tap]
+    for plane in range(lines.planes):
+        source, target = line_at(&lines, SOURCE, plane, 0), line_at(&lines, TARGET, plane, 0)
+        if count and last == 0 and not sieve.elaborate and not sieve.bypasses:
+            for row in range(lines.rows):
+                thin_vector(op, type, &sieve, source, NULL, target, 0)
+                source += lines.row[SOURCE]
+                target += lines.row[TARGET]
+            continue
+        for row in range(lines.rows):
+            if op >= SUM and unlikely(lines.data[EXTRA] != NULL):
+                weights = line_at(given, EXTRA, plane, row)
+            at = 0
+            while at < last:
+                thin_vector(op, type, &sieve, source, weights, target, at)
+                at += lanes
+            thin_vector(op, type, &sieve, source, weights, target, last)
+            source += lines.row[SOURCE]
+            target += lines.row[TARGET]
+    if sieve.bypasses:
+        finish_stores()
+
+
+cdef inline void thin_any_shape(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:
+    if fold.skip == 2:
+        thin_lines(op, type, 0, 2, fold.paired, False, lines, fold)
+    elif fold.skip == 3 and size_of(lane_of(op, type)) == 4:
+        thin_lines(op, type, 0, 3, False, False, lines, fold)
+    else:
+        thin_lines(op, type, 0, 4, fold.paired, False, lines, fold)
+
+
+cdef inline void halve_by_count(Op op, Type type, bint divides, const Lines* lines, const Fold* fold) noexcept nogil:
+    if fold.tap_count == 1:
+        thin_lines(op, type, 1, 2, True, divides, lines, fold)
+    elif fold.tap_count == 2:
+        thin_lines(op, type, 2, 2, True, divides, lines, fold)
+    else:
+        thin_lines(op, type, 4, 2, True, divides, lines, fold)
+
+
+cdef inline void thin_by_shape(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:
+    """Take a loop that is unrolled for the window, if there is one: those of pyramids."""
+    cdef Py_ssize_t count = fold.tap_count
+    cdef bint paired = fold.paired and is_tuned(op, type)
+    if doubles_width(op, type) and fold.shift.divides:
+        halve_by_count(op, type, True, lines, fold)
+    elif paired and fold.skip == 2 and (count == 1 or count == 2 or count == 4):
+        halve_by_count(op, type, False, lines, fold)
+    elif paired and fold.skip == 4 and count == 1:
+        thin_lines(op, type, 1, 4, True, False, lines, fold)
+    elif paired and fold.skip == 4 and count == 4:
+        thin_lines(op, type, 4, 4, True, False, lines, fold)
+    else:
+        thin_any_shape(op, type, lines, fold)
