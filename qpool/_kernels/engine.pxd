@@ -47,7 +47,7 @@ cpdef enum:
     LONGEST_ROLL = 5
     LONGEST_BLANK = 65536       # Bytes in a row of a tile, for GLIDE.
     LONGEST_SHORT_SEGMENT = 32  # Loads. Up to this length, SEGMENTS reduces several windows together.
-    SEGMENT_ROUNDS = 32         # In a longer one, this many rounds of four loads are summed before they join the rest.
+    SEGMENT_ROUNDS = 16         # In a longer one, this many rounds of eight loads are summed before they join the rest.
 
 
 cdef enum:

@@ -244,7 +244,7 @@ def longest_chain(grid: Grid, step: Pass, lanes: int, itemsize: int) -> int:
     if step.kind == Kind.SEGMENTS and grid.channels > 1:
         return 2 * taps * grid.channels // engine.RUN_ROW // engine.PASS_TAPS + 50
     if step.kind == Kind.SEGMENTS:
-        return taps // (4 * engine.SEGMENT_ROUNDS * lanes) + engine.SEGMENT_ROUNDS + 12
+        return taps // (8 * engine.SEGMENT_ROUNDS * lanes) + 2 * engine.SEGMENT_ROUNDS + 12
     if step.kind == Kind.SLIDE and step.axes == (W,):
         return min(taps, 4 * taps.bit_length())
     if step.kind == Kind.DEAL:

@@ -17,6 +17,7 @@ from qpool._planning.streams import Stream
 _TILE_INPUT = 256 * 1024
 _TILE_BUFFER = 24 * 1024
 _TALL_BUFFER = 192 * 1024  # Where tiles must span many rows or wide pixels, so as not to repeat work.
+_EVEN_TILES = 16  # Measured: with fewer, a thread on a slower core holds the other up.
 _LONG_LINE = 8192  # Channels are cut shorter than this only for the sake of threads.
 
 SHARED_TAPS = 128  # From this size, threads share out the pieces of a window sooner than its channels.
@@ -58,7 +59,7 @@ class Tiler:
         whole = grid.entries * self.itemsize * math.prod(axis.reads(axis.windows.outputs) for axis in grid.axes)
         limit: float = _TILE_INPUT
         if not any(axis.windows.clipped for axis in grid.axes):  # Without borders, no input is read twice.
-            limit = min(max(_TILE_INPUT, whole / 8), 4 * _TILE_INPUT)
+            limit = min(max(_TILE_INPUT / 2, whole / _EVEN_TILES), 4 * _TILE_INPUT)
         if grid.pieces > 1 and columns.whole:  # A tile's pieces come in turn, so one window at a time reads in order.
             limit = _TILE_BUFFER
         elif self.threads > 1 and grid.pieces == 1:

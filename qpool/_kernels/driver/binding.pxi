@@ -126,7 +126,7 @@ cdef class Binding:
         """Compute the result, and return whether the data was valid."""
         cdef int phase, threads = self.most_threads
         cdef bint valid = True
-        if self.plan is None or self.plan.brief and self.tape != NULL and play(self.tape, 0, self.tape.call_count):
+        if self.plan is None or self.plan.brief and self.tape != NULL and play_all(self.tape):
             return True
         if self.plan.brief:  # The GIL gives the turns.
             return self.run_phase(0, 1)

@@ -84,6 +84,8 @@ cdef class ReductionPlan(Plan):
         if worker.tape != NULL:
             worker.tape.loops = worker.loops
             worker.tape.watching = not worker.careful and may_drop_nan(&self.streams[self.stream_count - 1])
+        elif share.played != NULL and share.played.watching:
+            take_nan_flag()
         while (unit := claim(share, units)) >= 0:
             if worker.tape != NULL:
                 begin_track(worker.tape, share.number)

@@ -64,11 +64,15 @@ cdef void record(Tape* tape, const Call* call) noexcept nogil:
     tape.call_count += 1
 
 
-cdef inline bint play(const Tape* tape, Py_ssize_t first, Py_ssize_t end) noexcept nogil:
-    """Make a range of the recorded calls. False if they met a NaN, and so may be wrong."""
-    cdef Py_ssize_t i
+cdef inline bint play_all(const Tape* tape) noexcept nogil:
     if tape.watching:
         take_nan_flag()
+    return play(tape, 0, tape.call_count)
+
+
+cdef inline bint play(const Tape* tape, Py_ssize_t first, Py_ssize_t end) noexcept nogil:
+    """Make a range of the recorded calls. False if they met a NaN since the flag was last taken."""
+    cdef Py_ssize_t i
     for i in range(first, end):
         perform(tape.loops, &tape.calls[i])
     return not (tape.watching and take_nan_flag())

@@ -1,4 +1,5 @@
 # Specialises the loops: Cython makes a function for each task and element type, and inlining a body for each reduction.
+# gcc allocates registers worse in a larger function, so loops that differ much are different tasks.
 
 cdef struct Folding:
     const Lines* lines
@@ -40,9 +41,12 @@ cdef struct Dealing:
     const Spans* spans
 
 
-cdef struct Segmenting:
-    const Lines* lines
-    const Spans* spans
+cdef struct ShortSegmenting:
+    const Segments* segments
+
+
+cdef struct LongSegmenting:
+    const Segments* segments
 
 
 cdef struct Mapping:
@@ -58,11 +62,12 @@ ctypedef fused task_t:
     Gliding
     Rolling
     Sweeping
-    Segmenting
+    ShortSegmenting
     Mapping
     Passing
     Dealing
     Thinning
+    LongSegmenting
 
 
 cdef inline void reduce(Op op, Type type, const task_t* task) noexcept nogil:
@@ -77,9 +82,12 @@ cdef inline void reduce(Op op, Type type, const task_t* task) noexcept nogil:
         deal_lines(op, type, task.lines, task.spans)
     elif task_t is Sweeping:
         sweep_lines(op, type, task.lines, task.spans)
-    elif task_t is Segmenting:
+    elif task_t is ShortSegmenting:
         if type != I128:
-            segment_lines(op, type, task.lines, task.spans)
+            reduce_short_segments(op, type, task.segments[0])
+    elif task_t is LongSegmenting:
+        if type != I128:
+            reduce_long_segments(op, type, task.segments[0])
 
 
 cdef inline void reduce_tuned(Op op, Type type, const task_t* task) noexcept nogil:
@@ -179,95 +187,3 @@ cdef void dispatch(Op op, Type type, const task_t* task) noexcept nogil:
         perform[float, task_t](op, NULL, task)
     else:
         perform[double, task_t](op, NULL, task)
-
-
-cdef void fold_entry(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:
-    cdef Folding task = Folding(lines, fold)
-    cdef Passing passing = Passing(lines, fold)
-    cdef Thinning thinning = Thinning(lines, fold)
-    if fold.skip > 1 and fold.tap_count:
-        dispatch[Thinning](op, type, &thinning)
-    elif fold.pass_taps:
-        dispatch[Passing](op, type, &passing)
-    else:
-        dispatch[Folding](op, type, &task)
-
-
-cdef void pairs_entry(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:
-    cdef Pairing task = Pairing(lines, fold)
-    dispatch[Pairing](op, type, &task)
-
-
-cdef void glide_entry(Op op, Type type, const Lines* lines, const Roll* roll) noexcept nogil:
-    cdef Gliding task = Gliding(lines, roll)
-    dispatch[Gliding](op, type, &task)
-
-
-cdef void roll_entry(Op op, Type type, const Lines* lines, const Roll* roll) noexcept nogil:
-    cdef Rolling task = Rolling(lines, roll)
-    dispatch[Rolling](op, type, &task)
-
-
-cdef void sweep_entry(Op op, Type type, const Lines* lines, const Spans* spans) noexcept nogil:
-    cdef Sweeping task = Sweeping(lines, spans)
-    dispatch[Sweeping](op, type, &task)
-
-
-cdef void deal_entry(Op op, Type type, const Lines* lines, const Spans* spans) noexcept nogil:
-    cdef Dealing task = Dealing(lines, spans)
-    dispatch[Dealing](op, type, &task)
-
-
-cdef void segments_entry(Op op, Type type, const Lines* lines, const Spans* spans) noexcept nogil:
-    cdef Segmenting task = Segmenting(lines, spans)
-    if lines.length > 1:
-        reduce_runs(op, type, lines, spans)
-    else:
-        dispatch[Segmenting](op, type, &task)
-
-
-cdef void map_bits(const bits_t* tag, const Mapping* task) noexcept nogil:
-    """Run a step that needs only the size of its integer or opaque elements."""
-    if task.kind == COPY:
-        copy_lines(tag, False, task.lines)
-    elif task.kind == SWAP:
-        copy_lines(tag, True, task.lines)
-    elif task.kind == MASK:
-        mask_lines(tag, False, task.lines, task.numbers)
-    elif task.kind == PRESENT:
-        mask_lines(tag, True, task.lines, task.numbers)
-    elif task.kind == REQUANTIZE_EXACTLY:
-        requantize_exactly(tag, task.lines, task.numbers)
-    elif task.kind == REQUANTIZE and task.source == F32:
-        requantize(<const float*>NULL, tag, task.lines, task.numbers)
-    elif task.kind == REQUANTIZE:
-        requantize(<const double*>NULL, tag, task.lines, task.numbers)
-    elif task.lines.step[EXTRA] == sizeof(float):
-        restore_lines(<const float*>NULL, tag, task.lines, task.numbers)
-    else:
-        restore_lines(<const double*>NULL, tag, task.lines, task.numbers)
-
-
-cdef void map_entry(Kind kind, Type source, Type target, const Lines* lines, const Numbers* numbers) noexcept nogil:
-    cdef Mapping task = Mapping(kind, source, target, lines, numbers)
-    cdef int size = size_of(source if kind == PRESENT else target)
-    if kind == CONVERT or kind == CLAMP:
-        dispatch[Mapping](SUM, source, &task)
-    elif kind == DIVIDE:
-        divide(source, target, lines, numbers)
-    elif kind == POWER:
-        power_lines(lines, numbers.power)
-    elif kind == AVERAGE and source == F32:
-        average(<const float*>NULL, lines, numbers)
-    elif kind == AVERAGE:
-        average(<const double*>NULL, lines, numbers)
-    elif size == 16:  # Sums that are being packed: always contiguous.
-        copy_rows(lines, lines.length * size)
-    elif size == 1:
-        map_bits[uint8_t](NULL, &task)
-    elif size == 2:
-        map_bits[uint16_t](NULL, &task)
-    elif size == 4:
-        map_bits[uint32_t](NULL, &task)
-    else:
-        map_bits[uint64_t](NULL, &task)

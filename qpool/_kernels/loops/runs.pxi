@@ -72,16 +72,3 @@ cdef void reduce_run(Op op, Pixels window, float divisor, char* target) noexcept
         if left.count == 1:
             memcpy(target, left.data, left.channels * size_of(left.type))
             return
-
-
-cdef void reduce_runs(Op op, Type type, const Lines* lines, const Spans* spans) noexcept nogil:
-    cdef Pixels window = Pixels(NULL, type, 0, lines.length)
-    cdef Py_ssize_t plane, row, i, listed
-    for plane in range(lines.planes):
-        for row in range(lines.rows):
-            for i in range(spans.count):
-                listed = 0 if spans.stride else i
-                window.count = spans.end[listed] - spans.first[listed]
-                window.data = line_at(lines, SOURCE, plane, row)
-                window.data += (spans.first[listed] + i * spans.stride) * spans.source_step
-                reduce_run(op, window, spans.divisor, line_at(lines, TARGET, plane, row) + i * spans.target_step)

@@ -52,28 +52,31 @@ cdef inline vec last_mask(Type type, Py_ssize_t size) noexcept nogil:
 cdef inline vec reduce_segment(Op op, Type type, const char* source, Py_ssize_t size) noexcept nogil:
     """Reduce `size` bytes to one vector, in blocks that bound the error of a sum. Reads at least a whole load."""
     cdef Type lane = step_lane(op, type)
-    cdef Py_ssize_t step = load_size(type), whole = (size - 1) // step, rounds
-    cdef vec inside = last_mask(type, size), total = take(op, type, source + max(size - step, 0), &inside)
+    cdef Py_ssize_t step = load_size(type), whole = size // (8 * step), rounds
+    cdef const char* end = source + size
+    cdef vec total = identity(op, lane_of(op, type)), inside
     cdef vec block[4]
     cdef int j
-    for j in range(whole & 3):
-        total = take_more(op, type, total, source)
-        source += step
-    total = settle(op, type, total)
-    whole >>= 2
     while whole:
         rounds = min(whole, SEGMENT_ROUNDS) if op >= SUM else whole
         whole -= rounds
         for j in range(4):
             block[j] = identity(op, lane)
         for _ in range(rounds):
-            prefetch_block(source + PREFETCH_BYTES // 2, 4 * step)  # Keeps memory busy while a window is finished.
-            for j in range(4):
-                block[j] = take_more(op, type, block[j], source + j * step)
-            source += 4 * step
+            prefetch_block(source + PREFETCH_BYTES // 2, 8 * step)  # Keeps memory busy while a window is finished.
+            for j in range(8):
+                block[j % 4] = take_more(op, type, block[j % 4], source + j * step)
+            source += 8 * step
         block[0] = combine(op, lane, combine(op, lane, block[0], block[1]), combine(op, lane, block[2], block[3]))
         total = combine(op, lane_of(op, type), total, settle(op, type, block[0]))
-    return total
+    if source == end:
+        return total
+    inside = last_mask(type, size)
+    block[0] = take(op, type, end - min(step, size), &inside)
+    while end - source > step:
+        block[0] = take_more(op, type, block[0], source)
+        source += step
+    return combine(op, lane_of(op, type), total, settle(op, type, block[0]))
 
 
 cdef inline vec collapse(Op op, Type lane, int count, vec* vectors, float divisor) noexcept nogil:
@@ -89,9 +92,10 @@ cdef inline vec collapse(Op op, Type lane, int count, vec* vectors, float diviso
     return divide_f32(vectors[0], splat_f32(divisor)) if op >= SUM and lane == F32 and divisor else vectors[0]
 
 
-cdef inline void reduce_short_segments(Op op, Type type, int together, Segments segments) noexcept nogil:
-    """Requires at least `together` windows, none empty."""
+cdef inline void reduce_short_segments(Op op, Type type, Segments segments) noexcept nogil:
+    """Requires at least MOST_TOGETHER windows, none empty."""
     cdef Type lane = lane_of(op, type)
+    cdef int together = min(MOST_TOGETHER, lanes_in(lane))
     cdef Py_ssize_t size = size_of(lane), advance = load_size(type), step = segments.source_step, first = 0, i
     cdef Py_ssize_t whole = (segments.size - 1) // advance, tail = max(segments.size - advance, 0)
     cdef vec totals[MOST_TOGETHER]
@@ -119,34 +123,21 @@ cdef inline void reduce_short_segments(Op op, Type type, int together, Segments 
         first = next_block(first, together, segments.count - together)
 
 
-cdef inline void reduce_segments(Op op, Type type, const Segments* segments) noexcept nogil:
+cdef inline void reduce_long_segments(Op op, Type type, Segments segments) noexcept nogil:
     cdef Type lane = lane_of(op, type)
-    cdef int together = min(MOST_TOGETHER, lanes_in(lane))
-    cdef Py_ssize_t i
-    cdef vec total
-    if segments.count >= together and 0 < segments.size <= LONGEST_SHORT_SEGMENT * load_size(type):
-        reduce_short_segments(op, type, together, segments[0])
-        return
-    for i in range(segments.count):
-        total = identity(op, lane)
-        if segments.size:
-            total = reduce_segment(op, type, segments.source + i * segments.source_step, segments.size)
-        total = collapse(op, lane, 1, &total, segments.divisor)
-        memcpy(segments.target + i * segments.target_step, &total, size_of(lane))
-
-
-cdef inline void segment_lines(Op op, Type type, const Lines* lines, const Spans* spans) noexcept nogil:
-    """Take the windows of each row in turn if they are alike, and otherwise each window in all the rows."""
-    cdef bint by_rows = spans.stride != 0
-    cdef Segments segments = Segments(NULL, NULL, lines.rows, 0, lines.row[SOURCE], lines.row[TARGET], spans.divisor)
-    cdef Py_ssize_t plane, turn, row, window
-    if by_rows:
-        segments.count, segments.target_step = spans.count, spans.target_step
-        segments.source_step = spans.stride * size_of(type)
-    for plane in range(lines.planes):
-        for turn in range(lines.rows if by_rows else spans.count):
-            row, window = turn * by_rows, turn * (not by_rows)
-            segments.source = line_at(lines, SOURCE, plane, row) + spans.first[window] * size_of(type)
-            segments.target = line_at(lines, TARGET, plane, row) + window * spans.target_step
-            segments.size = (spans.end[window] - spans.first[window]) * size_of(type)
-            reduce_segments(op, type, &segments)
+    cdef int together = min(MOST_TOGETHER, lanes_in(lane)), size = size_of(lane), count, j
+    cdef Py_ssize_t first = 0
+    cdef vec totals[MOST_TOGETHER]
+    cdef vec results
+    cdef const char* source
+    while first < segments.count:
+        count = min(together, segments.count - first)
+        for j in range(together):
+            totals[j] = identity(op, lane)
+        source = segments.source + first * segments.source_step
+        for j in range(count):
+            totals[j] = reduce_segment(op, type, source + j * segments.source_step, segments.size)
+        results = collapse(op, lane, together, totals, segments.divisor)
+        for j in range(count):
+            memcpy(segments.target + (first + j) * segments.target_step, <char*>&results + j * size, size)
+        first += count

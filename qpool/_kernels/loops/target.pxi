@@ -28,6 +28,7 @@ include "convert.pxi"
 include "requantize.pxi"
 include "runs.pxi"
 include "dispatch.pxi"
+include "entries.pxi"
 
 cdef Loops table = Loops(
     VECTOR_BYTES, fold_entry, pairs_entry, glide_entry, roll_entry, sweep_entry, deal_entry, segments_entry,

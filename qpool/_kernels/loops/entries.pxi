@@ -1,0 +1,117 @@
+# What the driver calls. Each entry chooses the task for its lines.
+
+cdef void fold_entry(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:
+    cdef Folding task = Folding(lines, fold)
+    cdef Passing passing = Passing(lines, fold)
+    cdef Thinning thinning = Thinning(lines, fold)
+    if fold.skip > 1 and fold.tap_count:
+        dispatch[Thinning](op, type, &thinning)
+    elif fold.pass_taps:
+        dispatch[Passing](op, type, &passing)
+    else:
+        dispatch[Folding](op, type, &task)
+
+
+cdef void pairs_entry(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:
+    cdef Pairing task = Pairing(lines, fold)
+    dispatch[Pairing](op, type, &task)
+
+
+cdef void glide_entry(Op op, Type type, const Lines* lines, const Roll* roll) noexcept nogil:
+    cdef Gliding task = Gliding(lines, roll)
+    dispatch[Gliding](op, type, &task)
+
+
+cdef void roll_entry(Op op, Type type, const Lines* lines, const Roll* roll) noexcept nogil:
+    cdef Rolling task = Rolling(lines, roll)
+    dispatch[Rolling](op, type, &task)
+
+
+cdef void sweep_entry(Op op, Type type, const Lines* lines, const Spans* spans) noexcept nogil:
+    cdef Sweeping task = Sweeping(lines, spans)
+    dispatch[Sweeping](op, type, &task)
+
+
+cdef void deal_entry(Op op, Type type, const Lines* lines, const Spans* spans) noexcept nogil:
+    cdef Dealing task = Dealing(lines, spans)
+    dispatch[Dealing](op, type, &task)
+
+
+cdef void reduce_segments(Op op, Type type, Py_ssize_t channels, const Segments* segments) noexcept nogil:
+    cdef ShortSegmenting brief = ShortSegmenting(segments)
+    cdef LongSegmenting lengthy = LongSegmenting(segments)
+    cdef Pixels window = Pixels(segments.source, type, 0, channels)
+    cdef Py_ssize_t i
+    if channels > 1:
+        window.count = segments.size // (channels * size_of(type))
+        for i in range(segments.count):
+            reduce_run(op, window, segments.divisor, segments.target + i * segments.target_step)
+            window.data += segments.source_step
+    elif segments.count >= MOST_TOGETHER and 0 < segments.size <= LONGEST_SHORT_SEGMENT * load_size(type):
+        dispatch[ShortSegmenting](op, type, &brief)
+    else:
+        dispatch[LongSegmenting](op, type, &lengthy)
+
+
+cdef void segments_entry(Op op, Type type, const Lines* lines, const Spans* spans) noexcept nogil:
+    """Take the windows of each row in turn if they are alike, and otherwise each window in all the rows."""
+    cdef bint by_rows = spans.stride != 0
+    cdef Segments segments = Segments(NULL, NULL, lines.rows, 0, lines.row[SOURCE], lines.row[TARGET], spans.divisor)
+    cdef Py_ssize_t plane, turn, row, window, pixel = lines.length * size_of(type)
+    if by_rows:
+        segments.count, segments.target_step = spans.count, spans.target_step
+        segments.source_step = spans.stride * pixel
+    for plane in range(lines.planes):
+        for turn in range(lines.rows if by_rows else spans.count):
+            row, window = turn * by_rows, turn * (not by_rows)
+            segments.source = line_at(lines, SOURCE, plane, row) + spans.first[window] * pixel
+            segments.target = line_at(lines, TARGET, plane, row) + window * spans.target_step
+            segments.size = (spans.end[window] - spans.first[window]) * pixel
+            reduce_segments(op, type, lines.length, &segments)
+
+
+cdef void map_bits(const bits_t* tag, const Mapping* task) noexcept nogil:
+    """Run a step that needs only the size of its integer or opaque elements."""
+    if task.kind == COPY:
+        copy_lines(tag, False, task.lines)
+    elif task.kind == SWAP:
+        copy_lines(tag, True, task.lines)
+    elif task.kind == MASK:
+        mask_lines(tag, False, task.lines, task.numbers)
+    elif task.kind == PRESENT:
+        mask_lines(tag, True, task.lines, task.numbers)
+    elif task.kind == REQUANTIZE_EXACTLY:
+        requantize_exactly(tag, task.lines, task.numbers)
+    elif task.kind == REQUANTIZE and task.source == F32:
+        requantize(<const float*>NULL, tag, task.lines, task.numbers)
+    elif task.kind == REQUANTIZE:
+        requantize(<const double*>NULL, tag, task.lines, task.numbers)
+    elif task.lines.step[EXTRA] == sizeof(float):
+        restore_lines(<const float*>NULL, tag, task.lines, task.numbers)
+    else:
+        restore_lines(<const double*>NULL, tag, task.lines, task.numbers)
+
+
+cdef void map_entry(Kind kind, Type source, Type target, const Lines* lines, const Numbers* numbers) noexcept nogil:
+    cdef Mapping task = Mapping(kind, source, target, lines, numbers)
+    cdef int size = size_of(source if kind == PRESENT else target)
+    if kind == CONVERT or kind == CLAMP:
+        dispatch[Mapping](SUM, source, &task)
+    elif kind == DIVIDE:
+        divide(source, target, lines, numbers)
+    elif kind == POWER:
+        power_lines(lines, numbers.power)
+    elif kind == AVERAGE and source == F32:
+        average(<const float*>NULL, lines, numbers)
+    elif kind == AVERAGE:
+        average(<const double*>NULL, lines, numbers)
+    elif size == 16:  # Sums that are being packed: always contiguous.
+        copy_rows(lines, lines.length * size)
+    elif size == 1:
+        map_bits[uint8_t](NULL, &task)
+    elif size == 2:
+        map_bits[uint16_t](NULL, &task)
+    elif size == 4:
+        map_bits[uint32_t](NULL, &task)
+    else:
+        map_bits[uint64_t](NULL, &task)
