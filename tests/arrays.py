@@ -212,7 +212,7 @@ def check(name, x, *arguments, **options):
     """
     actual = getattr(qpool, name)(x, *arguments, **options)
     assert_pooled(actual, name, x, *arguments, **options)
-    if type(x) is np.ndarray and "out" not in options:
+    if type(x) is np.ndarray:
         assert_same(operator_class(name)(*arguments, **options).setup(x).run(), actual, "after setup()")
     return actual
 

@@ -284,10 +284,23 @@ def test_a_brief_job_follows_each_refill_with_and_without_nan(target, rng, name,
         arrays.assert_pooled(operator.run(), name, x, **options)
 
 
-def test_a_brief_job_with_more_borders_than_can_be_recorded(target, rng):
-    x = arrays.random(rng, (13, 11, 8))
-    operator = qpool.AdaptiveAvgPool((9, 8), layout="HWC").setup(x)
-    arrays.assert_pooled(operator.run(), "adaptive_avg_pool", x, (9, 8), layout="HWC")
+def test_a_job_with_more_borders_than_can_be_recorded(target, rng):
+    x = arrays.random(rng, (29, 27, 8))
+    operator = qpool.AdaptiveAvgPool((24, 23), layout="HWC").setup(x)
+    arrays.assert_pooled(operator.run(), "adaptive_avg_pool", x, (24, 23), layout="HWC")
+
+
+@pytest.mark.parametrize("threads", [1, 2, None])
+@pytest.mark.parametrize("name", ["max_pool", "avg_pool", "global_max_pool", "global_avg_pool", "adaptive_max_pool"])
+@pytest.mark.parametrize("shape", [(1, 200, 200, 8), (40, 61, 61, 1), (3, 20, 20, 300)], ids=str)
+def test_a_job_of_many_tiles_follows_each_refill_with_and_without_nan(target, rng, name, shape, threads):
+    x, options = np.zeros(shape, np.float32), {**arrays.FUNCTIONS[name], "layout": "NHWC"}
+    operator = arrays.operator_class(name)(**options, threads=threads).setup(x)
+    for position in (None, 0, x.size // 3, x.size - 1, None):
+        x[...] = rng.random(shape, np.float32)
+        if position is not None:
+            x.flat[position] = np.nan
+        arrays.assert_same(operator.run(), getattr(qpool, name)(x, **options, threads=1))
 
 
 def test_setup_writes_nothing():

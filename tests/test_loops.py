@@ -280,3 +280,22 @@ def test_longest_runs_of_extreme_codes_do_not_wrap(target, dtype, length):
         for channels in (2, 3):
             actual = qpool.global_avg_pool(np.full((length, channels), code, dtype), layout="WC")
             np.testing.assert_array_equal(actual, np.full((1, channels), code, dtype), strict=True)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float16", "float64"])
+def test_border_counts_of_many_small_planes(target, rng, dtype):
+    for shape in [(700, 7, 7), (1301, 1, 23), (90, 13, 10)]:
+        check("avg_pool", arrays.random(rng, shape, dtype), (1 + 2 * (shape[1] > 1), 4), 2, "same", layout="CHW")
+
+
+@pytest.mark.parametrize("dtype", TUNED)
+@pytest.mark.parametrize("kernel", [3, 6, 13])
+def test_sliding_along_pixels_just_over_a_vector(target, rng, dtype, kernel):
+    for channels in [5, 9, 15, 17, 33, 63]:
+        x = arrays.random(rng, (14, 21, channels), dtype)
+        for name in ["max_pool", "avg_pool"]:
+            out = arrays.arrange(check(name, x, kernel, 1, kernel // 2, layout="HWC"), "pixel_strided")
+            out[...] = 0
+            with arrays.only_view_written(out):
+                getattr(qpool, name)(x, kernel, 1, kernel // 2, layout="HWC", out=out)
+            arrays.assert_pooled(out, name, x, kernel, 1, kernel // 2, layout="HWC")

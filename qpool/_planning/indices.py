@@ -61,7 +61,9 @@ def plan_argmax(index: str, spatial: Sequence[int], windows: Sequence[Windows], 
     largest_label = sum((axis.extent - 1) * weight for axis, weight in zip(windows, weights, strict=True))
     vectorised = type_of(dtype) in _VECTOR_TYPES and dtype.kind != "b" and not any(swapped)
     vectorised = vectorised and taps <= _MOST_VECTOR_TAPS and largest_label < 2**31
-    threads = tiling.useful_threads(math.prod(forms[1].shape) * (taps + 4) / (4 if vectorised else 1), grid.elements / 8)
+    threads = tiling.useful_threads(
+        math.prod(forms[1].shape) * (taps + 4) / (4 if vectorised else 1), grid.elements / 8
+    )
 
     tile = [axis.windows.outputs for axis in grid.axes]
     # Where rows are too short for a vector, or have borders, vectors lie across planes or rows instead.

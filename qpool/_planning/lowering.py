@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from qpool._kernels import engine
 from qpool._kernels.engine import Kind, Op, Type
-from qpool._planning.grid import C, Grid, W
+from qpool._planning.grid import Axis, C, Grid, W
 from qpool._planning.passes import Pass, pass_taps, plan_slide, taps_of, widest_spread
 from qpool._planning.steps import SIZE, Step
 from qpool._planning.streams import Stream
@@ -21,7 +21,7 @@ def shortest_line(grid: Grid, step: Step, packed_pixels: bool) -> int:
     columns, channels = grid.axes[W], grid.axes[C].shortest_tile
     windows = columns.windows
     if step.kind == Kind.SEGMENTS:
-        return _ANY_VECTOR if channels > 1 else 1 if windows.clipped else (windows.kernel - 1) % columns.piece + 1
+        return _ANY_VECTOR if channels > 1 else _shortest_segment(columns)
     if step.kind in (Kind.PAIRS, Kind.GLIDE):  # These write any line exactly.
         return _ANY_VECTOR if packed_pixels else 0
     if not packed_pixels or grid.axes[C].tiles > 1:
@@ -34,6 +34,15 @@ def shortest_line(grid: Grid, step: Step, packed_pixels: bool) -> int:
         return max(columns.shortest_tile * windows.size // windows.outputs, 1) * channels
     pixels = (columns.shortest_tile - 1) * windows.stride + windows.extent - windows.before - windows.overrun
     return max(pixels, 1) * channels
+
+
+def _shortest_segment(columns: Axis) -> int:
+    windows = columns.windows
+    if columns.in_pieces:
+        return 1 if windows.clipped else (windows.kernel - 1) % columns.piece + 1
+    if windows.adaptive:
+        return max(windows.size // windows.outputs, 1)
+    return min(windows.kernel - max(windows.before, windows.overrun), windows.size)
 
 
 def is_short(grid: Grid, step: Step, vector_bytes: int, packed_pixels: bool = True) -> bool:

@@ -157,13 +157,14 @@ def choose_passes(grid: Grid, machine: Machine) -> Choice:
     if 1 < channels < engine.RUN_ROW // 8 and machine.packed and windows.dilation == 1 and machine.lane_size <= 8:
         cost = windows.outputs * (columns.piece * channels / lanes + _RUN)
         choices.append((outer_cost + cost, [*outer_passes, Pass(Kind.SEGMENTS, (W,))]))
-    if channels < lanes and not windows.adaptive and not columns.in_pieces and windows.extent <= 4 * windows.size + 64:
+    narrow = channels < (2 * lanes if windows.stride == 1 and machine.packed else lanes) and channels != lanes
+    if narrow and not windows.adaptive and not columns.in_pieces and windows.extent <= 4 * windows.size + 64:
         slide = plan_slide(windows, channels, machine.lane_size, machine.idempotent, machine.widest_spread)
         vectors = ceil_div(((windows.outputs - 1) * windows.stride // slide.skip + 1) * channels, lanes)
         loads = len(slide.taps) * slide.skip
         rest = vectors * (_STORE + slide.skip - 1) + _pick_cost(windows, slide, channels, machine)
         rest += len(slide.rungs) * (_RADIX + _STORE) * ceil_div((windows.size + windows.extent) * channels, lanes)
-        if not (windows.clipped or slide.rungs or slide.spread > 1):
+        if channels < lanes and not (windows.clipped or slide.rungs or slide.spread > 1):
             choices.append((outer_taps * loads * vectors + rest, [Pass(Kind.SLIDE, (*outer, W))]))
         if not outer:  # A fold of one tap copies the rows to where they can have margins.
             outer_cost, outer_passes = (1 + _STORE) * row_vectors, [Pass(Kind.FOLD, ())]

@@ -19,6 +19,7 @@ from qpool._planning.sizing import Setting
 from qpool._planning.steps import SIZE, SLACK, Step, type_of
 from qpool._planning.streams import Stream, convert, presence_stream, value_stream
 
+_SHORT_PLANE = 256  # Counts for fewer results than this are repeated, so that planes are finished as one line.
 _UNCACHED_RESULT = 24_000_000  # Bytes. With its input, such a result cannot stay in a cache, and so may pass it by.
 _MOST_SCRATCH = 3_600_000  # Bytes for each thread, which with its stack and the plan stay under 4 MB.
 
@@ -98,10 +99,12 @@ class Recipe:
         self.taps = array.array("l", [0])
         self.scratch_bytes = self.shared_bytes = self.counts_offset = self.keys_offset = 0
         self._tile = [axis.longest_tile for axis in grid.axes]
+        self.table_planes = 1
         if any(step.counts >= Counts.TABULATED for step in finish.steps + chains[-1]):
-            self.counts_offset = self._reserve(
-                math.prod(self._tile[reduction.ignore is None :]) * SIZE[self.count_type]
-            )
+            plane = math.prod(self._tile[D:])
+            if reduction.ignore is not None or (plane < _SHORT_PLANE and not chains[-1][-1].scaled):
+                self.table_planes = self._tile[P]
+            self.counts_offset = self._reserve(self.table_planes * plane * SIZE[self.count_type])
             self.keys_offset = self._reserve(self._tile[D] * self._tile[H] * 8)
         if len(streams) == 2:
             counting = convert(totals[0], self.count_type)

@@ -31,7 +31,7 @@ cdef void tabulate_counts(Worker* worker, bint reciprocal, View* table) noexcept
     cdef double count
     copy_axes(table.extent, tile.extent)
     pack_view(table, worker.scratch + program.counts_offset, size_of(program.count_type), 0, 1)
-    table.stride[P] = 0
+    table.stride[P] *= program.table_planes > 1
     copy_axes(start, tile.start)
     if columns.inner_start <= start[W] and start[W] + tile.extent[W] <= columns.inner_end:
         start[W] = columns.inner_start
@@ -62,6 +62,8 @@ cdef void tabulate_counts(Worker* worker, bint reciprocal, View* table) noexcept
                     at += run.length
         if not next_runs(worker.grid, tile, 1 << D | 1 << H, runs):
             break
+    for at in range(1, program.table_planes):
+        memcpy(table.data + at * table.stride[P], table.data, table.stride[P])
     worker.table_start = start
     copy_axes(worker.table_extent, tile.extent)
-    worker.table_rows = max(worker.table_rows, tile.extent[D] * tile.extent[H])
+    worker.table_rows = tile.extent[D] * tile.extent[H]

@@ -26,6 +26,7 @@ cdef struct Program:
     bint dense             # Every byte between the input's first and last belongs to it.
     Type count_type
     Py_ssize_t counts_offset, keys_offset
+    Py_ssize_t table_planes  # A table of counts has one plane, or a copy of it for each in the largest tile.
 
 
 cdef struct Worker:

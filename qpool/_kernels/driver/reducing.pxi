@@ -26,7 +26,7 @@ cdef inline int clipped_axes(const Step* step) noexcept nogil:
 cdef inline Py_ssize_t cross_taps(
     const Worker* worker, const Step* step, const Run* runs, View* inputs, Py_ssize_t* taps, Py_ssize_t count
 ) noexcept nogil:
-    """Repeat the taps along each clipped axis and give their number. Make `inputs` a view of the windows' first taps."""
+    """Repeat the taps along each clipped axis and give their number. `inputs` becomes a view of the first ones."""
     cdef const Axis* axes = &worker.grid.axes[0]
     cdef int i, a
     for i in range(3):

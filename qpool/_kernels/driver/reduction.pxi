@@ -46,6 +46,7 @@ cdef class ReductionPlan(Plan):
         self.program.count_type = recipe.count_type
         self.program.counts_offset = recipe.counts_offset
         self.program.keys_offset = recipe.keys_offset
+        self.program.table_planes = recipe.table_planes
         self.steps = <Step*>PyMem_RawCalloc(len(recipe.steps), sizeof(Step))
         if self.steps == NULL:
             raise MemoryError("no memory for a pooling operator's plan")

@@ -57,7 +57,7 @@ cdef Pixels fold_to_a_row(Op op, Pixels window, char* target) noexcept nogil:
 
 
 cdef void reduce_run(Op op, Pixels window, float divisor, char* target) noexcept nogil:
-    cdef char space[2 * RUN_ROW * 8 + 2 * RUN_ROW + 8 * VECTOR_BYTES]  # Two rows, and then what one fold leaves of them.
+    cdef char space[2 * RUN_ROW * 8 + 2 * RUN_ROW + 8 * VECTOR_BYTES]  # Two rows, then what a fold leaves of them.
     cdef char* first = space + (-<size_t>space & (VECTOR_BYTES - 1))
     cdef char* second = first + 2 * RUN_ROW * 8 + 2 * VECTOR_BYTES
     cdef Pixels left = fold_to_a_row(SUM if op == WIDE_SUM and window.type <= I8 else op, window, first)
