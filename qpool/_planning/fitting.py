@@ -9,8 +9,9 @@ from qpool._kernels.engine import Kind, Op, Type
 from qpool._kernels.targets import Target
 from qpool._planning import tiling
 from qpool._planning.grid import SOURCE, Axis, D, Grid, H, P, W
-from qpool._planning.passes import Machine, Pass, choose_passes, longest_chain, taps_of, widest_spread
+from qpool._planning.passes import Machine, Pass, choose_passes, pass_taps, taps_of
 from qpool._planning.sizing import SHARED_TAPS, Setting, Tiler
+from qpool._planning.slides import widest_spread
 from qpool._planning.steps import SIZE
 from qpool._planning.streams import Stream
 
@@ -90,7 +91,7 @@ def _too_long(grid: Grid, streams: Sequence[Stream], passes: Sequence[Pass], lan
         limit = _MOST_FOLD_TAPS if fused else longest_segment if step.kind == Kind.SEGMENTS else math.inf
         if taps_of(grid, step.axes) > limit:
             guilty = step.axes
-    chains = [longest_chain(grid, step, lanes, SIZE[streams[-1].type]) for step in passes]
+    chains = [_longest_chain(grid, step, lanes, SIZE[streams[-1].type]) for step in passes]
     joining = grid.pieces.bit_length() + min(grid.pieces, tiling.MOST_PARTS)  # Pairwise, and then the parts in turn.
     for stream in streams:
         if not stream.idempotent and sum(chains) + joining > _LONGEST_CHAIN.get(stream.total(1), math.inf):
@@ -98,3 +99,18 @@ def _too_long(grid: Grid, streams: Sequence[Stream], passes: Sequence[Pass], lan
         if taps_of(grid, (D, H, W)) > stream.capacity:
             guilty = (D, H, W)
     return next((grid.axes[number] for number in guilty if grid.axes[number].piece > 1), None)
+
+
+def _longest_chain(grid: Grid, step: Pass, lanes: int, itemsize: int) -> int:
+    """Bound the number of additions in a row that one element of a sum goes through in a pass."""
+    taps = taps_of(grid, step.axes)
+    if step.kind == Kind.SEGMENTS and grid.channels > 1:
+        return 2 * taps * grid.channels // engine.RUN_ROW // engine.PASS_TAPS + 50
+    if step.kind == Kind.SEGMENTS:
+        return taps // (8 * engine.SEGMENT_ROUNDS * lanes) + 2 * engine.SEGMENT_ROUNDS + 12
+    if step.kind == Kind.SLIDE and step.axes == (W,):
+        return min(taps, 4 * taps.bit_length())
+    if step.kind == Kind.DEAL:
+        return taps // grid.axes[W].piece + grid.axes[W].piece
+    each = pass_taps(grid, step, itemsize)
+    return min(taps, taps // each + engine.MOST_UNROLLED_TAPS) if each else taps

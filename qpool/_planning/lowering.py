@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from qpool._kernels import engine
 from qpool._kernels.engine import Kind, Op, Type
 from qpool._planning.grid import Axis, C, Grid, W
-from qpool._planning.passes import Pass, pass_taps, plan_slide, taps_of, widest_spread
+from qpool._planning.passes import Pass, pass_taps, taps_of
+from qpool._planning.slides import plan_slide, widest_spread
 from qpool._planning.steps import SIZE, Step
 from qpool._planning.streams import Stream
 

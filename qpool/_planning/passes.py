@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from qpool._kernels import engine
-from qpool._kernels.engine import Kind, Op, Type
+from qpool._kernels.engine import Kind
 from qpool._planning.geometry import Windows, ceil_div
 from qpool._planning.grid import Axis, D, Grid, H, W
+from qpool._planning.slides import RADIX, Slide, plan_slide
 
 _STORE = 2
 _PIECE, _TAPS_IN_PIECE = 1000, 100  # What it costs to list many taps, and to cut them into pieces.
@@ -18,9 +19,6 @@ _CACHED_VECTORS, _UNCACHED = 1024, 1.2  # Rows longer than this in all are read 
 _SWEEP_WINDOW = 6  # What a sweep spends on finding each window.
 _CACHED_WINDOW = 32768  # Measured: in a window of this many bytes, lines count as long from half the usual length.
 _RUN = 250  # What SEGMENTS spends on each window of several channels.
-_RADIX = 4  # Taps in each rung of a ladder.
-_LONGEST_PLAIN_SLIDE = 10
-_LONGEST_UNSPREAD, _LONGEST_SPREAD_BY_FOUR = 7, 16
 
 
 class Pass(NamedTuple):
@@ -47,51 +45,6 @@ class Machine(NamedTuple):
     widest_spread: int  # The most pixels that one tap of a slide can stand for.
     rolled_channels: int  # The fewest that a ROLL can take.
     can_pair: bool
-
-
-class Slide(NamedTuple):
-    """A reduction at every position of a row, of which some are kept. Taps are (rung, pixel); rung 0 is the row."""
-
-    skip: int
-    paired: bool
-    rungs: list[list[tuple[int, int]]]
-    taps: list[tuple[int, int]]
-    spread: int = 1  # Each tap stands for this many pixels.
-
-
-def plan_slide(windows: Windows, channels: int, lane_size: int, idempotent: bool, widest_spread: int) -> Slide:
-    kernel, stride, dilation = windows.kernel, windows.stride, windows.dilation
-    skip = 1
-    if channels == 1 and lane_size <= 8:
-        skip = next(each for each in (4, 2, 3, 1) if stride % each == 0 and (each != 3 or lane_size == 4))
-    fits_blocks = kernel % skip == 0 or (idempotent and kernel > skip)
-    if skip in (2, 4) and dilation == 1 and fits_blocks and kernel <= skip * _LONGEST_PLAIN_SLIDE:
-        return Slide(skip, True, [], [(0, pixel) for pixel in _cover(kernel, skip)])
-    spread = 1
-    if idempotent and channels == stride == dilation == 1 and kernel > _LONGEST_UNSPREAD:
-        spread = widest_spread if kernel > _LONGEST_SPREAD_BY_FOUR else min(widest_spread, 4)
-    # Each position of rung r holds the reduction of _RADIX**r taps, which are `spread` apart.
-    rungs: list[list[tuple[int, int]]] = []
-    block, most = spread, engine.MOST_SPREAD_TAPS if spread > 1 else _LONGEST_PLAIN_SLIDE
-    while kernel > block * (_RADIX + 1 if rungs else most):
-        rungs.append([(len(rungs), tap * block * dilation) for tap in range(_RADIX)])
-        block *= _RADIX
-    if idempotent:
-        return Slide(skip, False, rungs, [(len(rungs), tap * dilation) for tap in _cover(kernel, block)], spread)
-    taps, covered = [], 0
-    for rung in range(len(rungs), -1, -1):
-        while covered + _RADIX**rung <= kernel:
-            taps.append((rung, covered * dilation))
-            covered += _RADIX**rung
-    return Slide(skip, False, rungs, taps)
-
-
-def widest_spread(op: Op, source: Type) -> int:
-    return engine.most_spread(engine.lane_type(op, source)) if engine.has_tuned_loops(op, source) else 1
-
-
-def _cover(length: int, block: int) -> list[int]:
-    return [*range(0, length - block, block), length - block]
 
 
 def _one_axis(grid: Grid, number: int, vectors: int) -> tuple[float, Pass]:
@@ -151,26 +104,36 @@ def choose_passes(grid: Grid, machine: Machine) -> Choice:
         choices += _small_window_choices(grid, machine, outer, row_vectors)
     if machine.can_pair and windows[2:5] == (2, 2, 1) and not windows.clipped and not columns.in_pieces:
         choices.append(((outer_taps + _STORE) * row_vectors, [Pass(Kind.PAIRS, (*outer, W))]))
-    if channels == 1 and windows.dilation == 1 and machine.lane_size <= 8:
-        cost = windows.outputs * (ceil_div(columns.piece, lanes) + 4)
-        choices.append((outer_cost + cost, [*outer_passes, Pass(Kind.SEGMENTS, (W,))]))
-    if 1 < channels < engine.RUN_ROW // 8 and machine.packed and windows.dilation == 1 and machine.lane_size <= 8:
-        cost = windows.outputs * (columns.piece * channels / lanes + _RUN)
+    if windows.dilation == 1 and machine.lane_size <= 8 and (cost := _segments_cost(grid, machine)):
         choices.append((outer_cost + cost, [*outer_passes, Pass(Kind.SEGMENTS, (W,))]))
     narrow = channels < (2 * lanes if windows.stride == 1 and machine.packed else lanes) and channels != lanes
     if narrow and not windows.adaptive and not columns.in_pieces and windows.extent <= 4 * windows.size + 64:
-        slide = plan_slide(windows, channels, machine.lane_size, machine.idempotent, machine.widest_spread)
-        vectors = ceil_div(((windows.outputs - 1) * windows.stride // slide.skip + 1) * channels, lanes)
-        loads = len(slide.taps) * slide.skip
-        rest = vectors * (_STORE + slide.skip - 1) + _pick_cost(windows, slide, channels, machine)
-        rest += len(slide.rungs) * (_RADIX + _STORE) * ceil_div((windows.size + windows.extent) * channels, lanes)
-        if channels < lanes and not (windows.clipped or slide.rungs or slide.spread > 1):
-            choices.append((outer_taps * loads * vectors + rest, [Pass(Kind.SLIDE, (*outer, W))]))
-        if not outer:  # A fold of one tap copies the rows to where they can have margins.
-            outer_cost, outer_passes = (1 + _STORE) * row_vectors, [Pass(Kind.FOLD, ())]
-        choices.append((outer_cost + loads * vectors + rest, [*outer_passes, Pass(Kind.SLIDE, (W,))]))
+        copy = (1 + _STORE) * row_vectors, [Pass(Kind.FOLD, ())]  # One tap, to where rows can have margins.
+        choices += _slide_choices(grid, machine, outer, (outer_cost, outer_passes) if outer else copy)
     cost, passes = min(choices, key=lambda choice: choice[0])
     return cost, [Pass(Kind.DEAL, (*outer, W))] if _is_best_dealt(grid, machine) else passes
+
+
+def _segments_cost(grid: Grid, machine: Machine) -> float:
+    """Give the cost of a row, or 0 if SEGMENTS cannot take it."""
+    columns, channels = grid.axes[W], grid.channels
+    if channels == 1:
+        return columns.windows.outputs * (ceil_div(columns.piece, machine.lanes) + 4)
+    if channels < engine.RUN_ROW // 8 and machine.packed:
+        return columns.windows.outputs * (columns.piece * channels / machine.lanes + _RUN)
+    return 0
+
+
+def _slide_choices(grid: Grid, machine: Machine, outer: tuple[int, ...], before: Choice) -> Iterator[Choice]:
+    windows, channels, lanes = grid.axes[W].windows, grid.channels, machine.lanes
+    slide = plan_slide(windows, channels, machine.lane_size, machine.idempotent, machine.widest_spread)
+    vectors = ceil_div(((windows.outputs - 1) * windows.stride // slide.skip + 1) * channels, lanes)
+    loads = len(slide.taps) * slide.skip * vectors
+    rest = vectors * (_STORE + slide.skip - 1) + _pick_cost(windows, slide, channels, machine)
+    rest += len(slide.rungs) * (RADIX + _STORE) * ceil_div((windows.size + windows.extent) * channels, lanes)
+    if channels < lanes and not (windows.clipped or slide.rungs or slide.spread > 1):
+        yield taps_of(grid, (D, H)) * loads + rest, [Pass(Kind.SLIDE, (*outer, W))]
+    yield before[0] + loads + rest, [*before[1], Pass(Kind.SLIDE, (W,))]
 
 
 def _is_best_dealt(grid: Grid, machine: Machine) -> bool:
@@ -237,18 +200,3 @@ def pass_taps(grid: Grid, step: Pass, itemsize: int, widens: bool = False) -> in
     if step.kind != Kind.FOLD or not (line >= engine.LONG_LINE or uncached):
         return 0
     return engine.WIDENING_PASS_TAPS if widens else engine.PASS_TAPS
-
-
-def longest_chain(grid: Grid, step: Pass, lanes: int, itemsize: int) -> int:
-    """Bound the number of additions in a row that one element of a sum goes through in a pass."""
-    taps = taps_of(grid, step.axes)
-    if step.kind == Kind.SEGMENTS and grid.channels > 1:
-        return 2 * taps * grid.channels // engine.RUN_ROW // engine.PASS_TAPS + 50
-    if step.kind == Kind.SEGMENTS:
-        return taps // (8 * engine.SEGMENT_ROUNDS * lanes) + 2 * engine.SEGMENT_ROUNDS + 12
-    if step.kind == Kind.SLIDE and step.axes == (W,):
-        return min(taps, 4 * taps.bit_length())
-    if step.kind == Kind.DEAL:
-        return taps // grid.axes[W].piece + grid.axes[W].piece
-    each = pass_taps(grid, step, itemsize)
-    return min(taps, taps // each + engine.MOST_UNROLLED_TAPS) if each else taps

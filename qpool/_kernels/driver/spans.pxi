@@ -1,0 +1,66 @@
+# The steps whose loops are given a list of the windows along one axis.
+
+cdef enum:
+    LEAST_EVEN_SPANS = 8  # From this many like windows in a row, SEGMENTS takes them together.
+
+
+cdef void issue_spans(const Worker* worker, Call* call, int a, const View* source, const View* target) noexcept nogil:
+    """Issue a call for each group of windows along an undilated axis. Those of a SWEEP all touch one pivot."""
+    cdef const Tile* tile = &worker.tile
+    cdef Py_ssize_t first[MAX_SPANS]
+    cdef Py_ssize_t end[MAX_SPANS]
+    cdef Py_ssize_t at = 0, start
+    cdef View outputs = target[0]
+    cdef Run run = Run(0, 0, 0, 0, 0, 0, 0)
+    cdef Spans* spans = &call.details.spans
+    spans.first, spans.end = &first[0], &end[0]
+    spans.source_step, spans.target_step = source.stride[a], target.stride[a]
+    outputs.extent[a] = 1
+    if call.kind == SEGMENTS:
+        outputs.stride[C] = 0  # Keeps rows from being joined into one line.
+    while at < tile.extent[a]:
+        outputs.data = target.data + at * target.stride[a]
+        spans.count = spans.stride = 0
+        while at < tile.extent[a] and spans.count < MAX_SPANS and not spans.stride:
+            if at == run.at + run.length:
+                find_run(worker.grid, tile, a, at, &run)
+            start = run.first + (at - run.at) * worker.grid.axes[a].stride
+            if call.kind == SWEEP and spans.count and (start > end[0] or start < first[spans.count - 1]):
+                break
+            if call.kind == SEGMENTS and run.length >= LEAST_EVEN_SPANS:
+                if spans.count:
+                    break
+                spans.stride = worker.grid.axes[a].stride
+            first[spans.count], end[spans.count] = start, start + run.count
+            spans.count += run.length if spans.stride else 1
+            at += run.length if spans.stride else 1
+        issue_box(worker, call, source, &outputs, &NO_VIEW)
+
+
+cdef void spans_step(const Worker* worker, const Step* step, const View* source, const View* target) noexcept nogil:
+    """Reduce one axis (SWEEP, SEGMENTS)."""
+    cdef Call call
+    begin_call(&call, worker, step)
+    call.details.spans.divisor, call.details.spans.tap_count = step.numbers.divisor, 0
+    issue_spans(worker, &call, W if step.axes >> W else H if step.axes >> H else D, source, target)
+
+
+cdef void deal_step(const Worker* worker, const Step* step, const View* source, const View* target) noexcept nogil:
+    """Reduce the rows by spans, and any axes outside them by taps."""
+    cdef Py_ssize_t taps[MAX_TAPS]
+    cdef View inputs, outputs
+    cdef Run runs[AXES]
+    cdef Call call
+    cdef Spans* spans = &call.details.spans
+    begin_call(&call, worker, step)
+    spans.taps, spans.counted = &taps[0], step.counts == BY_RUNS
+    spans.reciprocal, spans.root = step.numbers.reciprocal, step.numbers.root
+    first_runs(worker.grid, &worker.tile, clipped_axes(step), target.extent, runs)
+    while True:
+        view_runs(&outputs, target, runs)
+        inputs, taps[0] = source[0], 0
+        spans.tap_count = cross_taps(worker, step, runs, &inputs, taps, 1)
+        spans.divisor = real_count(runs) if spans.counted else step.numbers.divisor
+        issue_spans(worker, &call, W, &inputs, &outputs)
+        if not next_runs(worker.grid, &worker.tile, clipped_axes(step), runs):
+            return
