@@ -13,6 +13,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import qpool
+from qpool._kernels import engine
 from tests.safety.cases import OPERATORS, as_out, parts, required_arguments
 from tests.safety.isolation import isolated, linux_only
 
@@ -234,3 +235,8 @@ def test_same_bits_when_openmp_grants_fewer_threads_than_asked(openmp):
     openmp("OMP_NUM_THREADS", "4")
     openmp("OMP_THREAD_LIMIT", "1")
     compare_thread_counts([1, 4])
+
+
+def test_threads_meet_at_no_barrier_but_that_of_their_region(openmp):
+    """machine.h removes the one that Cython's prange would add, which costs GNU OpenMP a system call on each run."""
+    assert b"GOMP_barrier" not in Path(engine.__file__).read_bytes()
