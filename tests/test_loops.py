@@ -255,10 +255,11 @@ def test_long_windows_on_a_volume_are_finished_within_the_output(monkeypatch, ta
 
 
 @pytest.mark.parametrize("threads", [1, 2])
-def test_long_windows_on_a_volume_larger_than_scratch_memory(rng, threads):
-    x = arrays.random(rng, (66, 200, 200))
-    actual = qpool.min_pool(x, 63, 1, 31, layout="DHW", threads=threads)
-    np.testing.assert_array_equal(actual, -_separable_maximum(-x, 63, [(31, 31)] * 3), strict=True)
+@pytest.mark.parametrize("padding", [31, 5])
+def test_long_windows_on_a_volume_larger_than_scratch_memory(rng, padding, threads):
+    x = arrays.random(rng, (72, 200, 300))
+    actual = qpool.min_pool(x, 63, 1, padding, layout="DHW", threads=threads)
+    np.testing.assert_array_equal(actual, -_separable_maximum(-x, 63, [(padding, padding)] * 3), strict=True)
 
 
 @pytest.mark.parametrize("dtype", [*TUNED, "float64", "int32"])

@@ -203,3 +203,13 @@ def test_root_mean_square_divides_and_lp_does_not(target):
     assert_allclose(qpool.rms_pool(x, 4, padding=1, count_include_pad=True), [2.5], rtol=1e-5)
     assert_allclose(qpool.lp_pool(x, 2, p=2), [5], rtol=1e-5)
     assert_allclose(qpool.global_lp_pool(x, p=1), [7], rtol=1e-5)
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3, 16, 100, 300])
+def test_addends_that_each_round_away_stay_within_the_bound(target, channels):
+    """After a 1, each addition in a row loses a whole addend: the worst case for a long chain of them."""
+    for length in [151, 157, 256, 906, 1009, 4096, 40_009]:
+        x = np.full((length, channels), 0.999 * 2.0**-24, np.float32)
+        x[0] = 1
+        exact = x.sum(0, np.float64, keepdims=True)
+        assert_allclose(qpool.sum_pool(x, length, layout="WC"), exact, rtol=1e-5)

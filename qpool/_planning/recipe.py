@@ -43,13 +43,13 @@ def make_recipe(
     reduction: Reduction, windows: Sequence[Windows], source: Form, result: Form, in_place: bool = False
 ) -> "Recipe":
     """If `in_place`, a tile writes nothing until it has read all that it needs, and spans the rows if it can."""
-    largest_buffer = _MOST_SCRATCH // 2
+    largest_buffer = _MOST_SCRATCH * 3 // 5
     while True:
         grid = arrange(windows, [source, result], join_whole=True)
         recipe = Recipe(reduction, grid, source, result, largest_buffer, in_place)
         if recipe.scratch_bytes + recipe.shared_bytes / 2 <= _MOST_SCRATCH:  # Only threads need the shared memory.
             return recipe
-        largest_buffer = largest_buffer * 2 // 3
+        largest_buffer = largest_buffer * 5 // 6
 
 
 def _copy(form: Form, kind: Kind = Kind.COPY) -> Step:

@@ -1,5 +1,6 @@
 """Sizes the tiles of a reduction: within scratch memory of necessity, and within the caches where that costs little."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from qpool._kernels import engine
 from qpool._kernels.engine import Kind
 from qpool._kernels.targets import Target
 from qpool._planning import tiling
+from qpool._planning.geometry import ceil_div
 from qpool._planning.grid import C, D, Grid, H, P, W
 from qpool._planning.passes import Pass, taps_of
 from qpool._planning.steps import SIZE
@@ -17,6 +19,7 @@ from qpool._planning.streams import Stream
 _TILE_INPUT = 256 * 1024
 _TILE_BUFFER = 24 * 1024
 _TALL_BUFFER = 192 * 1024  # Where tiles must span many rows or wide pixels, so as not to repeat work.
+_WHOLE_ROW, _CUT_ROW = 128, 512  # What starting a row costs. Memory is fetched well only if rows follow each other.
 _EVEN_TILES = 16  # Measured: with fewer, a thread on a slower core holds the other up.
 _LONG_LINE = 8192  # Channels are cut shorter than this only for the sake of threads.
 
@@ -130,27 +133,32 @@ class Tiler:
 
     def _work(self, tile: Sequence[int]) -> float:
         """Give the elements that the passes read for each result, with an allowance for starting each row."""
-        start = 4 * self.vector_bytes // self.lane_size
+        start = (_WHOLE_ROW if tile[W] == self.grid.axes[W].windows.outputs else _CUT_ROW) // self.lane_size
         work = sum(math.prod(extent[:W]) * (extent[W] * extent[C] + start) for extent in self._extents(tile)[:-1])
         return work / math.prod(tile)
 
+    def _even_lengths(self, number: int) -> list[int]:
+        """Give the lengths of some even cuts of an axis, down to a fraction of a window."""
+        outputs, counts = self.grid.axes[number].windows.outputs, [1]
+        while outputs / counts[-1] > self._shared(number) / 3:
+            counts.append(ceil_div(4 * counts[-1], 3))
+        return [ceil_div(outputs, count) for count in counts]
+
     def _shrink_long_windows(self, tile: list[int]) -> None:
-        """Fit long windows on several axes, cutting each time where that repeats least work for the memory saved."""
+        """Fit long windows on several axes: try even cuts of the inner ones, with the outermost as long as fits."""
         long = [number for number in (D, H, W) if self._shared(number) > 6]
         if len(long) < 2 or self._necessity(tile) <= 1:
             return
-        tile[P] = 1
-        for number in long:
-            tile[number] = self.grid.axes[number].windows.outputs
-        while (load := self._necessity(tile)) > 1:
-            work, choices = self._work(tile), []
-            for number in long:
-                shorter = [*tile[:number], tile[number] * 2 // 3, *tile[number + 1 :]]
-                if shorter[number] and (saving := load / self._necessity(shorter)) > 1:
-                    choices.append((math.log(self._work(shorter) / work) / math.log(saving), shorter))
-            if not choices:
-                return
-            tile[:] = min(choices)[1]
+        choices = []
+        for inner in itertools.product(*map(self._even_lengths, long[1:])):
+            choice = [1, *tile[D:]]
+            for number, length in zip(long, (self.grid.axes[long[0]].windows.outputs, *inner), strict=True):
+                choice[number] = length
+            if tiling.shrink(choice, [(long[0], 1)], self._necessity):
+                choices.append(choice)
+        tile[:] = min(choices, key=self._work, default=tile)
+        # Tiles share the most input along the outermost axis, so they follow each other there, while it is cached.
+        self.grid.order = (long[0], *(number for number in self.grid.order if number != long[0]))
 
     def cut(self) -> bool:
         tile = [axis.windows.outputs for axis in self.grid.axes]

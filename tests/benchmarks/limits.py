@@ -34,7 +34,7 @@ LARGE_CASES = (
 def window_cost(thread_counts, rounds):
     """Stride-1 max and min, one thread: window 63 should cost at most 3x window 7."""
     rows = []
-    for operator, dtype, layout, shape in (
+    padded = (
         ("max", "uint8", "HW", (1024, 1024)),
         ("min", "uint8", "HWC", (512, 512, 3)),
         ("max", "int8", "NHWC", (1, 128, 128, 64)),
@@ -47,11 +47,15 @@ def window_cost(thread_counts, rounds):
         ("max", "uint8", "DHW", (128, 128, 128)),
         ("max", "float32", "DHW", (128, 128, 128)),
         ("max", "float32", "DHW", (256, 256, 256)),
-    ):
-        pair = [Case(operator, operator, dtype, layout, shape, size, 1, size // 2) for size in (7, 63)]
-        x = _input(pair[0])
-        small, large = timing.interleave([bind(case, 1, x).run for case in pair], rounds)
-        rows.append([_describe(pair[0]), format_time(small), format_time(large), format_ratio(large / small)])
+    )
+    unpadded = (padded[0], padded[-1], ("max", "float32", "DHW", (256, 512, 512)))
+    for pads, shapes in ((True, padded), (False, unpadded)):
+        for operator, dtype, layout, shape in shapes:
+            name = operator if pads else f"unpadded {operator}"
+            pair = [Case(name, operator, dtype, layout, shape, size, 1, pads * (size // 2)) for size in (7, 63)]
+            x = _input(pair[0])
+            small, large = timing.interleave([bind(case, 1, x).run for case in pair], rounds)
+            rows.append([_describe(pair[0]), format_time(small), format_time(large), format_ratio(large / small)])
     return ["case", "window 7 µs", "window 63 µs", "ratio"], rows
 
 
