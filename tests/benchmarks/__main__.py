@@ -6,14 +6,17 @@ Needs Linux. Exits with status 1 if qpool fails a case. QPOOL_MAX_ISA in the env
 import argparse
 import json
 import platform
+import re
 import sys
 from pathlib import Path
 
 import numpy as np
 
-from . import cases, cores, report
+from . import cases, cores, drawn, report
 from .contestants import PEERS
 from .race import race
+
+DRAWN_CASES = 200
 
 
 def parse_arguments():
@@ -21,6 +24,7 @@ def parse_arguments():
     add = parser.add_argument
     mode = parser.add_mutually_exclusive_group().add_argument
     mode("--sweep", action="store_true", help="run the awkward shapes of sweep.csv instead of cases.csv")
+    mode("--drawn", type=int, metavar="SEED", help=f"run {DRAWN_CASES} shapes drawn at random instead")
     mode("--limits", action="store_true", help="measure call overhead, scaling, memory and automatic threading")
     mode("--load", type=Path, metavar="FILE", help="report the results saved by --json, and time nothing")
     add("--only", default="", metavar="REGEX", help="the cases to run; with --limits, the sections")
@@ -50,7 +54,11 @@ def positive(text):
 
 
 def measure(arguments):
-    selected = cases.load("sweep.csv" if arguments.sweep else "cases.csv", arguments.only)
+    if arguments.drawn is None:
+        offered = cases.load("sweep.csv" if arguments.sweep else "cases.csv")
+    else:
+        offered = drawn.draw(arguments.drawn, DRAWN_CASES)
+    selected = [case for case in offered if re.search(arguments.only, case.name)]
     if not selected:
         sys.exit(f"no case matches {arguments.only!r}")
     run = {"machine": report.machine(), "versions": {}, "results": []}

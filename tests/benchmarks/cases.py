@@ -5,7 +5,6 @@ Inputs and answers travel in that *stored* form, so no contestant pays for a cop
 """
 
 import csv
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -117,10 +116,10 @@ class Case:
         return view.T if self.fortran else view
 
 
-def load(table, pattern=""):
-    """Read the cases of a table in this directory whose names match a regular expression."""
+def load(table):
+    """Read the cases of a table in this directory."""
     with Path(__file__).with_name(table).open(newline="") as file:
-        return [_parse(row) for row in csv.DictReader(file) if re.search(pattern, row["case"])]
+        return [_parse(row) for row in csv.DictReader(file)]
 
 
 def _parse(row):
