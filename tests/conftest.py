@@ -7,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from qpool._kernels import targets
+from qpool._planning import choosing, jobs
 
 settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -30,6 +31,15 @@ def target(request):
     """Run the test once on each instruction-set target that this machine has."""
     with targets.use(request.param):
         yield request.param
+
+
+@pytest.fixture
+def turning(monkeypatch):
+    """Pool planes as channels wherever that is possible, and not only where it is faster."""
+    monkeypatch.setattr(choosing, "_TURNING", 0)
+    jobs.prepare.cache_clear()
+    yield
+    jobs.prepare.cache_clear()
 
 
 @pytest.fixture

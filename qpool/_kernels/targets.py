@@ -19,6 +19,11 @@ class Target(NamedTuple):
     vector_bytes: int
     has_byte_shuffle: bool
 
+    @property
+    def vector_cost(self) -> float:
+        """Measured: what a load or store costs, against one of 32 bytes."""
+        return 1.5 if self.vector_bytes == 64 else 1
+
 
 def _highest_allowed() -> int:
     name = os.environ.get("QPOOL_MAX_ISA") or _LEVELS[-1]
@@ -37,11 +42,9 @@ RUNNABLE = tuple(name for name in _LEVELS[: min(engine.CPU_LEVEL, _highest_allow
 active = _load(RUNNABLE[-1])
 
 
-def for_lines(size: int) -> Target:
-    """Give the target for lines of `size` bytes: AVX2 where 64-byte vectors would be largely empty or repeated."""
-    if active.vector_bytes == 64 and size < 256 and size % 64 and "x86_64_v3" in BUILT:
-        return _load("x86_64_v3")
-    return active
+def narrower() -> Target | None:
+    """Give AVX2 if the active target is AVX-512, since some jobs are better off with it."""
+    return _load("x86_64_v3") if active.vector_bytes == 64 and "x86_64_v3" in BUILT else None
 
 
 @contextlib.contextmanager

@@ -24,6 +24,7 @@ _LONGEST_CHAIN = {Type.F32: 160, Type.F64: 850}
 
 class Fit(NamedTuple):
     passes: list[Pass]
+    work: float  # Their cost for the whole grid.
     useful_threads: int
     brief: bool
 
@@ -31,19 +32,21 @@ class Fit(NamedTuple):
 def fit(grid: Grid, setting: Setting) -> Fit:
     """Choose the passes, cut windows into pieces and the grid into tiles."""
     streams, itemsize, staged, target = setting.streams, setting.itemsize, setting.staged, setting.target
-    input_vectors = grid.elements * itemsize / target.vector_bytes
+    input_vectors = grid.elements * itemsize / min(target.vector_bytes, 32)
+    packed = not grid.turned and (staged or grid.packed_pixels(SOURCE, itemsize))
     while True:
-        machine = _machine(grid, streams, staged or grid.packed_pixels(SOURCE, itemsize), target)
+        machine = _machine(grid, streams, packed, target)
         cost, passes = choose_passes(grid, machine)
         axis = _too_long(grid, streams, passes, machine.lanes)
         if axis is None:
             rows = grid.entries * grid.pieces * math.prod(grid.axes[number].windows.outputs for number in (P, D, H))
-            work = cost * rows * (1 + staged)
-            threads = tiling.useful_threads(work, input_vectors)
+            work = cost * rows * target.vector_cost
+            threads = tiling.useful_threads(work * (1 + staged), input_vectors)
             fits = Tiler(grid, setting, passes, threads).cut()
             units = grid.tiles * grid.pieces
             if fits and (units >= min(threads, tiling.FEW_THREADS) or taps_of(grid, (D, H, W)) < SHARED_TAPS):
-                return Fit(passes, min(threads, units), work <= tiling.BRIEF_WORK and grid.tiles == threads == 1)
+                brief = work * (1 + staged) <= tiling.BRIEF_WORK and grid.tiles == threads == 1
+                return Fit(passes, work, min(threads, units), brief)
             # Either the smallest tile is too large, or threads have too few long windows to share.
             axis = max(grid.axes, key=lambda axis: axis.reads(1) if axis.in_pieces else axis.windows.extent)
         axis.halve_piece()

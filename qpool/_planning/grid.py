@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from qpool._planning.geometry import Shape, Windows, ceil_div, kept_axis
 from qpool._planning.memory import Form
@@ -25,6 +25,7 @@ class Axis:
     number: int = -1  # Its place in the array.
     piece: int = field(init=False)
     in_pieces: bool = False  # A tile reads only the span of its piece's real taps, even if that is the only piece.
+    read_whole: bool = False  # A tile reads to the end, even past the last window. It must span the axis.
     tiles: int = 1
     granule: int = 1
 
@@ -34,6 +35,13 @@ class Axis:
     @property
     def pieces(self) -> int:
         return ceil_div(self.windows.most_taps, self.piece)
+
+    @property
+    def runs(self) -> int:
+        """Bound the runs of successive windows that have one shape."""
+        windows = self.windows
+        borders = ceil_div(windows.before, windows.stride) + ceil_div(max(windows.overrun, 0), windows.stride)
+        return windows.outputs if windows.adaptive else min(1 + borders, windows.outputs)
 
     @property
     def longest_tile(self) -> int:
@@ -50,11 +58,13 @@ class Axis:
         )
 
     def halve_piece(self) -> None:
-        self.piece, self.in_pieces = ceil_div(self.piece, 2), True
+        self.piece, self.in_pieces, self.read_whole = ceil_div(self.piece, 2), True, False
 
     def reads(self, tile: int) -> int:
         """Bound the input positions that one piece of `tile` successive windows spans."""
         size, outputs, _, stride, dilation, before, _, adaptive = self.windows
+        if self.read_whole:
+            return size
         if adaptive:
             return min(ceil_div((tile - 1) * size, outputs) + self.piece, size)
         if not self.in_pieces:
@@ -81,6 +91,7 @@ class Grid:
     batch: list[Axis]
     dense: bool
     order: tuple[int, ...] = (C, W, H, D, P)
+    turned: bool = False  # The channels are planes, which tiles transpose on the way in and out.
 
     @property
     def entries(self) -> int:
@@ -110,10 +121,19 @@ class Grid:
             length == 1 or columns.strides[operand] == self.channels * itemsize
         )
 
-    def line_bytes(self, itemsize: int) -> int:
-        """The length of the lines along which vectors are likely to lie."""
+    def uncut(self) -> "Grid":
+        """Give a copy to cut into tiles and pieces."""
+        return replace(self, axes=[Axis(axis.windows, axis.strides, axis.number) for axis in self.axes])
+
+    def turn(self) -> "Grid":
+        """Give a grid of one channel as one whose channels are the planes."""
+        return replace(self, axes=[Axis(kept_axis(1)), *self.axes[D:C], self.axes[P]], turned=True)
+
+    def has_ragged_lines(self, itemsize: int) -> bool:
+        """Whether 64-byte vectors would be largely empty or repeated, in the lines that they would lie along."""
         pixel = self.channels * itemsize
-        return pixel if pixel >= 32 else pixel * self.axes[W].windows.size
+        line = pixel if pixel >= 32 else pixel * self.axes[W].windows.size
+        return line < 256 and line % 64 > 0
 
 
 def _continues(outer: Axis, inner: Axis, operands: Sequence[int]) -> bool:
@@ -145,6 +165,8 @@ def arrange(
         channels = axes.pop()
     pooled = degenerate + [axis for axis in axes if not axis.windows.kept]
     kept = [axis for axis in axes if axis.windows.kept]
+    if join_whole and len(pooled) == 2 and [axis.windows.kept for axis in axes[-3:]] == [False, True, False]:
+        pooled.insert(1, kept.pop())  # An axis between the pooled ones stays there, and the planes are those outside.
     if join_whole:
         pooled = _join_whole(pooled)
         pooled = _recut(pooled[0], kept, channels) if len(pooled) == 1 else pooled

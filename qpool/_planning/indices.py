@@ -54,7 +54,7 @@ def plan_argmax(index: str, spatial: Sequence[int], windows: Sequence[Windows], 
     if by_window:
         weights = tuple(0 if axis.kept else weight for axis, weight in zip(windows, weights, strict=True))
     grid = arrange(windows, forms, weights)
-    target = targets.for_lines(grid.line_bytes(4))
+    target = (grid.has_ragged_lines(4) and targets.narrower()) or targets.active
 
     taps = math.prod(axis.most_taps for axis in windows)
     swapped = [not form.dtype.isnative for form in forms]

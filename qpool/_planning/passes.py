@@ -18,6 +18,7 @@ _PIECE, _TAPS_IN_PIECE = 1000, 100  # What it costs to list many taps, and to cu
 _CACHED_VECTORS, _UNCACHED = 1024, 1.2  # Rows longer than this in all are read again from a slower cache.
 _SWEEP_WINDOW = 6  # What a sweep spends on finding each window.
 _CACHED_WINDOW = 32768  # Measured: in a window of this many bytes, lines count as long from half the usual length.
+CALL = 100  # Finding a box of like windows, and calling a loop for it.
 _RUN = 250  # What SEGMENTS spends on each window of several channels.
 
 
@@ -93,14 +94,14 @@ def choose_passes(grid: Grid, machine: Machine) -> Choice:
     direct: float = (taps + _STORE + (channels < lanes)) * pixel_vectors + _PIECE * (taps // _TAPS_IN_PIECE)
     rereads = columns.piece > windows.stride and grid.axes[H].piece > grid.axes[H].windows.stride
     large = taps > engine.MOST_UNROLLED_TAPS and channels >= 4 * lanes and row_vectors * outer_taps > _CACHED_VECTORS
-    if rereads and large:
+    if rereads and large and not grid.turned:
         direct *= _UNCACHED
     listing = _PIECE * (columns.piece // _TAPS_IN_PIECE)
     choices = [
         (direct, [Pass(Kind.FOLD, (*outer, W))]),
         (outer_cost + cost * pixel_vectors + listing * (last.kind == Kind.FOLD), [*outer_passes, last]),
     ]
-    if machine.tuned and _is_small(columns):
+    if machine.tuned and _is_small(columns) and not grid.turned:
         choices += _small_window_choices(grid, machine, outer, row_vectors)
     if machine.can_pair and windows[2:5] == (2, 2, 1) and not windows.clipped and not columns.in_pieces:
         choices.append(((outer_taps + _STORE) * row_vectors, [Pass(Kind.PAIRS, (*outer, W))]))
@@ -110,8 +111,17 @@ def choose_passes(grid: Grid, machine: Machine) -> Choice:
     if narrow and not windows.adaptive and not columns.in_pieces and windows.extent <= 4 * windows.size + 64:
         copy = (1 + _STORE) * row_vectors, [Pass(Kind.FOLD, ())]  # One tap, to where rows can have margins.
         choices += _slide_choices(grid, machine, outer, (outer_cost, outer_passes) if outer else copy)
+    if grid.turned:
+        choices = [(cost + _calls_cost(grid, passes, row_vectors), passes) for cost, passes in choices]
     cost, passes = min(choices, key=lambda choice: choice[0])
     return cost, [Pass(Kind.DEAL, (*outer, W))] if _is_best_dealt(grid, machine) else passes
+
+
+def _calls_cost(grid: Grid, passes: list[Pass], row_vectors: int) -> float:
+    """Give a row's share of the calls that a tile of small planes makes: one for each box of like windows."""
+    folds = [step.axes for step in passes if step.kind == Kind.FOLD]
+    calls = sum(math.prod(grid.axes[number].runs for number in axes) for axes in folds)
+    return CALL * calls * row_vectors * _shrinkage(grid.axes[D]) * _shrinkage(grid.axes[H]) / _CACHED_VECTORS
 
 
 def _segments_cost(grid: Grid, machine: Machine) -> float:
@@ -141,7 +151,7 @@ def _is_best_dealt(grid: Grid, machine: Machine) -> bool:
     columns, streams = grid.axes[W], grid.axes[D].piece * grid.axes[H].piece
     windows = columns.windows
     overlap = 1.25 if windows.adaptive else columns.piece / windows.stride
-    if any(axis.in_pieces for axis in grid.axes) or windows.dilation > 1 or not 1 <= overlap <= 4:
+    if grid.turned or any(axis.in_pieces for axis in grid.axes) or windows.dilation > 1 or not 1 <= overlap <= 4:
         return False
     taps, vectors = streams * columns.piece, grid.channels // machine.lanes // (1 + machine.widens)
     if not (2 <= streams <= 8 and taps <= 128):
@@ -197,6 +207,6 @@ def pass_taps(grid: Grid, step: Pass, itemsize: int, widens: bool = False) -> in
     pixels = 1 if W in step.axes else grid.axes[W].reads(grid.axes[W].windows.outputs)
     line = pixels * grid.channels * itemsize
     uncached = line > engine.LONG_LINE // 2 and line * taps_of(grid, step.axes) >= _CACHED_WINDOW
-    if step.kind != Kind.FOLD or not (line >= engine.LONG_LINE or uncached):
+    if step.kind != Kind.FOLD or grid.turned or not (line >= engine.LONG_LINE or uncached):
         return 0
     return engine.WIDENING_PASS_TAPS if widens else engine.PASS_TAPS

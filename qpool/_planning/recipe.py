@@ -1,17 +1,17 @@
 """Assembles the plan for a reduction: the steps from the input to the output, for each stream."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-from qpool._kernels import engine, targets
+from qpool._kernels import engine
 from qpool._kernels.engine import Counts, Kind, Op, Type
+from qpool._kernels.targets import Target
 from qpool._planning import lowering, tiling
 from qpool._planning.finishing import Finish
 from qpool._planning.fitting import fit
 from qpool._planning.fusing import fuse
-from qpool._planning.geometry import Windows, ceil_div, round_up
-from qpool._planning.grid import SOURCE, TARGET, C, D, Grid, H, P, arrange
+from qpool._planning.geometry import ceil_div, round_up
+from qpool._planning.grid import SOURCE, TARGET, C, D, Grid, H, P
 from qpool._planning.memory import Form
 from qpool._planning.reduction import Reduction
 from qpool._planning.scratch import Scratch
@@ -40,13 +40,12 @@ class StreamLayout:
 
 
 def make_recipe(
-    reduction: Reduction, windows: Sequence[Windows], source: Form, result: Form, in_place: bool = False
+    reduction: Reduction, source: Form, result: Form, grid: Grid, target: Target, in_place: bool = False
 ) -> "Recipe":
     """If `in_place`, a tile writes nothing until it has read all that it needs, and spans the rows if it can."""
     largest_buffer = _MOST_SCRATCH * 3 // 5
     while True:
-        grid = arrange(windows, [source, result], join_whole=True)
-        recipe = Recipe(reduction, grid, source, result, largest_buffer, in_place)
+        recipe = Recipe(reduction, grid.uncut(), source, result, target, largest_buffer, in_place)
         if recipe.scratch_bytes + recipe.shared_bytes / 2 <= _MOST_SCRATCH:  # Only threads need the shared memory.
             return recipe
         largest_buffer = largest_buffer * 5 // 6
@@ -60,11 +59,17 @@ class Recipe:
     """What `engine.ReductionPlan` reads."""
 
     def __init__(
-        self, reduction: Reduction, grid: Grid, source: Form, result: Form, largest_buffer: int, in_place: bool
+        self,
+        reduction: Reduction,
+        grid: Grid,
+        source: Form,
+        result: Form,
+        target: Target,
+        largest_buffer: int,
+        in_place: bool,
     ) -> None:
-        target = targets.for_lines(grid.line_bytes(source.dtype.itemsize))
-        self.grid, self._source, self._result = grid, source, result
-        self._loops, self._vector_bytes = target.loops, target.vector_bytes
+        self.grid, self.target, self._source, self._result = grid, target, source, result
+        self._vector_bytes = target.vector_bytes
         dtype = source.dtype.newbyteorder("=")
         streams = [] if reduction.ignore is None else [presence_stream(reduction.ignore, dtype)]
         streams.append(value_stream(reduction, dtype))
@@ -72,7 +77,7 @@ class Recipe:
         staged = not self._readable or bool(streams[-1].preparation)
         divides = reduction.divides_codes(dtype)
         setting = Setting(streams, dtype.itemsize, staged, divides, in_place, target, largest_buffer)
-        passes, self.useful_threads, self.brief = fit(grid, setting)
+        passes, self.work, self.useful_threads, self.brief = fit(grid, setting)
         self.parts = tiling.parts_of_a_tile(grid) if self.useful_threads > 1 else 1
         self._waits = grid.pieces > 1 or in_place  # Nothing may go to the output before the tile's totals are known.
 
@@ -109,7 +114,7 @@ class Recipe:
         self.steps, self.taps, self.scratch_bytes = scratch.steps, scratch.taps, scratch.size
 
     def plan(self) -> engine.Plan:
-        return engine.ReductionPlan(self, self._loops)
+        return engine.ReductionPlan(self, self.target.loops)
 
     def _usable(self, form: Form, operand: int) -> bool:
         """Whether the vector loops can work on an array where it is."""

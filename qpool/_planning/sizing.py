@@ -19,6 +19,7 @@ from qpool._planning.streams import Stream
 _TILE_INPUT = 256 * 1024
 _TILE_BUFFER = 24 * 1024
 _TALL_BUFFER = 192 * 1024  # Where tiles must span many rows or wide pixels, so as not to repeat work.
+_TURNED_INPUT = 64 * 1024  # For planes as channels. They are cut only if one vector of them makes a tall buffer.
 _WHOLE_ROW, _CUT_ROW = 128, 512  # What starting a row costs. Memory is fetched well only if rows follow each other.
 _EVEN_TILES = 16  # Measured: with fewer, a thread on a slower core holds the other up.
 _LONG_LINE = 8192  # Channels are cut shorter than this only for the sake of threads.
@@ -160,8 +161,26 @@ class Tiler:
         # Tiles share the most input along the outermost axis, so they follow each other there, while it is cached.
         self.grid.order = (long[0], *(number for number in self.grid.order if number != long[0]))
 
+    def _cut_turned(self, tile: list[int]) -> bool:
+        """Take fewer planes, down to one vector of them, before cutting the planes themselves."""
+        planes, columns = self.grid.axes[C], self.grid.axes[W]
+        planes.granule = self.vector_bytes // self.itemsize
+        limit = min(_TURNED_INPUT, self._sizes(tile)[0] * self.itemsize / min(self.threads, tiling.FEW_THREADS))
+        tiling.shrink(tile, [(C, planes.granule)], lambda tile: self._sizes(tile)[0] * self.itemsize / limit)
+        if tile[C] < planes.windows.size:  # Pixels of an odd number of vectors do not compete for a few cache sets.
+            tile[C] = (tile[C] // planes.granule - 1 | 1) * planes.granule
+        floors = [(number, self._floor(number)) for number in (D, H, W)]
+        tiling.shrink(tile, floors, lambda tile: self._sizes(tile)[0] * self.itemsize / _TALL_BUFFER)
+        if not tiling.shrink(tile, [(D, 1), (H, 1), (W, 1)], self._necessity):
+            return False
+        tiling.cut(self.grid, tile, self.threads)
+        columns.read_whole = columns.tiles == 1 and not columns.in_pieces  # The rows are then transposed as one.
+        return True
+
     def cut(self) -> bool:
         tile = [axis.windows.outputs for axis in self.grid.axes]
+        if self.grid.turned:
+            return self._cut_turned(tile)
         floors = [(P, 1), *((number, self._floor(number)) for number in (D, H, W))]
         channels, granule = self.grid.channels, tiling.CHANNEL_GRANULE
         cuttable_channels = [(C, 2 * granule)] if channels >= 4 * granule else []

@@ -3,9 +3,10 @@
 import math
 from collections.abc import Sequence
 
-from qpool._kernels import engine
+from qpool._kernels import engine, targets
+from qpool._planning.choosing import best_recipe
 from qpool._planning.geometry import Windows, kept_axis
-from qpool._planning.grid import Grid, W
+from qpool._planning.grid import Grid, W, arrange
 from qpool._planning.memory import Form
 from qpool._planning.recipe import make_recipe
 from qpool._planning.reduction import Reduction
@@ -14,7 +15,7 @@ _MOST_READINGS = 7  # Measured: reading the input more often than this costs mor
 
 
 def plan_reduction(reduction: Reduction, windows: Sequence[Windows], source: Form, result: Form) -> engine.Plan:
-    recipe = make_recipe(reduction, windows, source, result)
+    recipe = best_recipe(reduction, windows, source, result)
     separable = reduction.mode in ("max", "min") and reduction.ignore is None
     if separable and _readings(recipe.grid) > _MOST_READINGS:
         return _in_two_stages(reduction, windows, source, result) or recipe.plan()
@@ -37,7 +38,8 @@ def _in_two_stages(reduction: Reduction, windows: Sequence[Windows], source: For
         return None
     others = [kept_axis(along.size) if axis == last else along for axis, along in enumerate(windows)]
     alone = [along if axis == last else kept_axis(along.outputs) for axis, along in enumerate(windows)]
-    second = make_recipe(Reduction(reduction.mode), alone, result, result, in_place=True)
+    grid = arrange(alone, [result, result], join_whole=True)
+    second = make_recipe(Reduction(reduction.mode), result, result, grid, targets.active, in_place=True)
     if second.grid.axes[W].tiles > 1:  # One tile would overwrite what the next has to read.
         return None
-    return engine.TwoStages(make_recipe(reduction, others, source, result).plan(), second.plan())
+    return engine.TwoStages(best_recipe(reduction, others, source, result).plan(), second.plan())

@@ -50,7 +50,7 @@ def shrink(tile: list[int], floors: Sequence[tuple[int, int]], load: Load) -> bo
 
 def cut(grid: Grid, tile: Sequence[int], threads: int) -> None:
     """Divide each axis evenly into tiles no longer than `tile`, and into an even number if there are few."""
-    if tile[C] < grid.channels:
+    if tile[C] < grid.channels and not grid.turned:
         grid.axes[C].granule = CHANNEL_GRANULE
     for axis, length in zip(grid.axes, tile, strict=True):
         axis.tiles = ceil_div(axis.windows.outputs // axis.granule, max(length // axis.granule, 1))

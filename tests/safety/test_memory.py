@@ -91,6 +91,16 @@ def test_the_ends_of_a_large_tile_stay_inside_the_views(target, rng, shape, dtyp
                 check_between_guards(operator(kernel, stride, padding, layout="CHW"), [x], {"at_end": at_end})
 
 
+@pytest.mark.parametrize("dtype", ["float64", "float32", "uint16", "uint8"])
+@isolated()
+def test_transposed_planes_stay_inside_the_views(turning, target, rng, dtype):
+    for shape in [(64, 3, 3), (65, 4, 4), (127, 5, 7), (700, 9, 11), (70, 90, 81)]:
+        x = rng.integers(0, 100, shape, np.uint8).astype(dtype)
+        for operator in (qpool.MaxPool(2, layout="CHW"), qpool.AvgPool(3, 1, 1, layout="CHW")):
+            for at_end in (True, False):
+                check_between_guards(operator, [x], {"at_end": at_end})
+
+
 def bound_unpool(index, layout, shape):
     values, indices = qpool.argmax_pool(np.ones(shape, np.float32), 2, index=index, layout=layout)
     out = Guarded(shape, np.float32)

@@ -56,6 +56,7 @@ int main(void) {
             Type lane = lane_of(MAX, type);
             CHECK(lane, combine(flag ? MAX : MIN, lane, load_lanes(MAX, type, memory), b));
             CHECK(U8, in_order(alternate(flag, size_of(type), a, b)));
+            CHECK(U8, interleave_within(flag, size_of(type), a, b));
             if (type <= I16) {
                 CHECK(U8, load_lanes(flag ? SUM : WIDE_SUM, type, memory + 1));
                 CHECK(U8, pair_sums(type, a));

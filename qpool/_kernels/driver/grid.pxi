@@ -9,7 +9,7 @@ cdef enum:
 
 cdef struct Axis:
     Py_ssize_t size, outputs, kernel, stride, dilation, before, after
-    bint adaptive, in_pieces
+    bint adaptive, in_pieces, read_whole
     Py_ssize_t inner_start, inner_end   # These windows lie wholly in the input.
     Py_ssize_t tiles, granule, granules  # The granules are dealt out evenly, and the last tile takes what is left.
     Py_ssize_t piece, pieces            # A long window is reduced `piece` taps at a time.
@@ -149,7 +149,7 @@ cdef void find_piece(const Grid* grid, Py_ssize_t number, Tile* tile, Py_ssize_t
         axis = &grid.axes[a]
         final = tile.start[a] + tile.extent[a] - 1
         first = window_start(axis, tile.start[a])
-        end = min(window_end(axis, final), axis.size)
+        end = axis.size if axis.read_whole else min(window_end(axis, final), axis.size)
         if not axis.in_pieces:
             tile.origin[a] = max(first, 0)
         else:

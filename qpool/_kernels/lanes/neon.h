@@ -59,8 +59,15 @@ PRIMITIVE vec multiply_high(Type lane, vec v, vec factor) {
 
 PRIMITIVE vec interleave(int second, int size, vec a, vec b) {
 #define ZIP(kind, type) (second ? (vec)vzip2q_##kind((type)a, (type)b) : (vec)vzip1q_##kind((type)a, (type)b))
-    return size == 2 ? ZIP(u16, uint16x8_t) : ZIP(u32, uint32x4_t);
+    switch (size) {
+    case 1: return ZIP(u8, uint8x16_t);
+    case 2: return ZIP(u16, uint16x8_t);
+    case 4: return ZIP(u32, uint32x4_t);
+    default: return ZIP(u64, uint64x2_t);
+    }
 }
+
+PRIMITIVE vec interleave_within(int second, int size, vec a, vec b) { return interleave(second, size, a, b); }
 
 PRIMITIVE vec shuffle_within(vec v, vec order) { return (vec)vqtbl1q_u8((uint8x16_t)v, (uint8x16_t)order); }
 

@@ -42,13 +42,16 @@ PRIMITIVE vec multiply_high(Type lane, vec v, vec factor) {
     return size_of(lane) == 2 ? (vec)shorts : (vec)ints;
 }
 
-/* The first (or second) half of the sequence a[0], b[0], a[1], b[1], ..., for lanes of 2 or 4 bytes. */
+/* The first (or second) half of the sequence a[0], b[0], a[1], b[1], ... */
 PRIMITIVE vec interleave(int second, int size, vec a, vec b) {
     vec result;
     EACH_LANE(size)
         memcpy((char *)&result + i * size, (char *)(i % 2 ? &b : &a) + second * VECTOR_BYTES / 2 + i / 2 * size, size);
     return result;
 }
+
+/* The same for each 16 bytes by themselves. */
+PRIMITIVE vec interleave_within(int second, int size, vec a, vec b) { return interleave(second, size, a, b); }
 
 /* Bytes chosen by `order` from the same 16. */
 PRIMITIVE vec shuffle_within(vec v, vec order) { return shuffle_within_bytewise(v, order); }

@@ -160,13 +160,17 @@ PRIMITIVE vec multiply_high(Type lane, vec v, vec factor) {
     return (vec)(even >> 32 | (odd & 0xffffffff00000000));
 }
 
+PRIMITIVE vec interleave_within(int second, int size, vec a, vec b) {
+#define UNPACK(kind) (second ? X86(unpackhi_##kind)(a, b) : X86(unpacklo_##kind)(a, b))
+    return size == 1 ? UNPACK(epi8) : size == 2 ? UNPACK(epi16) : size == 4 ? UNPACK(epi32) : UNPACK(epi64);
+}
+
 PRIMITIVE vec interleave(int second, int size, vec a, vec b) {
 #if VECTOR_BYTES == 64
     a = _mm512_permutexvar_epi64(((vec){0, 4, 1, 5, 2, 6, 3, 7}), a);
     b = _mm512_permutexvar_epi64(((vec){0, 4, 1, 5, 2, 6, 3, 7}), b);
 #endif
-    vec low = size == 2 ? X86(unpacklo_epi16)(a, b) : X86(unpacklo_epi32)(a, b);
-    vec high = size == 2 ? X86(unpackhi_epi16)(a, b) : X86(unpackhi_epi32)(a, b);
+    vec low = interleave_within(0, size, a, b), high = interleave_within(1, size, a, b);
 #if VECTOR_BYTES == 32
     return second ? _mm256_permute2x128_si256(low, high, 0x31) : _mm256_permute2x128_si256(low, high, 0x20);
 #else

@@ -73,7 +73,8 @@ cdef void segments_entry(Op op, Type type, const Lines* lines, const Spans* span
 cdef void map_bits(const bits_t* tag, const Mapping* task) noexcept nogil:
     """Run a step that needs only the size of its integer or opaque elements."""
     if task.kind == COPY:
-        copy_lines(tag, False, task.lines)
+        if not transpose(tag, task.lines):
+            copy_lines(tag, False, task.lines)
     elif task.kind == SWAP:
         copy_lines(tag, True, task.lines)
     elif task.kind == MASK:

@@ -48,6 +48,7 @@ cdef extern from "lanes/lanes.h" nogil:
     vec pieces_after(vec v, vec following)
     vec join_pieces(vec low, vec high, int skipped)
     vec interleave(int second, int size, vec a, vec b)
+    vec interleave_within(int second, int size, vec a, vec b)
     vec shuffle_within(vec v, vec order)
     vec load_pieces(const char* source, Py_ssize_t step)
     void store_pieces(char* target, Py_ssize_t step, vec v)

@@ -1,0 +1,96 @@
+"""Chooses between recipes for one reduction: with narrower vectors, and with its planes turned into channels.
+
+Costs are those of passes.py, plus what that leaves out because it differs little between the passes of one grid.
+"""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+
+from qpool._kernels import targets
+from qpool._kernels.engine import Counts, Kind
+from qpool._kernels.targets import Target
+from qpool._planning.geometry import Windows, ceil_div, round_up
+from qpool._planning.grid import Axis, C, D, Grid, H, P, W, arrange
+from qpool._planning.memory import Form
+from qpool._planning.passes import CALL
+from qpool._planning.recipe import Recipe, make_recipe
+from qpool._planning.reduction import Reduction
+from qpool._planning.steps import SIZE
+
+# Fitted to the times of 800 random shapes.
+_ROW, _GLIDED_ROW = 4, 9  # Starting a row.
+_MAPPED, _REQUANTIZED = 4, 13  # Converting, dividing or copying a vector, and requantizing it.
+_TRANSPOSED = {1: 6, 2: 5, 4: 4, 8: 4}  # A vector, by the size of its elements.
+_SCATTERED = 2  # Copying an element by itself, where a plane is too small to transpose.
+_TURNING = 1.15  # Turning must be clearly better, the more so if planes are cut: it reads many of them at once.
+
+_FEWEST_PLANES = 16
+_STREAMED = 1 << 20  # Bytes. Measured: AVX2 reads a longer array a twentieth faster than AVX-512 does.
+
+
+def best_recipe(reduction: Reduction, windows: Sequence[Windows], source: Form, result: Form) -> Recipe:
+    make: Callable[[Grid, Target], Recipe] = functools.partial(make_recipe, reduction, source, result)
+    grid, itemsize = arrange(windows, [source, result], join_whole=True), source.dtype.itemsize
+    active, narrower = targets.active, targets.narrower()
+    recipes = [make(grid, active)]
+    if narrower and _only_reads(recipes[0], itemsize):
+        return make(grid, narrower)
+    if narrower and grid.has_ragged_lines(itemsize):
+        recipes.append(make(grid, narrower))
+    planes = grid.axes[P].windows.size
+    turner = narrower if narrower and planes * itemsize < active.vector_bytes else active
+    turnable = planes >= max(_FEWEST_PLANES, turner.vector_bytes // itemsize) and reduction.ignore is None
+    if turnable and _has_packed_planes(grid, source, result):
+        least = (_TRANSPOSED[itemsize] + 1) * grid.elements * itemsize / turner.vector_bytes * turner.vector_cost
+        if min(map(_cost, recipes)) > least * _TURNING:
+            recipes.append(make(grid.turn(), turner))
+    return min(recipes, key=_cost)
+
+
+def _only_reads(recipe: Recipe, itemsize: int) -> bool:
+    first = recipe.steps[0]
+    long = recipe.grid.axes[W].piece * itemsize >= 1024 and recipe.grid.elements * itemsize > _STREAMED
+    return long and first.kind == Kind.SEGMENTS and first.source == first.target and recipe.grid.channels == 1
+
+
+def _has_packed_planes(grid: Grid, *forms: Form) -> bool:
+    plain = all(form.dtype.isnative and form.dense for form in forms)
+    rows = all(grid.packed_pixels(operand, form.dtype.itemsize) for operand, form in enumerate(forms))
+    return grid.channels == 1 and plain and rows
+
+
+def _cost(recipe: Recipe) -> float:
+    grid, columns = recipe.grid, recipe.grid.axes[W].windows
+    extent = [axis.reads(axis.windows.outputs) for axis in grid.axes]
+    cost, gaps = recipe.work, False
+    for step in recipe.steps:
+        for number in (D, H, W):
+            if step.axes >> number & 1:
+                extent[number] = grid.axes[number].windows.outputs
+        rows, size = grid.entries * math.prod(extent[:W]), max(SIZE[step.source], SIZE[step.target])
+        vectors = ceil_div(rows * extent[W] * extent[C] * size, recipe.target.vector_bytes) * recipe.target.vector_cost
+        if step.counts == Counts.BY_RUNS and step.kind not in (Kind.GLIDE, Kind.ROLL):
+            cost += CALL * grid.entries * math.prod(axis.runs if axis.runs > 1 else axis.tiles for axis in grid.axes)
+        if step.kind in (Kind.GUARD, Kind.LADDER, Kind.SEGMENTS):
+            continue
+        if step.kind < Kind.COPY:
+            joined = step.axes == 1 << W and columns.outputs * columns.stride == columns.size and not columns.clipped
+            cost += (_GLIDED_ROW if step.kind == Kind.GLIDE else _ROW * (step.margins + (not joined))) * rows
+        elif step.kind == Kind.REQUANTIZE:
+            cost += _REQUANTIZED * vectors
+        elif step.kind != Kind.COPY or not grid.turned:
+            cost += _MAPPED * vectors + _ROW * rows * gaps * (extent[W] if extent[C] > 1 else 1)
+        elif extent[H] * extent[W] * size < 16:
+            cost += _SCATTERED * rows * extent[W] * extent[C]
+        else:
+            cost += _TRANSPOSED[size] * vectors * _repetition(grid.axes[C])
+        gaps = step.gap > 0
+    if grid.turned:
+        cost *= _TURNING ** (1 + (grid.tiles > grid.entries * grid.axes[C].tiles))
+    return cost
+
+
+def _repetition(planes: Axis) -> float:
+    """How much more than once planes are transposed, as the last vector of them overlaps the one before."""
+    return round_up(planes.windows.size, planes.granule) / planes.windows.size

@@ -1,0 +1,84 @@
+"""Many planes pooled as channels, and the transposing copy that this rests on."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import qpool
+from qpool._planning.recipe import Recipe
+from tests import arrays
+from tests.arrays import check
+
+PLANES = [64, 65, 127, 200]
+
+
+def test_small_planes_are_turned_and_large_ones_are_not(monkeypatch, target):
+    turned, plan = [], Recipe.plan
+    monkeypatch.setattr(Recipe, "plan", lambda recipe: turned.append(recipe.grid.turned) or plan(recipe))
+    for shape in [(259, 9, 9), (259, 500, 500)]:
+        qpool.MaxPool(4, 2, 1, layout="CHW").setup(np.empty(shape, np.uint8))
+    assert turned == [True, False]
+
+
+@pytest.mark.parametrize("name", [name for name in arrays.FUNCTIONS if "argmax" not in name])
+def test_every_reduction(turning, target, rng, name):
+    for dtype in arrays.dtypes_of(name):
+        check(name, arrays.random(rng, (67, 6, 7), dtype, summable=True), layout="CHW", **arrays.FUNCTIONS[name])
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float16", "float32", "float64"])
+def test_planes_on_both_sides_of_each_size_of_square(turning, target, rng, dtype):
+    for planes, width in zip(itertools.cycle(PLANES), [3, 4, 5, 7, 8, 9, 15, 16, 17, 18, 31, 33], strict=False):
+        x = arrays.random(rng, (planes, width), dtype)
+        check("max_pool", x, 2, 1, layout="CW")
+        check("avg_pool", x, 3, 2, 1, layout="CW")
+
+
+@pytest.mark.parametrize("dtype", arrays.TUNED)
+@pytest.mark.parametrize(("kernel", "stride", "padding"), [(2, 2, 0), (3, 3, 0), (5, 3, 2), (9, 1, 4), (8, 2, 0)])
+def test_windows_that_leave_rows_and_columns_over(turning, target, rng, dtype, kernel, stride, padding):
+    for shape, layout in [((65, 11, 13), "CHW"), ((64, 9, 10, 11), "CDHW")]:
+        x = arrays.random(rng, shape, dtype)
+        check("min_pool", x, kernel, stride, padding, layout=layout)
+        check(
+            "avg_pool", x, kernel, stride, padding, layout=layout, count_include_pad=kernel == 5, ceil_mode=kernel > 2
+        )
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+@pytest.mark.parametrize("shape", [(1500, 9, 9), (70, 90, 80), (64, 1, 9000), (64, 3, 40_000)], ids=str)
+def test_tiles_of_some_planes_rows_or_columns(turning, target, rng, dtype, shape):
+    x = rng.integers(0, 256, shape).astype(dtype)
+    kernel = (min(shape[1], 3), 5)
+    windows = np.lib.stride_tricks.sliding_window_view(x, kernel, (1, 2))[:, ::2, ::2]
+    for threads in (1, 2):
+        arrays.assert_same(qpool.max_pool(x, kernel, 2, layout="CHW", threads=threads), windows.max((3, 4)))
+        sums = qpool.sum_pool(x, kernel, 2, layout="CHW", threads=threads)
+        np.testing.assert_array_equal(sums, windows.sum((3, 4)))
+
+
+def test_a_nan_stays_in_its_own_plane_and_windows(turning, target, rng):
+    x = arrays.random(rng, (900, 7, 7))
+    x[450, 3, 3] = x[899, 6, 0] = np.nan
+    check("max_pool", x, 4, 1, 1, layout="CHW")
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32", "float64"])
+def test_a_result_in_the_other_layout(target, rng, dtype):
+    for channels, width in zip(PLANES, [5, 19, 32, 33], strict=True):
+        x = arrays.random(rng, (2, 9, width, channels), dtype)
+        out = arrays.arrange(np.zeros((2, 8, width - 1, channels), dtype), "last_axis_first")
+        with arrays.only_view_written(out):
+            qpool.max_pool(x, 2, 1, layout="NHWC", out=out)
+        arrays.assert_pooled(out, "max_pool", x, 2, 1, layout="NHWC")
+
+
+@pytest.mark.parametrize("dtype", arrays.TUNED)
+@pytest.mark.parametrize("shape", [(70, 6, 5, 7), (3, 9, 40, 33), (2, 8, 3, 7, 19)], ids=str)
+def test_an_axis_that_is_kept_between_pooled_ones(target, rng, dtype, shape):
+    x, layout = arrays.random(rng, shape, dtype), "NDHWC"[: len(shape)]
+    for kernel, stride, padding in [(2, 2, 0), (3, 1, 1), (3, 2, 1), (5, 3, 0), (6, 1, 2)]:
+        for name in ["max_pool", "avg_pool"]:
+            check(name, x, (kernel, 1, kernel), (stride, 1, stride), (padding, 0, padding), layout=layout)
+    check("adaptive_avg_pool", x, (4, shape[2], 3), layout=layout)
