@@ -8,10 +8,10 @@ import math
 from collections.abc import Callable, Sequence
 
 from qpool._kernels import targets
-from qpool._kernels.engine import Counts, Kind
+from qpool._kernels.engine import Counts, Kind, Type
 from qpool._kernels.targets import Target
 from qpool._planning.geometry import Windows, ceil_div, round_up
-from qpool._planning.grid import Axis, C, D, Grid, H, P, W, arrange
+from qpool._planning.grid import SOURCE, Axis, C, D, Grid, H, P, W, arrange
 from qpool._planning.memory import Form
 from qpool._planning.passes import CALL
 from qpool._planning.recipe import Recipe, make_recipe
@@ -24,9 +24,10 @@ _MAPPED, _REQUANTIZED = 4, 13  # Converting, dividing or copying a vector, and r
 _TRANSPOSED = {1: 6, 2: 5, 4: 4, 8: 4}  # A vector, by the size of its elements.
 _SCATTERED = 2  # Copying an element by itself, where a plane is too small to transpose.
 _TURNING = 1.15  # Turning must be clearly better, the more so if planes are cut: it reads many of them at once.
+_RAGGED = 1.1, 1.3  # So must AVX-512, whose loads mostly straddle cache lines; the more so for a streamed array.
 
-_FEWEST_PLANES = 16
-_STREAMED = 1 << 20  # Bytes. Measured: AVX2 reads a longer array a twentieth faster than AVX-512 does.
+_FEWEST_PLANES, _LARGE_PLANE = 16, 3000
+_STREAMED = 1 << 20  # Bytes. A longer array does not stay in the second-level cache.
 
 
 def best_recipe(reduction: Reduction, windows: Sequence[Windows], source: Form, result: Form) -> Recipe:
@@ -34,30 +35,41 @@ def best_recipe(reduction: Reduction, windows: Sequence[Windows], source: Form, 
     grid, itemsize = arrange(windows, [source, result], join_whole=True), source.dtype.itemsize
     active, narrower = targets.active, targets.narrower()
     recipes = [make(grid, active)]
-    if narrower and _only_reads(recipes[0], itemsize):
+    if narrower and _only_reads(recipes[0]):
         return make(grid, narrower)
     if narrower and grid.has_ragged_lines(itemsize):
         recipes.append(make(grid, narrower))
-    planes = grid.axes[P].windows.size
-    turner = narrower if narrower and planes * itemsize < active.vector_bytes else active
-    turnable = planes >= max(_FEWEST_PLANES, turner.vector_bytes // itemsize) and reduction.ignore is None
-    if turnable and _has_packed_planes(grid, source, result):
+    turner = _turning_target(grid, itemsize) if reduction.ignore is None and _can_turn(grid, source, result) else None
+    if turner:
         least = (_TRANSPOSED[itemsize] + 1) * grid.elements * itemsize / turner.vector_bytes * turner.vector_cost
         if min(map(_cost, recipes)) > least * _TURNING:
             recipes.append(make(grid.turn(), turner))
     return min(recipes, key=_cost)
 
 
-def _only_reads(recipe: Recipe, itemsize: int) -> bool:
-    first = recipe.steps[0]
-    long = recipe.grid.axes[W].piece * itemsize >= 1024 and recipe.grid.elements * itemsize > _STREAMED
-    return long and first.kind == Kind.SEGMENTS and first.source == first.target and recipe.grid.channels == 1
+def _is_streamed(grid: Grid) -> bool:
+    return grid.elements * min(abs(axis.strides[SOURCE]) for axis in grid.axes[W:]) > _STREAMED
 
 
-def _has_packed_planes(grid: Grid, *forms: Form) -> bool:
+def _only_reads(recipe: Recipe) -> bool:
+    """Measured: AVX2 reads a streamed array a twentieth faster than AVX-512 does."""
+    first, grid = recipe.steps[0], recipe.grid
+    long = grid.channels == 1 and grid.axes[W].piece * SIZE[first.source] >= 1024 and _is_streamed(grid)
+    return long and first.kind == Kind.SEGMENTS and first.source == first.target == Type.F32
+
+
+def _turning_target(grid: Grid, itemsize: int) -> Target | None:
+    """Give the widest target whose vectors the planes fill. Measured: large planes are best read fewer at a time."""
+    planes, plane = grid.axes[P].windows.size, math.prod(axis.windows.size for axis in grid.axes[D:])
+    target = ((planes * itemsize < 64 or plane > _LARGE_PLANE) and targets.narrower()) or targets.active
+    return target if planes >= max(_FEWEST_PLANES, target.vector_bytes // itemsize) else None
+
+
+def _can_turn(grid: Grid, *forms: Form) -> bool:
+    """Whole rows are left to SEGMENTS, which is faster."""
     plain = all(form.dtype.isnative and form.dense for form in forms)
     rows = all(grid.packed_pixels(operand, form.dtype.itemsize) for operand, form in enumerate(forms))
-    return grid.channels == 1 and plain and rows
+    return grid.channels == 1 and plain and rows and not grid.axes[W].windows.whole
 
 
 def _cost(recipe: Recipe) -> float:
@@ -87,10 +99,14 @@ def _cost(recipe: Recipe) -> float:
             cost += _TRANSPOSED[size] * vectors * _repetition(grid.axes[C])
         gaps = step.gap > 0
     if grid.turned:
-        cost *= _TURNING ** (1 + (grid.tiles > grid.entries * grid.axes[C].tiles))
-    return cost
+        return cost * _TURNING ** (1 + (grid.tiles > grid.entries * grid.axes[C].tiles))
+    return cost * (_RAGGED[_is_streamed(grid)] if recipe.target.vector_bytes == 64 else 1)
 
 
 def _repetition(planes: Axis) -> float:
-    """How much more than once planes are transposed, as the last vector of them overlaps the one before."""
-    return round_up(planes.windows.size, planes.granule) / planes.windows.size
+    """How many times planes are transposed, in effect.
+
+    The last vector of them overlaps the one before, and more than eight that are pages apart compete for a cache set.
+    """
+    competing = planes.granule > 8 and planes.strides[SOURCE] % 4096 == 0
+    return round_up(planes.windows.size, planes.granule) / planes.windows.size * (1 + competing)

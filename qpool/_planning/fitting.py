@@ -37,7 +37,7 @@ def fit(grid: Grid, setting: Setting) -> Fit:
     while True:
         machine = _machine(grid, streams, packed, target)
         cost, passes = choose_passes(grid, machine)
-        axis = _too_long(grid, streams, passes, machine.lanes)
+        axis = _too_long(grid, streams, passes, machine.lanes, target.vector_bytes)
         if axis is None:
             rows = grid.entries * grid.pieces * math.prod(grid.axes[number].windows.outputs for number in (P, D, H))
             work = cost * rows * target.vector_cost
@@ -56,8 +56,8 @@ def _machine(grid: Grid, streams: Sequence[Stream], packed: bool, target: Target
     stream = streams[-1]
     taps, size = taps_of(grid, (D, H, W)), SIZE[stream.type]
     lane_size = SIZE[stream.total(taps)]
-    if size == 1 and not stream.idempotent and not _overlapping(grid):  # Such windows are cut until they fit.
-        lane_size = 2
+    if size == 1 and not stream.idempotent and not any(axis.overlapping for axis in grid.axes):
+        lane_size = 2  # Such windows are cut until they fit.
     can_pair = packed and target.has_byte_shuffle and stream.type <= Type.I16 and 2 <= grid.channels <= 4
     can_pair = can_pair and taps <= _MOST_FOLD_TAPS and grid.pieces == 1  # A piece may miss a window altogether.
     lanes = target.vector_bytes // lane_size
@@ -81,11 +81,9 @@ def _machine(grid: Grid, streams: Sequence[Stream], packed: bool, target: Target
     )
 
 
-def _overlapping(grid: Grid) -> bool:
-    return any(axis.windows.outputs > 1 and axis.piece > axis.windows.stride for axis in grid.axes)
-
-
-def _too_long(grid: Grid, streams: Sequence[Stream], passes: Sequence[Pass], lanes: int) -> Axis | None:
+def _too_long(
+    grid: Grid, streams: Sequence[Stream], passes: Sequence[Pass], lanes: int, vector_bytes: int
+) -> Axis | None:
     """Give an axis whose pieces must be shorter, if there is one."""
     guilty: tuple[int, ...] = ()
     longest_segment = _LONGEST_SEGMENT if grid.channels == 1 else engine.LONGEST_RUN // grid.channels
@@ -94,7 +92,7 @@ def _too_long(grid: Grid, streams: Sequence[Stream], passes: Sequence[Pass], lan
         limit = _MOST_FOLD_TAPS if fused else longest_segment if step.kind == Kind.SEGMENTS else math.inf
         if taps_of(grid, step.axes) > limit:
             guilty = step.axes
-    chains = [_longest_chain(grid, step, lanes, SIZE[streams[-1].type]) for step in passes]
+    chains = [_longest_chain(grid, step, lanes, SIZE[streams[-1].type], vector_bytes) for step in passes]
     joining = grid.pieces.bit_length() + min(grid.pieces, tiling.MOST_PARTS)  # Pairwise, and then the parts in turn.
     for stream in streams:
         if not stream.idempotent and sum(chains) + joining > _LONGEST_CHAIN.get(stream.total(1), math.inf):
@@ -104,7 +102,7 @@ def _too_long(grid: Grid, streams: Sequence[Stream], passes: Sequence[Pass], lan
     return next((grid.axes[number] for number in guilty if grid.axes[number].piece > 1), None)
 
 
-def _longest_chain(grid: Grid, step: Pass, lanes: int, itemsize: int) -> int:
+def _longest_chain(grid: Grid, step: Pass, lanes: int, itemsize: int, vector_bytes: int) -> int:
     """Bound the number of additions in a row that one element of a sum goes through in a pass."""
     taps = taps_of(grid, step.axes)
     if step.kind == Kind.SEGMENTS and grid.channels > 1:
@@ -115,5 +113,5 @@ def _longest_chain(grid: Grid, step: Pass, lanes: int, itemsize: int) -> int:
         return min(taps, 4 * taps.bit_length())
     if step.kind == Kind.DEAL:
         return taps // grid.axes[W].piece + grid.axes[W].piece
-    each = pass_taps(grid, step, itemsize)
+    each = pass_taps(grid, step, itemsize, vector_bytes)
     return min(taps, taps // each + engine.MOST_UNROLLED_TAPS) if each else taps

@@ -12,7 +12,7 @@ SOURCE, TARGET, EXTRA, INDEX = range(4)
 
 # Measured: the pixels from which a whole axis is worth cutting into rows, and the bytes that such a row should have.
 _LONG_AXIS = 128
-_RECUT_ROW = 2048
+_SHORT_ROW, _FAIR_ROW, _RECUT_ROW = 256, 512, 4096
 _RECUT_PIXELS = 64  # Only tiny pixels get longer rows, along which a float sum has to be cut into pieces.
 
 
@@ -35,6 +35,10 @@ class Axis:
     @property
     def pieces(self) -> int:
         return ceil_div(self.windows.most_taps, self.piece)
+
+    @property
+    def overlapping(self) -> bool:
+        return self.windows.outputs > 1 and self.piece > self.windows.stride
 
     @property
     def runs(self) -> int:
@@ -204,10 +208,10 @@ def _recut(axis: Axis, kept: list[Axis], channels: Axis) -> list[Axis]:
     if windows.outputs > 1:  # Each window is then a whole axis of its own.
         kept.append(Axis(kept_axis(windows.outputs), (windows.stride * pixel, *strides[1:])))
     # Many short pixels are summed as rows of several, and then along the one row that is left.
-    widest = min(2 * _RECUT_ROW // pixel, max(_RECUT_PIXELS, _RECUT_ROW // 4 // pixel), size // 8)
+    widest = min(2 * _RECUT_ROW // pixel, max(_RECUT_PIXELS, _FAIR_ROW // pixel), size // 8)
     widths = [width for width in range(2, widest + 1) if size % width == 0]
     width = min(widths, key=lambda width: _row_demerits(width * pixel), default=1)
-    if pixel >= _RECUT_ROW // 4 or width == 1 or (width * pixel < _RECUT_ROW // 8 and size * pixel > 4 * _RECUT_ROW):
+    if pixel > _RECUT_ROW // 4 or width == 1 or (width * pixel < _SHORT_ROW and size * pixel > 2 * _RECUT_ROW):
         return [Axis(Windows(size, 1, size), strides)]  # SEGMENTS can take it, with a last row that is not whole.
     rows = size // width
     return [Axis(Windows(rows, 1, rows), (width * pixel, 0, 0, 0)), Axis(Windows(width, 1, width), strides)]
@@ -215,4 +219,4 @@ def _recut(axis: Axis, kept: list[Axis], channels: Axis) -> list[Axis]:
 
 def _row_demerits(size: int) -> tuple[bool, bool, bool, int]:
     """Rank a row's size in bytes: not too short, then whole vectors, then near the ideal."""
-    return size < _RECUT_ROW // 8, size < _RECUT_ROW // 4, size % 32 != 0, abs(size - _RECUT_ROW)
+    return size < _SHORT_ROW, size < _FAIR_ROW, size % 32 != 0, abs(size - _RECUT_ROW)

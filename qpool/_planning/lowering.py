@@ -83,7 +83,7 @@ def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], vector_bytes: int)
             steps.append(step)
         else:
             step.gap = vector_bytes if overwrites(grid, step, vector_bytes) else 0
-            step.pass_taps = pass_taps(grid, Pass(kind, axes), SIZE[source], widens=step.target != source)
+            step.pass_taps = pass_taps(grid, Pass(kind, axes), SIZE[source], vector_bytes, widens=step.target != source)
             steps.append(step)
         source, op = step.target, min(op, Op.SUM)
     if passes[-1].kind == Kind.SLIDE and windows.stride > steps[-1].skip:

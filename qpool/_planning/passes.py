@@ -53,7 +53,10 @@ def _one_axis(grid: Grid, number: int, vectors: int) -> tuple[float, Pass]:
     axis = grid.axes[number]
     windows = axis.windows
     if windows.dilation == 1 and not windows.adaptive:
-        sweep = 2 * windows.stride + 1 + 2 * _STORE + axis.piece / windows.outputs + _SWEEP_WINDOW / min(vectors, 8)
+        together = 8 if vectors >= 24 or vectors % 8 == 0 else min(vectors, 2)
+        sweep = 2 * windows.stride + 1 + 2 * _STORE + axis.piece / windows.outputs + _SWEEP_WINDOW / together
+        if number == W and windows.size * vectors > _CACHED_VECTORS:  # A call then takes the windows of one row only.
+            sweep += CALL * windows.stride / axis.piece / vectors
         if sweep < axis.piece + _STORE:
             return sweep, Pass(Kind.SWEEP, (number,))
     return axis.piece + _STORE, Pass(Kind.FOLD, (number,))
@@ -114,7 +117,9 @@ def choose_passes(grid: Grid, machine: Machine) -> Choice:
     if grid.turned:
         choices = [(cost + _calls_cost(grid, passes, row_vectors), passes) for cost, passes in choices]
     cost, passes = min(choices, key=lambda choice: choice[0])
-    return cost, [Pass(Kind.DEAL, (*outer, W))] if _is_best_dealt(grid, machine) else passes
+    if _is_best_dealt(grid, machine):
+        passes = [Pass(Kind.FOLD if _is_best_reread(grid, machine) else Kind.DEAL, (*outer, W))]
+    return cost, passes
 
 
 def _calls_cost(grid: Grid, passes: list[Pass], row_vectors: int) -> float:
@@ -161,6 +166,14 @@ def _is_best_dealt(grid: Grid, machine: Machine) -> bool:
     return vectors >= (8 if overlap >= 1.5 else 16) and not (machine.widens and overlap == 1)
 
 
+def _is_best_reread(grid: Grid, machine: Machine) -> bool:
+    """Measured: 64-byte vectors read a window from the first-level cache sooner than they deal it out."""
+    columns, size = grid.axes[W], taps_of(grid, (D, H, W)) * grid.channels * machine.lane_size
+    wide = machine.lanes * machine.lane_size == 64 and not machine.widens
+    overlap = columns.piece / columns.windows.stride
+    return wide and not columns.windows.adaptive and (overlap == 1 or (overlap <= 2 and size <= _CACHED_WINDOW))
+
+
 def _is_small(axis: Axis) -> bool:
     """Whether the windows are among those that GLIDE is compiled for. ROLL has some of them."""
     windows = axis.windows
@@ -202,11 +215,16 @@ def taps_of(grid: Grid, axes: tuple[int, ...]) -> int:
     return math.prod(grid.axes[number].piece for number in axes)
 
 
-def pass_taps(grid: Grid, step: Pass, itemsize: int, widens: bool = False) -> int:
-    """Give the taps that a fold takes in one pass along a line, or 0 for all. Tiles do not change it."""
-    pixels = 1 if W in step.axes else grid.axes[W].reads(grid.axes[W].windows.outputs)
-    line = pixels * grid.channels * itemsize
-    uncached = line > engine.LONG_LINE // 2 and line * taps_of(grid, step.axes) >= _CACHED_WINDOW
-    if step.kind != Kind.FOLD or grid.turned or not (line >= engine.LONG_LINE or uncached):
+def pass_taps(grid: Grid, step: Pass, itemsize: int, vector_bytes: int, widens: bool = False) -> int:
+    """Give the taps that a fold takes in one pass along a line, or 0 for all. Measured; tiles do not change it."""
+    if step.kind != Kind.FOLD or grid.turned:
         return 0
-    return engine.WIDENING_PASS_TAPS if widens else engine.PASS_TAPS
+    columns, of_pixels, wide = grid.axes[W], W in step.axes, vector_bytes == 64
+    line = (1 if of_pixels else columns.reads(columns.windows.outputs)) * grid.channels * itemsize
+    if line * taps_of(grid, step.axes) > _CACHED_WINDOW:
+        long = line > engine.LONG_LINE * (1 + widens) if wide and of_pixels else line > engine.LONG_LINE // 2
+    elif wide and of_pixels:
+        long = line >= 4 * engine.LONG_LINE and not columns.overlapping
+    else:
+        long = line >= engine.LONG_LINE
+    return long * (engine.WIDENING_PASS_TAPS if widens else engine.PASS_TAPS)

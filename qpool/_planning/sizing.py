@@ -22,6 +22,7 @@ _TALL_BUFFER = 192 * 1024  # Where tiles must span many rows or wide pixels, so 
 _TURNED_INPUT = 64 * 1024  # For planes as channels. They are cut only if one vector of them makes a tall buffer.
 _WHOLE_ROW, _CUT_ROW = 128, 512  # What starting a row costs. Memory is fetched well only if rows follow each other.
 _EVEN_TILES = 16  # Measured: with fewer, a thread on a slower core holds the other up.
+_UNEVENNESS = 1.15  # A tile may be this much more than an even share, so that an odd length makes no third tile.
 _LONG_LINE = 8192  # Channels are cut shorter than this only for the sake of threads.
 
 SHARED_TAPS = 128  # From this size, threads share out the pieces of a window sooner than its channels.
@@ -66,8 +67,6 @@ class Tiler:
             limit = min(max(_TILE_INPUT / 2, whole / _EVEN_TILES), 4 * _TILE_INPUT)
         if grid.pieces > 1 and columns.whole:  # A tile's pieces come in turn, so one window at a time reads in order.
             limit = _TILE_BUFFER
-        elif self.threads > 1 and grid.pieces == 1:
-            limit = min(limit, whole / min(self.threads, tiling.FEW_THREADS))
         line = (columns.kernel if last == Kind.SEGMENTS else columns.outputs * grid.channels) * self.itemsize
         guarded = self.narrow and (line < self.vector_bytes or last in (Kind.GLIDE, Kind.PAIRS))
         rows = math.prod(axis.windows.outputs for axis in grid.axes[:W])
@@ -101,7 +100,14 @@ class Tiler:
     def _comfort(self, tile: Sequence[int]) -> float:
         read, (*between, result) = self._sizes(tile)
         buffer = max(*between, result * self.buffers_result / 2, read * self.staged_size * self.staged / 2)
-        return max(buffer / self.buffer_limit, read * self.itemsize / self.input_limit)
+        return max(buffer / self.buffer_limit, read * self.itemsize / self.input_limit, self._share(tile))
+
+    def _share(self, tile: Sequence[int]) -> float:
+        """Give a tile's results, against those that leave work for a few threads."""
+        if self.threads == 1 or self.grid.pieces > 1:
+            return 0
+        results = self.grid.entries * math.prod(axis.windows.outputs for axis in self.grid.axes)
+        return math.prod(tile) / results * min(self.threads, tiling.FEW_THREADS) / _UNEVENNESS
 
     def _necessity(self, tile: Sequence[int]) -> float:
         read, sizes = self._sizes(tile)
@@ -165,12 +171,15 @@ class Tiler:
         """Take fewer planes, down to one vector of them, before cutting the planes themselves."""
         planes, columns = self.grid.axes[C], self.grid.axes[W]
         planes.granule = self.vector_bytes // self.itemsize
-        limit = min(_TURNED_INPUT, self._sizes(tile)[0] * self.itemsize / min(self.threads, tiling.FEW_THREADS))
-        tiling.shrink(tile, [(C, planes.granule)], lambda tile: self._sizes(tile)[0] * self.itemsize / limit)
+
+        def read(tile: Sequence[int]) -> int:
+            return self._sizes(tile)[0] * self.itemsize
+
+        tiling.shrink(tile, [(C, planes.granule)], lambda tile: max(read(tile) / _TURNED_INPUT, self._share(tile)))
         if tile[C] < planes.windows.size:  # Pixels of an odd number of vectors do not compete for a few cache sets.
             tile[C] = (tile[C] // planes.granule - 1 | 1) * planes.granule
         floors = [(number, self._floor(number)) for number in (D, H, W)]
-        tiling.shrink(tile, floors, lambda tile: self._sizes(tile)[0] * self.itemsize / _TALL_BUFFER)
+        tiling.shrink(tile, floors, lambda tile: read(tile) / _TALL_BUFFER)
         if not tiling.shrink(tile, [(D, 1), (H, 1), (W, 1)], self._necessity):
             return False
         tiling.cut(self.grid, tile, self.threads)

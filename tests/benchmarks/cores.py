@@ -9,12 +9,13 @@ from pathlib import Path
 
 @contextlib.contextmanager
 def spread_threads(threads):
-    """Give the calling thread a core to itself, and the process's other threads the rest.
+    """Give the calling thread the first core to itself, and the process's other threads the rest.
 
+    A virtual machine's cores can differ in speed by a third for seconds on end, so every contestant gets the same one.
     Two spinning OpenMP threads that the scheduler puts on one core took 8 ms over a 0.1 ms job.
     """
     cores = sorted(os.sched_getaffinity(0))
-    if not 1 < threads <= len(cores):
+    if len(cores) < max(threads, 2):
         yield
         return
     _place(cores[:1], cores[1:])
