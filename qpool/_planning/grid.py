@@ -211,7 +211,8 @@ def _recut(axis: Axis, kept: list[Axis], channels: Axis) -> list[Axis]:
     widest = min(2 * _RECUT_ROW // pixel, max(_RECUT_PIXELS, _FAIR_ROW // pixel), size // 8)
     widths = [width for width in range(2, widest + 1) if size % width == 0]
     width = min(widths, key=lambda width: _row_demerits(width * pixel), default=1)
-    if pixel > _RECUT_ROW // 4 or width == 1 or (width * pixel < _SHORT_ROW and size * pixel > 2 * _RECUT_ROW):
+    short = width * channels.windows.size < _SHORT_ROW and size * pixel > 2 * _RECUT_ROW
+    if pixel > _RECUT_ROW // 4 or width == 1 or short:
         return [Axis(Windows(size, 1, size), strides)]  # SEGMENTS can take it, with a last row that is not whole.
     rows = size // width
     return [Axis(Windows(rows, 1, rows), (width * pixel, 0, 0, 0)), Axis(Windows(width, 1, width), strides)]
