@@ -28,6 +28,7 @@ cdef extern from "driver/machine.h" nogil:
     int omp_get_max_threads()
     int omp_get_num_procs()
     Py_ssize_t count_atomically(Py_ssize_t* counter)
+    void prefetch "__builtin_prefetch"(const void* address, bint to_write)
     int cpu_level()
     bint take_nan_flag()
     bint nan_flag_works()

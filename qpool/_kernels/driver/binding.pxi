@@ -58,6 +58,7 @@ cdef class Binding:
     A `plan` of None is for an empty result. `threads` of 0 follows OpenMP's limit.
     """
 
+    cdef char apart[64]  # Every run changes the reference count, and other threads read what follows.
     cdef Plan plan
     cdef const uint8_t[::1] source, extra
     cdef uint8_t[::1] target
@@ -66,7 +67,7 @@ cdef class Binding:
     cdef Cursor* cursors
     cdef Tape* tape
     cdef int most_threads
-    cdef bint automatic
+    cdef bint automatic, failed
     cdef PyThread_type_lock turn
     cdef long turn_generation
     cdef readonly object result
@@ -145,20 +146,24 @@ cdef class Binding:
         return valid
 
     cdef bint run_phase(self, int phase, int threads) noexcept nogil:
-        cdef int share, failures = 0
-        for share in range(threads):
-            self.cursors[share].claimed = 0
+        cdef int share
         if threads == 1:
             return self.run_share(phase, 0, 1, NULL)
+        for share in range(threads):
+            self.cursors[share].claimed = 0
         for share in prange(threads, num_threads=threads, schedule="static"):
-            failures += not self.run_share(phase, share, threads, NULL)
-        return failures == 0
+            if not self.run_share(phase, share, threads, NULL):
+                self.failed = True
+        if self.failed:
+            self.failed = False
+            return False
+        return True
 
     cdef bint run_share(self, int phase, int number, int count, Tape* recorded) noexcept nogil:
         cdef Share share
         share.phase, share.number, share.count = phase, number, count
         share.played, share.recorded = self.tape if recorded == NULL else NULL, recorded
-        share.origin, share.cursors, share.helped = self.origin, self.cursors, 0
+        share.origin, share.cursors, share.helped, share.asked = self.origin, self.cursors, 0, 0
         share.shared = <char*>(self.cursors + self.most_threads)
         share.scratch = share.shared + self.plan.shared_bytes + number * self.plan.scratch_bytes
         return self.plan.work(self.source, self.target, self.extra, &share)

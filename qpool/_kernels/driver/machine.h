@@ -4,8 +4,9 @@
 #include <omp.h>
 #define HAS_OPENMP 1
 /* Cython declares a prange's index both firstprivate and lastprivate, and for that pair OpenMP puts a barrier before
- * the loop, which costs a system call. No prange here reads a private variable before setting it. */
+ * the loop, which costs a system call. No prange here reads a private variable before setting it, or after the loop. */
 #define firstprivate(...)
+#define lastprivate(...) private(__VA_ARGS__)
 #else
 #define HAS_OPENMP 0
 #define omp_get_max_threads() 1

@@ -1,17 +1,20 @@
 # Each thread has a share of the units of work, which are in memory order.
+#
+# A cache line that another core has written takes 0.1 to 0.3 microseconds to fetch, so a run touches few of them.
 
 cdef enum:
     NEIGHBOURS = 3  # The other shares that a thread helps with. Asking each of many would take too long.
 
 
 cdef struct Cursor:
-    Py_ssize_t claimed  # The units of one share that threads have taken.
+    Py_ssize_t claimed  # The units of one share that threads have taken, besides the first, which is its owner's.
     char apart[120]     # Keeps the next out of this pair of cache lines.
 
 
 cdef struct Share:
     int phase, number, count
     int helped            # The shares that this thread has found finished, counting its own.
+    Py_ssize_t asked      # How often it has asked for a unit.
     Cursor* cursors
     Py_ssize_t origin[3]  # Where each array's first element is in its memoryview.
     char* scratch         # For this share alone.
@@ -26,15 +29,20 @@ cdef inline Py_ssize_t share_start(const Share* share, Py_ssize_t units, int num
 
 cdef inline Py_ssize_t claim(Share* share, Py_ssize_t units) noexcept nogil:
     """Take a unit of this share or, once that is done, of a slower neighbour's. Gives -1 if none is left."""
-    cdef Py_ssize_t unit
+    cdef Py_ssize_t first = share_start(share, units, share.number), others, taken
     cdef int owner
+    share.asked += 1
     if share.count == 1:
-        share.cursors.claimed += 1
-        return share.cursors.claimed - 1 if share.cursors.claimed <= units else -1
+        return share.asked - 1 if share.asked <= units else -1
+    if share.asked == 1 and share.number < units:
+        prefetch(&share.cursors[share.number], True)
+        return first
     while share.helped < min(share.count, 1 + NEIGHBOURS * (share.recorded == NULL)):
         owner = (share.number + share.helped) % share.count
-        unit = share_start(share, units, owner) + count_atomically(&share.cursors[owner].claimed)
-        if unit < share_start(share, units, owner + 1):
-            return unit
-        share.helped += 1
+        first = share_start(share, units, owner)
+        others = share_start(share, units, owner + 1) - first - 1
+        taken = count_atomically(&share.cursors[owner].claimed) if others > 0 else 0
+        share.helped += taken >= others - 1
+        if taken < others:
+            return first + 1 + taken
     return -1
