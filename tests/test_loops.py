@@ -300,3 +300,18 @@ def test_sliding_along_pixels_just_over_a_vector(target, rng, dtype, kernel):
             with arrays.only_view_written(out):
                 getattr(qpool, name)(x, kernel, 1, kernel // 2, layout="HWC", out=out)
             arrays.assert_pooled(out, name, x, kernel, 1, kernel // 2, layout="HWC")
+
+
+@pytest.mark.parametrize("dtype", ["float32", "uint8", "float64"])
+@pytest.mark.parametrize("channels", [1, 3])
+@pytest.mark.parametrize(("kernel", "stride"), [(4, 2), (5, 3), (6, 1)])
+def test_long_padded_rows_whose_inner_tiles_have_no_border(target, rng, dtype, channels, kernel, stride):
+    x = rng.integers(1, 100, (2, 150_001 // channels, channels)).astype(dtype)
+    padded = np.pad(x.astype(float), [(0, 0), (2, 2), (0, 0)], constant_values=np.nan)
+    windows = np.lib.stride_tricks.sliding_window_view(padded, kernel, 1)[:, ::stride]
+    for arrangement in ["contiguous", "cropped"]:
+        given = arrays.arrange(x, arrangement)
+        np.testing.assert_array_equal(qpool.min_pool(given, kernel, stride, 2, layout="NWC"), np.nanmin(windows, 3))
+        means = qpool.AvgPool(kernel, stride, 2, layout="NWC").setup(given).run()
+        expected = np.nanmean(windows, 3)
+        np.testing.assert_allclose(means, np.rint(expected) if dtype == "uint8" else expected, rtol=1e-6)

@@ -99,6 +99,9 @@ def _add_slide(steps: list[Step], step: Step, grid: Grid, stream: Stream, vector
     if windows.clipped or slide.rungs:
         steps[-1].margins = windows.clipped
         steps[-1].gap = max(max(windows.before, windows.overrun) * pixel, vector_bytes)
+        copies = not steps[-1].axes and steps[-1].source == steps[-1].target and steps[-1].op != Op.SQUARES
+        if copies and not slide.rungs and slide.spread == 1:
+            steps[-1].only_pads, steps[-1].reach = True, 4 * vector_bytes
     reach = 0
     for taps in slide.rungs:
         reach += taps[-1][1] * pixel

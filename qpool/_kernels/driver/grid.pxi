@@ -112,6 +112,15 @@ cdef inline bint next_runs(const Grid* grid, const Tile* tile, int axes, Run* ru
     return False
 
 
+cdef inline bint is_inner(const Grid* grid, const Tile* tile) noexcept nogil:
+    """Whether all the tile's windows lie wholly in the input."""
+    cdef int a
+    for a in range(D, C):
+        if tile.start[a] < grid.axes[a].inner_start or tile.start[a] + tile.extent[a] > grid.axes[a].inner_end:
+            return False
+    return True
+
+
 cdef inline Py_ssize_t tile_start(const Axis* axis, Py_ssize_t index) noexcept nogil:
     return axis.granule * <Py_ssize_t>(<int128_t>index * axis.granules // axis.tiles)
 

@@ -60,15 +60,17 @@ cdef void fold_box(
         inputs.stride[C] *= step.skip
     fold.tap_count = cross_taps(worker, step, runs, &inputs, taps, fold.tap_count)
     fold.pass_taps = step.pass_taps if fold.tap_count > MOST_UNROLLED_TAPS else 0
-    if step.counts == TABULATED:
+    if table != NULL:
         view_runs(&weights, table, runs)
     elif step.scaled:
         divisor = divisor_of(worker.program, runs) if step.counts == BY_RUNS else step.numbers.divisor
+        if step.counts == TABULATED:
+            divisor = axes[D].kernel * axes[H].kernel * axes[W].kernel
         if step.numbers.reciprocal:
             fold.scale = <float>1 / divisor
         else:
             fold.divisor = divisor
-    issue_box(worker, call, &inputs, &outputs, &weights if step.counts == TABULATED else &NO_VIEW)
+    issue_box(worker, call, &inputs, &outputs, &NO_VIEW if table == NULL else &weights)
 
 
 cdef void fold_step(Worker* worker, const Step* step, const View* source, const View* target) noexcept nogil:
@@ -77,6 +79,7 @@ cdef void fold_step(Worker* worker, const Step* step, const View* source, const 
     cdef int walked = POOLED if step.counts == BY_RUNS else clipped_axes(step), turn
     # The left border goes last, when the rest has brought it into the cache. Short lines must stay in order.
     cdef bint defers = walked >> W and not step.gap and worker.tile.start[W] < columns.inner_start
+    cdef bint tabulates = step.counts == TABULATED and not is_inner(worker.grid, &worker.tile)
     cdef View table
     cdef Run runs[AXES]
     cdef Call call
@@ -85,13 +88,13 @@ cdef void fold_step(Worker* worker, const Step* step, const View* source, const 
     plain_fold(fold, NULL, 0)
     fold.skip, fold.paired, fold.spread, fold.root = step.skip, step.paired, step.spread, step.numbers.root
     fold.channels, fold.shift, fold.bypasses = worker.grid.axes[C].size, step.shift, step.bypasses
-    if step.counts == TABULATED:
+    if tabulates:
         tabulate_counts(worker, True, &table)
     for turn in range(1 + defers):
         first_runs(worker.grid, &worker.tile, walked, target.extent, runs)
         while True:
             if turn == (defers and runs[W].clipped > 0):
-                fold_box(worker, step, &call, runs, source, target, &table)
+                fold_box(worker, step, &call, runs, source, target, &table if tabulates else NULL)
             if not next_runs(worker.grid, &worker.tile, walked, runs):
                 break
 

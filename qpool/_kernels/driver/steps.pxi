@@ -46,10 +46,12 @@ cdef void run_steps(
     cdef View* spare
     cdef const View* target
     cdef const Step* step
+    cdef bint spared
     cdef int i, a
     for i in range(count):
         step = &steps[i]
-        if step.kind == GUARD and may_overread(worker, source, step):
+        spared = step.kind == GUARD or step.only_pads and is_inner(worker.grid, &worker.tile)
+        if spared and may_overread(worker, source, step):
             continue
         if step.kind == LADDER:
             ladder_step(worker, step, source)
