@@ -99,15 +99,18 @@ def _add_slide(steps: list[Step], step: Step, grid: Grid, stream: Stream, vector
     if windows.clipped or slide.rungs:
         steps[-1].margins = windows.clipped
         steps[-1].gap = max(max(windows.before, windows.overrun) * pixel, vector_bytes)
-        copies = not steps[-1].axes and steps[-1].source == steps[-1].target and steps[-1].op != Op.SQUARES
-        if copies and not slide.rungs and slide.spread == 1:
-            steps[-1].only_pads, steps[-1].reach = True, 4 * vector_bytes
+    if steps and _only_copies(steps[-1]) and not slide.rungs:
+        steps[-1].optional, steps[-1].reach = True, 4 * vector_bytes
     reach = 0
     for taps in slide.rungs:
         reach += taps[-1][1] * pixel
         steps.append(Step(Kind.LADDER, step.source, step.source, op=step.op, taps=taps, reach=reach))
     step.gap = gap_for_order(grid, step, vector_bytes)
     steps.append(step)
+
+
+def _only_copies(step: Step) -> bool:
+    return not step.axes and step.source == step.target and step.op != Op.SQUARES
 
 
 def gap_for_order(grid: Grid, step: Step, vector_bytes: int) -> int:

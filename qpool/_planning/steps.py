@@ -70,7 +70,7 @@ class Step:
     axes: int = 0
     gap: int = 0
     margins: bool = False
-    only_pads: bool = False
+    optional: bool = False
     reach: int = 0
     reach_before: int = 0
     pass_taps: int = 0

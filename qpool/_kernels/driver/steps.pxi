@@ -50,7 +50,7 @@ cdef void run_steps(
     cdef int i, a
     for i in range(count):
         step = &steps[i]
-        spared = step.kind == GUARD or step.only_pads and is_inner(worker.grid, &worker.tile)
+        spared = step.kind == GUARD or step.optional and is_inner(worker.grid, &worker.tile)
         if spared and may_overread(worker, source, step):
             continue
         if step.kind == LADDER:

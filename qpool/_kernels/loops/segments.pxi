@@ -3,7 +3,6 @@
 
 cdef enum:
     MOST_TOGETHER = 8
-    SEGMENT_PREFETCH = 1536  # Bytes ahead.
 
 
 cdef struct Segments:
@@ -64,7 +63,7 @@ cdef inline vec reduce_segment(Op op, Type type, const char* source, Py_ssize_t 
         for j in range(4):
             block[j] = identity(op, lane)
         for _ in range(rounds):
-            prefetch_block(source + SEGMENT_PREFETCH, 8 * step)  # Keeps memory busy while a window is finished.
+            prefetch_block(source + PREFETCH_BYTES // 2, 8 * step)  # Keeps memory busy while a window is finished.
             for j in range(8):
                 block[j % 4] = take_more(op, type, block[j % 4], source + j * step)
             source += 8 * step
@@ -74,9 +73,9 @@ cdef inline vec reduce_segment(Op op, Type type, const char* source, Py_ssize_t 
         return total
     inside = last_mask(type, size)
     block[0] = take(op, type, end - min(step, size), &inside)
-    prefetch(end + SEGMENT_PREFETCH - 1)
+    prefetch(end + PREFETCH_BYTES // 2 - 1)
     while end - source > step:
-        prefetch(source + SEGMENT_PREFETCH)
+        prefetch(source + PREFETCH_BYTES // 2)
         block[0] = take_more(op, type, block[0], source)
         source += step
     return combine(op, lane_of(op, type), total, settle(op, type, block[0]))
