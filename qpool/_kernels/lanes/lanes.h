@@ -31,6 +31,12 @@ VECTOR_OF(unsigned __int128, u128v);
 VECTOR_OF(float, f32v);
 VECTOR_OF(double, f64v);
 
+#ifdef __x86_64__
+#define is_zen4() (__builtin_cpu_is("amdfam19h") && __builtin_cpu_supports("avx512f"))
+#else
+#define is_zen4() 0
+#endif
+
 typedef struct { uint16_t bits; } half_t;
 
 #define type_of(pointer)                                                                                  \

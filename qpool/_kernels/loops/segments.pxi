@@ -4,6 +4,9 @@
 cdef enum:
     MOST_TOGETHER = 8
 
+# How far ahead a long window is prefetched. Measured: the longer lead makes reading a third slower on Zen 4.
+cdef Py_ssize_t stream_lead = 256 if is_zen4() else 1024
+
 
 cdef struct Segments:
     # Evenly spaced windows of one size in bytes.
@@ -63,7 +66,7 @@ cdef inline vec reduce_segment(Op op, Type type, const char* source, Py_ssize_t 
         for j in range(4):
             block[j] = identity(op, lane)
         for _ in range(rounds):
-            prefetch_block(source + PREFETCH_BYTES // 2, 8 * step)  # Keeps memory busy while a window is finished.
+            prefetch_block(source + stream_lead, 8 * step)  # Keeps memory busy while a window is finished.
             for j in range(8):
                 block[j % 4] = take_more(op, type, block[j % 4], source + j * step)
             source += 8 * step
@@ -73,9 +76,9 @@ cdef inline vec reduce_segment(Op op, Type type, const char* source, Py_ssize_t 
         return total
     inside = last_mask(type, size)
     block[0] = take(op, type, end - min(step, size), &inside)
-    prefetch(end + PREFETCH_BYTES // 2 - 1)
+    prefetch(end + stream_lead - 1)
     while end - source > step:
-        prefetch(source + PREFETCH_BYTES // 2)
+        prefetch(source + stream_lead)
         block[0] = take_more(op, type, block[0], source)
         source += step
     return combine(op, lane_of(op, type), total, settle(op, type, block[0]))
