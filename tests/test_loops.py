@@ -237,11 +237,24 @@ def _separable_maximum(x, kernel, paddings):
 
 
 @pytest.mark.parametrize("arrangement", ["contiguous", "fortran", "cropped", "reversed", "odd_strides"])
-@pytest.mark.parametrize("keeps", [(0, 1, 2), (1,), (2,)], ids=str)
-def test_long_windows_on_a_volume_are_finished_within_the_output(monkeypatch, target, rng, arrangement, keeps):
+@pytest.mark.parametrize(
+    "paddings",
+    [
+        [(9, 11), (9, 11), (9, 11)],
+        [(3, 0), (9, 11), (3, 0)],
+        [(3, 0), (3, 0), (9, 11)],
+        [(15, 20), (0, 0), (0, 0)],
+        [(0, 0), (0, 0), (0, 0)],
+        [(20, 0), (0, 0), (0, 0)],
+        [(17, 2), (0, 0), (0, 0)],
+        [(0, 0), (4, 12), (0, 0)],
+    ],
+    ids=str,
+)
+def test_long_windows_on_a_volume_are_finished_within_the_output(monkeypatch, target, rng, arrangement, paddings):
     monkeypatch.setattr(stages, "_MOST_READINGS", 0)  # Or the volume would have to be huge.
+    monkeypatch.setattr(stages, "_LEAST_SHARE", 0)
     jobs.prepare.cache_clear()
-    paddings = [(9, 11) if axis in keeps else (3, 0) for axis in range(3)]
     x = arrays.random(rng, (40, 50, 70))
     out = arrays.arrange(_separable_maximum(x, 21, paddings), arrangement)
     operator = qpool.MaxPool(21, 1, paddings, layout="DHW", clamp=(-1, 150)).setup(x, out=out)
@@ -255,7 +268,7 @@ def test_long_windows_on_a_volume_are_finished_within_the_output(monkeypatch, ta
 
 
 @pytest.mark.parametrize("threads", [1, 2])
-@pytest.mark.parametrize("padding", [31, 5])
+@pytest.mark.parametrize("padding", [31, 5, 0])
 def test_long_windows_on_a_volume_larger_than_scratch_memory(rng, padding, threads):
     x = arrays.random(rng, (72, 200, 300))
     actual = qpool.min_pool(x, 63, 1, padding, layout="DHW", threads=threads)

@@ -44,6 +44,10 @@ class Form(NamedTuple):
             order[place] = axis
         return order
 
+    def cut(self, axis: int, size: int) -> "Form":
+        """Give the form of a slice of `size` positions along an axis."""
+        return self._replace(shape=(*self.shape[:axis], size, *self.shape[axis + 1 :]))
+
 
 def packed_strides(shape: Shape, order: Sequence[int], itemsize: int = 1) -> Shape:
     """Give the strides of a dense array whose axes lie in `order`, from the outermost."""

@@ -1,4 +1,4 @@
-"""Plans a reduction as one stage or, where tiles would mostly repeat each other's work, as two."""
+"""Plans a reduction as one stage or, where tiles would mostly repeat each other's work, as several."""
 
 import math
 from collections.abc import Sequence
@@ -11,14 +11,18 @@ from qpool._planning.memory import Form
 from qpool._planning.recipe import make_recipe
 from qpool._planning.reduction import Reduction
 
-_MOST_READINGS = 7  # Measured: reading the input more often than this costs more than a second trip over the output.
+_MOST_READINGS = 5  # Measured: reading the input more often than this costs more than a second trip over the output.
+_LEAST_SHARE = 0.5  # Of the results, which that trip has to finish.
 
 
 def plan_reduction(reduction: Reduction, windows: Sequence[Windows], source: Form, result: Form) -> engine.Plan:
     recipe = best_recipe(reduction, windows, source, result)
-    separable = reduction.mode in ("max", "min") and reduction.ignore is None
-    if separable and _readings(recipe.grid) > _MOST_READINGS:
-        return _in_two_stages(reduction, windows, source, result) or recipe.plan()
+    pooled = [axis for axis in result.order if not windows[axis].kept]
+    if reduction.mode in ("max", "min") and reduction.ignore is None and len(pooled) > 1:
+        shares = {axis: _finished_in_place(windows[axis]) / windows[axis].outputs for axis in pooled}
+        last = max(pooled, key=shares.__getitem__)
+        if shares[last] > _LEAST_SHARE and _readings(recipe.grid) > _MOST_READINGS:
+            return _in_stages(reduction, windows, source, result, last) or recipe.plan()
     return recipe.plan()
 
 
@@ -27,19 +31,38 @@ def _readings(grid: Grid) -> float:
     return math.prod(axis.tiles * axis.pieces * axis.reads(axis.longest_tile) / axis.windows.size for axis in grid.axes)
 
 
-def _in_two_stages(reduction: Reduction, windows: Sequence[Windows], source: Form, result: Form) -> engine.Plan | None:
-    """Leave an axis that keeps its length until last, and pool it within the output.
+def _finished_in_place(along: Windows) -> int:
+    """Count the windows that need no more of an axis than the output has room for. 0 if they do not slide by one."""
+    count = along.outputs if along.outputs >= along.size else along.outputs + along.before - along.extent + 1
+    return count if count > 1 and along.stride == 1 and not along.adaptive else 0
 
-    Clamping and requantizing keep the order of values, so they may come before that.
+
+def _in_stages(
+    reduction: Reduction, windows: Sequence[Windows], source: Form, result: Form, last: int
+) -> engine.Plan | None:
+    """Leave an axis until last, and pool it within the output. Windows that do not fit there are then pooled whole.
+
+    Clamping and requantizing keep the order of values, so they may come before the last axis.
     """
-    pooled = [axis for axis in result.order if not windows[axis].kept]
-    last = next((axis for axis in pooled if windows[axis].outputs == windows[axis].size > 1), None)
-    if last is None or len(pooled) == 1:
-        return None
-    others = [kept_axis(along.size) if axis == last else along for axis, along in enumerate(windows)]
-    alone = [along if axis == last else kept_axis(along.outputs) for axis, along in enumerate(windows)]
-    grid = arrange(alone, [result, result], join_whole=True)
-    second = make_recipe(Reduction(reduction.mode), result, result, grid, targets.active, in_place=True)
+    along = windows[last]
+    held, finished = min(along.size, along.outputs), _finished_in_place(along)
+
+    def plan_with(changed: Windows) -> engine.Plan:
+        part = [changed if axis == last else each for axis, each in enumerate(windows)]
+        return best_recipe(reduction, part, source.cut(last, changed.size), result.cut(last, changed.outputs)).plan()
+
+    alone = [kept_axis(each.outputs) for each in windows]
+    alone[last] = along._replace(size=held, outputs=finished)
+    forms = result.cut(last, held), result.cut(last, finished)
+    grid = arrange(alone, forms, join_whole=True)
+    second = make_recipe(Reduction(reduction.mode), *forms, grid, targets.active, in_place=True)
     if second.grid.axes[W].tiles > 1:  # One tile would overwrite what the next has to read.
         return None
-    return engine.TwoStages(best_recipe(reduction, others, source, result).plan(), second.plan())
+    plan = engine.TwoStages(plan_with(kept_axis(held)), second.plan(), in_place=True)
+    if finished == along.outputs:
+        return plan
+    start = max(finished - along.before, 0)
+    before = along.before + start - finished
+    rest = along._replace(size=along.size - start, outputs=along.outputs - finished, before=before)
+    offsets = start * source.strides[last], finished * result.strides[last]
+    return engine.TwoStages(plan, plan_with(rest), offsets=offsets)

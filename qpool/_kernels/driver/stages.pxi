@@ -1,10 +1,15 @@
-# One plan from the input to the output, and then another from the output to itself.
+# One plan and then another, on the same arrays.
 
 cdef class TwoStages(Plan):
-    cdef Plan first, second
+    """The second plan starts `offsets` bytes into its source and its target. If `in_place`, both are the output."""
 
-    def __init__(self, Plan first not None, Plan second not None):
+    cdef Plan first, second
+    cdef bint in_place
+    cdef Py_ssize_t offsets[2]
+
+    def __init__(self, Plan first not None, Plan second not None, bint in_place=False, offsets=(0, 0)):
         self.first, self.second, self.phases = first, second, first.phases + second.phases
+        self.in_place, self.offsets = in_place, offsets
         self.scratch_bytes = max(first.scratch_bytes, second.scratch_bytes)
         self.shared_bytes = max(first.shared_bytes, second.shared_bytes)
         self.useful_threads = max(first.useful_threads, second.useful_threads)
@@ -20,5 +25,8 @@ cdef class TwoStages(Plan):
         if share.phase < self.first.phases:
             return self.first.work(source, target, extra, share)
         share.phase -= self.first.phases
-        share.origin[SOURCE] = share.origin[TARGET]
-        return self.second.work(target, target, extra, share)
+        share.origin[SOURCE] = share.origin[TARGET if self.in_place else SOURCE] + self.offsets[SOURCE]
+        share.origin[TARGET] += self.offsets[TARGET]
+        if self.in_place:
+            return self.second.work(target, target, extra, share)
+        return self.second.work(source, target, extra, share)
