@@ -1,5 +1,11 @@
 # A plan bound to arrays and scratch memory, and the threads that run it.
 
+cdef enum:
+    # Between the scratch memory of two threads. Measured: a prefetcher that follows a long stride runs this far past
+    # the end of a buffer, and by taking the neighbour's cache lines can cost all that a second thread gains.
+    WIDEST_GAP = 65536
+
+
 cdef const Loops* loops_in(capsule) except NULL:
     return <const Loops*>PyCapsule_GetPointer(capsule, "qpool.loops")
 
@@ -64,6 +70,7 @@ cdef class Binding:
     cdef uint8_t[::1] target
     cdef Py_ssize_t origin[3]
     cdef void* memory  # Holds the cursors, then what threads share, then the scratch memory of each.
+    cdef Py_ssize_t gap
     cdef Cursor* cursors
     cdef Tape* tape
     cdef int most_threads
@@ -89,9 +96,9 @@ cdef class Binding:
         self.most_threads = 1
         if plan.useful_threads > 1 and threads != 1:
             self.most_threads = min(plan.useful_threads, threads or plan.useful_threads, omp_get_num_procs())
-        self.memory = PyMem_RawCalloc(
-            1, plan.shared_bytes + self.most_threads * (sizeof(Cursor) + plan.scratch_bytes) + ALIGNMENT
-        )
+        self.gap = min(plan.scratch_bytes, WIDEST_GAP)
+        cdef Py_ssize_t each = sizeof(Cursor) + plan.scratch_bytes + self.gap
+        self.memory = PyMem_RawCalloc(1, plan.shared_bytes + self.most_threads * each - self.gap + ALIGNMENT)
         self.cursors = <Cursor*>(<char*>self.memory + (-<size_t>self.memory & (ALIGNMENT - 1)))
         self.turn, self.turn_generation = PyThread_allocate_lock(), fork_generation
         if self.memory == NULL or self.turn == NULL:
@@ -165,7 +172,7 @@ cdef class Binding:
         share.played, share.recorded = self.tape if recorded == NULL else NULL, recorded
         share.origin, share.cursors, share.helped, share.asked = self.origin, self.cursors, 0, 0
         share.shared = <char*>(self.cursors + self.most_threads)
-        share.scratch = share.shared + self.plan.shared_bytes + number * self.plan.scratch_bytes
+        share.scratch = share.shared + self.plan.shared_bytes + number * (self.plan.scratch_bytes + self.gap)
         return self.plan.work(self.source, self.target, self.extra, &share)
 
 
