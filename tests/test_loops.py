@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import qpool
-from qpool._planning import jobs, stages
+from qpool._planning import jobs, recipe, stages
 from tests import arrays
 from tests.arrays import check
 
@@ -213,6 +213,23 @@ def test_results_too_large_for_a_cache(target, rng, shape, offset):
     qpool.max_pool(x, 2, layout="HWC", out=out)
     expected = np.maximum.reduce([x[::2, ::2], x[::2, 1::2], x[1::2, ::2], x[1::2, 1::2]])
     np.testing.assert_array_equal(out, expected, strict=True)
+
+
+@pytest.fixture
+def uncached(monkeypatch):
+    """Plan every input as if it were too large for a cache."""
+    monkeypatch.setattr(recipe, "_UNCACHED_INPUT", 0)
+    jobs.prepare.cache_clear()
+    yield
+    jobs.prepare.cache_clear()
+
+
+@pytest.mark.parametrize("dtype", TUNED)
+def test_short_segments_of_an_uncached_input(target, rng, uncached, dtype):
+    for size in [41, 49, 81, 161, 196, 500]:
+        x = arrays.random(rng, (19, size), dtype)
+        for name in ["global_max_pool", "global_avg_pool"]:
+            check(name, x, layout="CW")
 
 
 @pytest.mark.parametrize("dtype", [*TUNED, "float64", "int64"])

@@ -91,6 +91,7 @@ cdef struct Spans:
     Py_ssize_t count
     Py_ssize_t stride       # If not zero, only the first window is listed, and the others follow at this stride.
     Py_ssize_t source_step, target_step
+    bint singly             # SEGMENTS reads even short windows one after another, and not several side by side.
     float divisor           # Of float32 sums, or zero. SWEEP has none, and the rest is for DEAL alone.
     bint counted            # The divisor is for each position in the window.
     bint reciprocal, root

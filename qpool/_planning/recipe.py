@@ -11,7 +11,7 @@ from qpool._planning.finishing import Finish
 from qpool._planning.fitting import fit
 from qpool._planning.fusing import fuse
 from qpool._planning.geometry import ceil_div, round_up
-from qpool._planning.grid import SOURCE, TARGET, C, D, Grid, H, P
+from qpool._planning.grid import SOURCE, TARGET, C, D, Grid, H, P, W
 from qpool._planning.memory import Form
 from qpool._planning.reduction import Reduction
 from qpool._planning.scratch import Scratch
@@ -21,6 +21,8 @@ from qpool._planning.streams import Stream, convert, presence_stream, value_stre
 
 _SHORT_PLANE = 256  # Counts for fewer results than this are repeated, so that planes are finished as one line.
 _UNCACHED_RESULT = 24_000_000  # Bytes. With its input, such a result cannot stay in a cache, and so may pass it by.
+_UNCACHED_INPUT = 16_000_000  # Bytes. Measured: from this size, much of an array comes from memory.
+_LONGEST_ABREAST = 160  # Bytes. Measured: longer segments, read side by side, come from memory at half the speed.
 _MOST_SCRATCH = 3_600_000  # Bytes for each thread, which with its stack and the plan stay under 4 MB.
 
 
@@ -135,6 +137,8 @@ class Recipe:
         """Give the steps that come before the first to reduce."""
         if not self._readable:
             return [_copy(self._source), *stream.preparation]
+        uncached = self.grid.elements * SIZE[first.source] >= _UNCACHED_INPUT and not stream.preparation
+        first.singly = uncached and self.grid.axes[W].piece * SIZE[first.source] > _LONGEST_ABREAST
         if stream.preparation or not lowering.overreads(self.grid, first, self._vector_bytes):
             return stream.preparation
         guard = _copy(self._source, Kind.GUARD)

@@ -14,7 +14,7 @@ cdef struct Step:
     Py_ssize_t reach_before
     Shift shift
     int skip, spread, pass_taps
-    bint paired, scaled, bypasses
+    bint paired, scaled, bypasses, singly
     Counts counts
     Numbers numbers
 

@@ -37,7 +37,7 @@ cdef void deal_entry(Op op, Type type, const Lines* lines, const Spans* spans) n
     dispatch[Dealing](op, type, &task)
 
 
-cdef void reduce_segments(Op op, Type type, Py_ssize_t channels, const Segments* segments) noexcept nogil:
+cdef void reduce_segments(Op op, Type type, Py_ssize_t channels, bint singly, const Segments* segments) noexcept nogil:
     cdef ShortSegmenting brief = ShortSegmenting(segments)
     cdef LongSegmenting lengthy = LongSegmenting(segments)
     cdef Pixels window = Pixels(segments.source, type, 0, channels)
@@ -47,10 +47,10 @@ cdef void reduce_segments(Op op, Type type, Py_ssize_t channels, const Segments*
         for i in range(segments.count):
             reduce_run(op, window, segments.divisor, segments.target + i * segments.target_step)
             window.data += segments.source_step
-    elif segments.count >= MOST_TOGETHER and 0 < segments.size <= LONGEST_SHORT_SEGMENT * load_size(type):
-        dispatch[ShortSegmenting](op, type, &brief)
-    else:
+    elif singly or segments.count < MOST_TOGETHER or not 0 < segments.size <= LONGEST_SHORT_SEGMENT * load_size(type):
         dispatch[LongSegmenting](op, type, &lengthy)
+    else:
+        dispatch[ShortSegmenting](op, type, &brief)
 
 
 cdef void segments_entry(Op op, Type type, const Lines* lines, const Spans* spans) noexcept nogil:
@@ -67,7 +67,7 @@ cdef void segments_entry(Op op, Type type, const Lines* lines, const Spans* span
             segments.source = line_at(lines, SOURCE, plane, row) + spans.first[window] * pixel
             segments.target = line_at(lines, TARGET, plane, row) + window * spans.target_step
             segments.size = (spans.end[window] - spans.first[window]) * pixel
-            reduce_segments(op, type, lines.length, &segments)
+            reduce_segments(op, type, lines.length, spans.singly, &segments)
 
 
 cdef void map_bits(const bits_t* tag, const Mapping* task) noexcept nogil:
