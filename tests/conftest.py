@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from qpool._kernels import targets
-from qpool._planning import choosing, jobs
+from tests.tunings import tuned
 
 settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -34,12 +34,17 @@ def target(request):
 
 
 @pytest.fixture
-def turning(monkeypatch):
+def turning():
     """Pool planes as channels wherever that is possible, and not only where it is faster."""
-    monkeypatch.setattr(choosing, "_TURNING", 0)
-    jobs.prepare.cache_clear()
-    yield
-    jobs.prepare.cache_clear()
+    with tuned("turning"):
+        yield
+
+
+@pytest.fixture
+def uncached():
+    """Plan every input as if it were too large for a cache, with rows that prefetchers cannot follow."""
+    with tuned("uncached"):
+        yield
 
 
 @pytest.fixture

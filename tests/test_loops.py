@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import qpool
-from qpool._planning import jobs, recipe, stages
+from qpool._planning import jobs, stages
 from tests import arrays
 from tests.arrays import check
 
@@ -215,21 +215,24 @@ def test_results_too_large_for_a_cache(target, rng, shape, offset):
     np.testing.assert_array_equal(out, expected, strict=True)
 
 
-@pytest.fixture
-def uncached(monkeypatch):
-    """Plan every input as if it were too large for a cache."""
-    monkeypatch.setattr(recipe, "_UNCACHED_INPUT", 0)
-    jobs.prepare.cache_clear()
-    yield
-    jobs.prepare.cache_clear()
-
-
 @pytest.mark.parametrize("dtype", TUNED)
 def test_short_segments_of_an_uncached_input(target, rng, uncached, dtype):
     for size in [41, 49, 81, 161, 196, 500]:
         x = arrays.random(rng, (19, size), dtype)
         for name in ["global_max_pool", "global_avg_pool"]:
             check(name, x, layout="CW")
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("shape", [(9000, 12, 11, 4), (40, 20, 21, 300), (50_000, 10, 9, 1)], ids=str)
+def test_inputs_too_large_for_a_cache(target, rng, shape, threads):
+    x = rng.random(shape, np.float32)
+    for kernel in [2, 9]:
+        expected = x
+        for axis in [1, 2]:
+            length = x.shape[axis] - kernel + 1
+            expected = functools.reduce(np.maximum, (expected.take(range(i, i + length), axis) for i in range(kernel)))
+        np.testing.assert_array_equal(qpool.max_pool(x, kernel, 1, layout="NHWC", threads=threads), expected)
 
 
 @pytest.mark.parametrize("dtype", [*TUNED, "float64", "int64"])

@@ -29,6 +29,7 @@ cdef extern from "driver/machine.h" nogil:
     int omp_get_num_procs()
     Py_ssize_t count_atomically(Py_ssize_t* counter)
     void prefetch "__builtin_prefetch"(const void* address, bint to_write)
+    void touch(const char* address)
     int cpu_level()
     bint take_nan_flag()
     bint nan_flag_works()
@@ -75,6 +76,7 @@ include "driver/binding.pxi"
 include "driver/grid.pxi"
 include "driver/views.pxi"
 include "driver/program.pxi"
+include "driver/fetch.pxi"
 include "driver/counts.pxi"
 include "driver/reducing.pxi"
 include "driver/spans.pxi"

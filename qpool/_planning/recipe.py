@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from qpool._kernels import engine
 from qpool._kernels.engine import Counts, Kind, Op, Type
 from qpool._kernels.targets import Target
-from qpool._planning import lowering, tiling
+from qpool._planning import fetching, lowering, tiling
 from qpool._planning.finishing import Finish
 from qpool._planning.fitting import fit
 from qpool._planning.fusing import fuse
 from qpool._planning.geometry import ceil_div, round_up
-from qpool._planning.grid import SOURCE, TARGET, C, D, Grid, H, P, W
+from qpool._planning.grid import SOURCE, TARGET, C, D, Grid, H, P
 from qpool._planning.memory import Form
 from qpool._planning.reduction import Reduction
 from qpool._planning.scratch import Scratch
@@ -21,8 +21,6 @@ from qpool._planning.streams import Stream, convert, presence_stream, value_stre
 
 _SHORT_PLANE = 256  # Counts for fewer results than this are repeated, so that planes are finished as one line.
 _UNCACHED_RESULT = 24_000_000  # Bytes. With its input, such a result cannot stay in a cache, and so may pass it by.
-_UNCACHED_INPUT = 16_000_000  # Bytes. Measured: from this size, much of an array comes from memory.
-_LONGEST_ABREAST = 160  # Bytes. Measured: longer segments, read side by side, come from memory at half the speed.
 _MOST_SCRATCH = 3_600_000  # Bytes for each thread, which with its stack and the plan stay under 4 MB.
 
 
@@ -102,6 +100,11 @@ class Recipe:
         if fuse(grid, chains[-1][-1], finish, target.vector_bytes):
             totals[-1] = chains[-1][-1].target
 
+        first = chains[0][0]
+        first.singly = not staged and fetching.reads_singly(grid, first)
+        fetches = (grid.turned or not staged) and fetching.fetches_first(grid, first, dtype.itemsize)
+        self.fetched_size = dtype.itemsize * fetches
+
         self._scratch = scratch = Scratch(grid, target.vector_bytes)
         self.streams: list[StreamLayout] = []
         self.shared_bytes = self.counts_offset = self.keys_offset = 0
@@ -137,8 +140,6 @@ class Recipe:
         """Give the steps that come before the first to reduce."""
         if not self._readable:
             return [_copy(self._source), *stream.preparation]
-        uncached = self.grid.elements * SIZE[first.source] >= _UNCACHED_INPUT and not stream.preparation
-        first.singly = uncached and self.grid.axes[W].piece * SIZE[first.source] > _LONGEST_ABREAST
         if stream.preparation or not lowering.overreads(self.grid, first, self._vector_bytes):
             return stream.preparation
         guard = _copy(self._source, Kind.GUARD)

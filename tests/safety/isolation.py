@@ -17,6 +17,8 @@ from multiprocessing.connection import Connection, Pipe
 
 import pytest
 
+from tests.tunings import TUNINGS, tuned
+
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's /proc, fork and memory limits")
 
 
@@ -77,7 +79,7 @@ def isolated(*, fresh=False, timeout=120):
     """Make a module-level function run in a child interpreter. Its arguments and result must pickle.
 
     Calls share one child, replaced when it dies, unless `fresh` asks for one with no history and today's
-    environment. A keyword argument `target` selects that instruction-set target in the child too.
+    environment. The fixtures `target`, `turning` and `uncached` take effect in the child too.
     """
 
     def decorate(function):
@@ -110,9 +112,11 @@ def serve(descriptor, preloaded):
 def answer(module, name, args, kwargs):
     try:
         function = getattr(importlib.import_module(module), name).__wrapped__
-        if "target" not in kwargs:
-            return None, function(*args, **kwargs)
-        with importlib.import_module("qpool._kernels.targets").use(kwargs["target"]):
+        with contextlib.ExitStack() as fixtures:
+            if "target" in kwargs:
+                fixtures.enter_context(importlib.import_module("qpool._kernels.targets").use(kwargs["target"]))
+            for tuning in TUNINGS.keys() & kwargs:
+                fixtures.enter_context(tuned(tuning))
             return None, function(*args, **kwargs)
     except BaseException as error:
         # pytest does not rewrite assertions here, so show the values that a failed one saw.

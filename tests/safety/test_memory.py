@@ -64,6 +64,27 @@ def test_no_byte_outside_the_views_is_touched(target, rng, name):
                 check_between_guards(operator, [x], placement)
 
 
+@pytest.mark.parametrize("name", ["MaxPool", "AvgPool", "AdaptiveAvgPool"])
+@isolated()
+def test_fetching_stays_inside_the_input(uncached, target, rng, name):
+    for _ in range(CASES):
+        arguments, x = random_case(rng, name)
+        for placement in placements(rng, x):
+            check_between_guards(getattr(qpool, name)(**arguments), [x], placement)
+
+
+@pytest.mark.parametrize(
+    ("layout", "shape"), [("NHWC", (2, 20, 21, 1000)), ("DHW", (40, 300, 310)), ("CHW", (900, 7, 6))]
+)
+@isolated()
+def test_fetching_for_many_tiles_stays_inside_the_input(uncached, rng, layout, shape):
+    x = rng.random(shape, np.float32)
+    for operator in (qpool.MaxPool(13, 1, 6, layout=layout), qpool.AvgPool(3, 3, 1, layout=layout)):
+        for at_end in (True, False):
+            check_between_guards(operator, [x], {"at_end": at_end})
+        assert not operator(Guarded(shape, x.dtype, filler=0).array[::-1, ::-1]).any()
+
+
 @pytest.mark.parametrize("dtype", ["float32", "uint8"])
 @pytest.mark.parametrize(("layout", "shape"), [("HW", (1021, 1023)), ("NHWC", (1, 241, 239, 19)), ("W", (999_983,))])
 @isolated()

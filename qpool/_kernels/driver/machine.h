@@ -13,6 +13,7 @@
 #define omp_get_num_procs() 1
 #endif
 
+#define touch(address) ((void)*(const volatile char *)(address)) /* Measured: a prefetch is slower. */
 #define count_atomically(counter) __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED) /* Gives the count before. */
 
 #ifdef __x86_64__

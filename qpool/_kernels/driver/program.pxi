@@ -25,6 +25,7 @@ cdef struct Program:
     const Py_ssize_t* taps
     bint padding_counts    # Divisors include the declared padding.
     bint dense             # Every byte between the input's first and last belongs to it.
+    Py_ssize_t fetched_size  # The bytes of an element, if tiles fetch their input first, and otherwise 0.
     Type count_type
     Py_ssize_t counts_offset, keys_offset
     Py_ssize_t table_planes  # A table of counts has one plane, or a copy of it for each in the largest tile.

@@ -43,6 +43,7 @@ cdef class ReductionPlan(Plan):
         self.program.loops = loops_in(loops)
         self.program.padding_counts = recipe.padding_counts
         self.program.dense = recipe.grid.dense
+        self.program.fetched_size = recipe.fetched_size
         self.program.count_type = recipe.count_type
         self.program.counts_offset = recipe.counts_offset
         self.program.keys_offset = recipe.keys_offset
@@ -62,7 +63,7 @@ cdef class ReductionPlan(Plan):
         few = recipe.grid.tiles * recipe.grid.pieces <= MOST_CALLS
         # A table of counts is written while a tile is walked, so the next tile would replace it.
         tabulates = any(step.counts == TABULATED for step in recipe.steps)
-        self.recordable = few and not (tabulates and (self.tiles > 1 or self.peels))
+        self.recordable = few and not (recipe.fetched_size or tabulates and (self.tiles > 1 or self.peels))
 
     def __dealloc__(self):
         PyMem_RawFree(self.steps)
@@ -140,6 +141,8 @@ cdef class ReductionPlan(Plan):
         cdef View view
         find_piece(worker.grid, piece, &worker.tile, view.extent)
         view_operand(&view, worker.grid, &worker.tile, SOURCE, source, worker.tile.origin)
+        if self.program.fetched_size:
+            fetch_tile(worker, view)
         if watching:
             take_nan_flag()
         run_steps(worker, &self.steps[stream.first_step], stream.step_count, &view, result)

@@ -1,0 +1,40 @@
+"""Decides how to read an input that is too large for a cache. Memory is fast only if each page is read in order."""
+
+import math
+
+from qpool._kernels.engine import Kind
+from qpool._planning.grid import SOURCE, C, D, Grid, H, W
+from qpool._planning.steps import SIZE, Step
+
+# All measured, in bytes.
+_UNCACHED = 16_000_000  # From this size, much of an array comes from memory.
+_LONGEST_ABREAST = 160  # Longer segments, read side by side, come at half the speed.
+_CONFUSED_ROWS = range(500, 8192)  # Prefetchers follow closer rows as one stream, and farther ones as several.
+_LARGEST_FETCH = 4_000_000
+
+
+def reads_singly(grid: Grid, first: Step) -> bool:
+    """Whether SEGMENTS, as the step that reads the input, should take short windows one after another."""
+    itemsize = SIZE[first.source]
+    return grid.elements * itemsize >= _UNCACHED and grid.axes[W].piece * itemsize > _LONGEST_ABREAST
+
+
+def fetches_first(grid: Grid, first: Step, itemsize: int) -> bool:
+    """Whether a tile is faster for a plain read of its input beforehand, though that overlaps with no other work."""
+    if grid.elements * itemsize < _UNCACHED or not _can_fetch(grid, itemsize):
+        return False
+    if grid.turned:
+        return grid.tiles == grid.entries * grid.axes[C].tiles
+    rows = next((grid.axes[number] for number in (H, D) if first.axes >> number & 1), None)
+    confused = rows is not None and not rows.windows.whole and rows.strides[SOURCE] in _CONFUSED_ROWS
+    return first.kind == Kind.SWEEP or (first.kind == Kind.FOLD and confused)
+
+
+def _can_fetch(grid: Grid, itemsize: int) -> bool:
+    """Whether all that a tile would fetch is wanted, and still in a cache when it is."""
+    channels = grid.axes[C]
+    if not grid.dense or any(axis.strides[SOURCE] < 0 or axis.windows.stride > axis.piece for axis in grid.axes):
+        return False
+    pixel = channels.longest_tile if grid.turned else grid.channels
+    size = itemsize * pixel * math.prod(axis.reads(axis.longest_tile) for axis in grid.axes[:C])
+    return grid.pieces == 1 and size <= _LARGEST_FETCH and (channels.tiles == 1 or grid.order[0] == C)

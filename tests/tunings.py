@@ -1,0 +1,24 @@
+"""Changes to the planner's measured thresholds, so that small arrays take the paths of others."""
+
+import contextlib
+
+import pytest
+
+TUNINGS = {
+    "turning": {"choosing._TURNING": 0},
+    "uncached": {"fetching._UNCACHED": 0, "fetching._CONFUSED_ROWS": range(-(2**62), 2**62)},
+}
+
+
+@contextlib.contextmanager
+def tuned(name):
+    from qpool._planning import jobs  # An isolated test chooses when its interpreter loads qpool.
+
+    with pytest.MonkeyPatch.context() as patch:
+        for threshold, value in TUNINGS[name].items():
+            patch.setattr(f"qpool._planning.{threshold}", value)
+        jobs.prepare.cache_clear()
+        try:
+            yield
+        finally:
+            jobs.prepare.cache_clear()
