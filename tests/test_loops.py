@@ -224,7 +224,7 @@ def test_short_segments_of_an_uncached_input(target, rng, uncached, dtype):
 
 
 @pytest.mark.parametrize("threads", [1, 2])
-@pytest.mark.parametrize("shape", [(9000, 12, 11, 4), (40, 20, 21, 300), (50_000, 10, 9, 1)], ids=str)
+@pytest.mark.parametrize("shape", [(12_000, 12, 11, 4), (50, 20, 21, 300), (70_000, 10, 9, 1)], ids=str)
 def test_inputs_too_large_for_a_cache(target, rng, shape, threads):
     x = rng.random(shape, np.float32)
     for kernel in [2, 9]:

@@ -2,14 +2,18 @@
 
 import math
 
+from qpool._kernels import engine
 from qpool._kernels.engine import Kind
 from qpool._planning.grid import SOURCE, C, D, Grid, H, W
+from qpool._planning.passes import taps_of
 from qpool._planning.steps import SIZE, Step
 
-# All measured, in bytes.
-_UNCACHED = 16_000_000  # From this size, much of an array comes from memory.
+# All measured, with sizes in bytes.
+_UNCACHED = 24_000_000  # From this size, most of an array comes from memory.
 _LONGEST_ABREAST = 160  # Longer segments, read side by side, come at half the speed.
 _CONFUSED_ROWS = range(500, 8192)  # Prefetchers follow closer rows as one stream, and farther ones as several.
+_CONFUSED_PIXELS, _FEW_TAPS = range(1000, 4096), 16  # The same for the pixels of a small window.
+_SHORT_STREAM = 11000  # A global window is read as a few streams. Shorter ones end before they are followed.
 _LARGEST_FETCH = 4_000_000
 
 
@@ -25,9 +29,14 @@ def fetches_first(grid: Grid, first: Step, itemsize: int) -> bool:
         return False
     if grid.turned:
         return grid.tiles == grid.entries * grid.axes[C].tiles
-    rows = next((grid.axes[number] for number in (H, D) if first.axes >> number & 1), None)
-    confused = rows is not None and not rows.windows.whole and rows.strides[SOURCE] in _CONFUSED_ROWS
-    return first.kind == Kind.SWEEP or (first.kind == Kind.FOLD and confused)
+    taps, pixel = taps_of(grid, (D, H, W)), grid.channels * itemsize
+    if all(axis.windows.whole or axis.windows.kept for axis in grid.axes):
+        return grid.channels > 1 and taps * pixel < _SHORT_STREAM * max(first.pass_taps, engine.PASS_TAPS)
+    if first.kind == Kind.SEGMENTS:  # It takes each unlike window in all the rows before the next.
+        return grid.channels == 1 and grid.axes[W].windows.adaptive
+    rows = next((grid.axes[number].strides[SOURCE] for number in (H, D) if first.axes >> number & 1), 0)
+    wide = bool(first.axes >> W) and taps <= _FEW_TAPS and pixel in _CONFUSED_PIXELS
+    return first.kind == Kind.SWEEP or (first.kind == Kind.FOLD and (rows in _CONFUSED_ROWS or wide))
 
 
 def _can_fetch(grid: Grid, itemsize: int) -> bool:
