@@ -6,7 +6,12 @@ import pytest
 
 TUNINGS = {
     "turning": {"choosing._TURNING": 0},
-    "uncached": {"fetching._UNCACHED": 0, "fetching._CONFUSED_ROWS": range(-(2**62), 2**62)},
+    "uncached": {
+        "fetching._UNCACHED": 0,
+        "fetching._SURELY_UNCACHED": 0,
+        "fetching._CONFUSED_ROWS": range(-(2**62), 2**62),
+        "fetching._SHORT_STREAMS": range(2**62),
+    },
 }
 
 

@@ -10,10 +10,11 @@ from qpool._planning.steps import SIZE, Step
 
 # All measured, with sizes in bytes.
 _UNCACHED = 24_000_000  # From this size, most of an array comes from memory.
+_SURELY_UNCACHED = 40_000_000  # For loops so quick that fetching a cached array would double their time.
 _LONGEST_ABREAST = 160  # Longer segments, read side by side, come at half the speed.
 _CONFUSED_ROWS = range(500, 8192)  # Prefetchers follow closer rows as one stream, and farther ones as several.
 _CONFUSED_PIXELS, _FEW_TAPS = range(1000, 4096), 16  # The same for the pixels of a small window.
-_SHORT_STREAM = 11000  # A global window is read as a few streams. Shorter ones end before they are followed.
+_SHORT_STREAMS = range(1000, 11000)  # A global window is read as a few streams, and these end before they are followed.
 _LARGEST_FETCH = 4_000_000
 
 
@@ -25,17 +26,19 @@ def reads_singly(grid: Grid, first: Step) -> bool:
 
 def fetches_first(grid: Grid, first: Step, itemsize: int) -> bool:
     """Whether a tile is faster for a plain read of its input beforehand, though that overlaps with no other work."""
-    if grid.elements * itemsize < _UNCACHED or not _can_fetch(grid, itemsize):
+    size, columns = grid.elements * itemsize, grid.axes[W].windows
+    if size < _UNCACHED or not _can_fetch(grid, itemsize):
         return False
     if grid.turned:
         return grid.tiles == grid.entries * grid.axes[C].tiles
     taps, pixel = taps_of(grid, (D, H, W)), grid.channels * itemsize
     if all(axis.windows.whole or axis.windows.kept for axis in grid.axes):
-        return grid.channels > 1 and taps * pixel < _SHORT_STREAM * max(first.pass_taps, engine.PASS_TAPS)
+        stream = taps * pixel // max(first.pass_taps, engine.PASS_TAPS)
+        return size >= _SURELY_UNCACHED and grid.channels > 1 and stream in _SHORT_STREAMS
     if first.kind == Kind.SEGMENTS:  # It takes each unlike window in all the rows before the next.
-        return grid.channels == 1 and grid.axes[W].windows.adaptive
+        return grid.channels == 1 and columns.adaptive and columns.size * itemsize in _CONFUSED_ROWS
     rows = next((grid.axes[number].strides[SOURCE] for number in (H, D) if first.axes >> number & 1), 0)
-    wide = bool(first.axes >> W) and taps <= _FEW_TAPS and pixel in _CONFUSED_PIXELS
+    wide = size >= _SURELY_UNCACHED and bool(first.axes >> W) and taps <= _FEW_TAPS and pixel in _CONFUSED_PIXELS
     return first.kind == Kind.SWEEP or (first.kind == Kind.FOLD and (rows in _CONFUSED_ROWS or wide))
 
 

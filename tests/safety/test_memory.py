@@ -64,7 +64,7 @@ def test_no_byte_outside_the_views_is_touched(target, rng, name):
                 check_between_guards(operator, [x], placement)
 
 
-@pytest.mark.parametrize("name", ["MaxPool", "AvgPool", "AdaptiveAvgPool"])
+@pytest.mark.parametrize("name", ["MaxPool", "AvgPool", "AdaptiveAvgPool", "GlobalAvgPool"])
 @isolated()
 def test_fetching_stays_inside_the_input(uncached, target, rng, name):
     for _ in range(CASES):
