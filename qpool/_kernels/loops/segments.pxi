@@ -4,8 +4,10 @@
 cdef enum:
     MOST_TOGETHER = 8
 
-# How far ahead a long window is prefetched. Measured: the longer lead makes reading a third slower on Zen 4.
+# How far ahead to prefetch: bytes of a long window, and groups of short ones. Measured: the longer leads make reading
+# up to a third slower on Zen 4.
 cdef Py_ssize_t stream_lead = 256 if is_zen4() else 1024
+cdef Py_ssize_t group_lead = 1 if is_zen4() else 2
 
 
 cdef struct Segments:
@@ -103,6 +105,7 @@ cdef inline void reduce_short_segments(Op op, Type type, Segments segments) noex
     cdef int together = min(MOST_TOGETHER, lanes_in(lane))
     cdef Py_ssize_t size = size_of(lane), advance = load_size(type), step = segments.source_step, first = 0, i
     cdef Py_ssize_t whole = (segments.size - 1) // advance, tail = max(segments.size - advance, 0)
+    cdef Py_ssize_t ahead = group_lead * together * step
     cdef vec totals[MOST_TOGETHER]
     cdef vec inside = last_mask(type, segments.size), results
     cdef const char* source
@@ -113,7 +116,7 @@ cdef inline void reduce_short_segments(Op op, Type type, Segments segments) noex
             totals[j] = take(op, type, source + j * step + tail, &inside)
         for i in range(whole):
             # Several streams within a page defeat the hardware's prefetching.
-            prefetch_block(source + 2 * together * step + i * (together - 1) * advance, together * advance)
+            prefetch_block(source + ahead + i * (together - 1) * advance, together * advance)
             for j in range(together):
                 totals[j] = take_more(op, type, totals[j], source + j * step)
             source += advance
