@@ -1,5 +1,5 @@
 # Brings a tile's input into the cache by reading it in order, for loops whose own order the prefetchers cannot follow.
-# Requires a dense input whose strides are positive.
+# Requires a dense input with no negative stride.
 
 cdef void fetch_tile(const Worker* worker, View view) noexcept nogil:
     """Where tiles share out the channels of a pixel, the first fetches for all of them."""
