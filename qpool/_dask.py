@@ -109,6 +109,11 @@ def _total_block(job: jobs.Pool, axes: Shape, threads: int, dtype: DType, block:
     return total**partial.p if partial.mode == "lp" else total.astype(dtype)
 
 
+@np.errstate(over="ignore", invalid="ignore")  # Pooling in memory warns of neither.
+def _combine(method: str, totals: Array, axis: Shape, keepdims: bool) -> Any:
+    return getattr(totals, method)(axis, keepdims=keepdims)
+
+
 def _pool_whole(job: jobs.Pool, spatial: Sequence[int], threads: int, x: Any, dtype: DType) -> Any:
     reduction, axes, source = job.reduction, tuple(spatial), x.dtype.newbyteorder("=")
     taps = math.prod(x.shape[axis] for axis in axes)
@@ -123,7 +128,8 @@ def _pool_whole(job: jobs.Pool, spatial: Sequence[int], threads: int, x: Any, dt
 
     def reduce(function: Callable[[Array], Array], dtype: DType, method: str) -> Any:
         blocks = x.map_blocks(function, chunks=chunks, meta=np.empty((0,) * x.ndim, dtype), token="qpool")
-        return getattr(blocks, method)(axes, keepdims=True)
+        combine = functools.partial(_combine, method)
+        return da.reduction(blocks, combine, combine, axes, keepdims=True, dtype=dtype)
 
     method = reduction.mode if reduction.mode in ("max", "min") else "sum"
     operands = [reduce(functools.partial(_total_block, job, axes, threads, wide), wide, method)]

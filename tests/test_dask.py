@@ -83,6 +83,16 @@ def test_any_chunking_gives_the_in_memory_result(name, data, layout, seed):
     assert_same_result(operator, x, data.draw(chunkings(shape)), exact="Max" in name or "Min" in name)
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("row", "expected"), [([np.inf, -np.inf], np.nan), ([1.5e308, 1.5e308], np.inf)], ids=["opposed", "overflowing"]
+)
+def test_global_sums_that_are_not_finite_raise_no_warning(row, expected):
+    lazy = qpool.global_avg_pool(da.from_array(np.array([row]), chunks=1))
+    assert_array_equal(lazy.compute(), qpool.global_avg_pool(np.array([row])))
+    assert_array_equal(lazy.compute(), [[expected]])
+
+
 @pytest.mark.parametrize(
     "chunks",
     [1, (5, 4), ((0, 4, 0, 7), (9, 0)), -1],
