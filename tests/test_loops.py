@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import qpool
-from qpool._planning import jobs, stages
 from tests import arrays
 from tests.arrays import check
+from tests.tunings import tuned
 
 TUNED = ["float32", "float16", "uint8", "int8", "uint16"]
 RULES = ["half_even", "half_away", "half_up", "floor", "trunc"]
@@ -228,10 +228,7 @@ def test_short_segments_of_an_uncached_input(target, rng, uncached, dtype):
 def test_inputs_too_large_for_a_cache(target, rng, shape, threads):
     x = rng.random(shape, np.float32)
     for kernel in [2, 9]:
-        expected = x
-        for axis in [1, 2]:
-            length = x.shape[axis] - kernel + 1
-            expected = functools.reduce(np.maximum, (expected.take(range(i, i + length), axis) for i in range(kernel)))
+        expected = _separable_maximum(x, kernel, [(0, 0)] * 2, first_axis=1)
         np.testing.assert_array_equal(qpool.max_pool(x, kernel, 1, layout="NHWC", threads=threads), expected)
 
 
@@ -248,9 +245,9 @@ def test_windows_that_share_columns_of_wide_pixels(target, rng, dtype, kernel, s
     check("adaptive_avg_pool", x, (2, 4), layout="HWC")
 
 
-def _separable_maximum(x, kernel, paddings):
-    for axis, (before, after) in enumerate(paddings):
-        padded = np.pad(np.moveaxis(x, axis, 0), [(before, after), (0, 0), (0, 0)], "edge")
+def _separable_maximum(x, kernel, paddings, first_axis=0):
+    for axis, padding in enumerate(paddings, first_axis):
+        padded = np.pad(np.moveaxis(x, axis, 0), [padding] + [(0, 0)] * (x.ndim - 1), "edge")
         shifts = (padded[tap : len(padded) - kernel + tap + 1] for tap in range(kernel))
         x = np.moveaxis(functools.reduce(np.maximum, shifts), 0, axis)
     return x
@@ -271,14 +268,11 @@ def _separable_maximum(x, kernel, paddings):
     ],
     ids=str,
 )
-def test_long_windows_on_a_volume_are_finished_within_the_output(monkeypatch, target, rng, arrangement, paddings):
-    monkeypatch.setattr(stages, "_MOST_READINGS", 0)  # Or the volume would have to be huge.
-    monkeypatch.setattr(stages, "_LEAST_SHARE", 0)
-    jobs.prepare.cache_clear()
+def test_long_windows_on_a_volume_are_finished_within_the_output(target, rng, arrangement, paddings):
     x = arrays.random(rng, (40, 50, 70))
     out = arrays.arrange(_separable_maximum(x, 21, paddings), arrangement)
-    operator = qpool.MaxPool(21, 1, paddings, layout="DHW", clamp=(-1, 150)).setup(x, out=out)
-    jobs.prepare.cache_clear()
+    with tuned("staging"):  # Or the volume would have to be huge.
+        operator = qpool.MaxPool(21, 1, paddings, layout="DHW", clamp=(-1, 150)).setup(x, out=out)
     for position in [(0, 0, 0), (30, 7, 60)]:
         x[position] = np.nan if any(position) else np.inf
         out[...] = 0
