@@ -49,6 +49,12 @@ PRIMITIVE vec load(const void *from) {
     return v;
 }
 
+/* gcc sometimes takes a vector that was loaded as integers through the stack, to use it as floats. */
+PRIMITIVE vec load_floats(const void *from) {
+    typedef f32v unaligned __attribute__((aligned(1)));
+    return (vec)*(const unaligned *)from;
+}
+
 /* For a vector with several uses, each of which gcc would otherwise give a load of its own. */
 PRIMITIVE vec load_once(const void *from) {
     typedef vec unaligned __attribute__((aligned(1)));
@@ -168,6 +174,16 @@ PRIMITIVE vec not_at_most(vec a, vec b) { return ~(vec)((f32v)a <= (f32v)b); }
 PRIMITIVE vec blend(vec mask, vec yes, vec no) { return choose(mask, yes, no); }
 #endif
 
+#ifndef HAS_MASKS /* For 32-bit lanes. */
+PRIMITIVE vec where_greater(Type lane, vec a, vec b, vec yes, vec no) { return blend(greater(lane, a, b), yes, no); }
+
+/* The low `size` bytes, 1 or 2, of each lane. They come first in the result. */
+PRIMITIVE vec low_parts(int size, vec v) {
+    v = in_order(alternate(0, 2, v, v));
+    return size == 1 ? in_order(alternate(0, 1, v, v)) : v;
+}
+#endif
+
 /* The value that leaves any other unchanged under `op`. */
 PRIMITIVE vec identity(Op op, Type lane) {
     int low = op == MAX || op == BARE_MAX;
@@ -190,7 +206,7 @@ PRIMITIVE vec combine(Op op, Type lane, vec a, vec b) {
 /* One vector of lanes from elements of type `source`, ready to combine. */
 PRIMITIVE vec load_lanes(Op op, Type source, const void *from) {
     Type lane = lane_of(op, source);
-    vec v = lane == source ? load(from) : load_widened(source, lane, from);
+    vec v = source == F32 ? load_floats(from) : lane == source ? load(from) : load_widened(source, lane, from);
     return op == SQUARES ? multiply(lane, v, v) : v;
 }
 
@@ -202,10 +218,14 @@ PRIMITIVE vec take_in(Op op, Type source, vec total, const void *from) {
 /* One round of an argmax in 32-bit lanes: `value` and its label take over if it is greater or, under MAX, the first NaN.
  * BARE_MAX is quicker, as the next round need not wait for the comparison. */
 PRIMITIVE void challenge(Op op, Type lane, vec value, vec label, vec *best, vec *best_label) {
-    int careful = lane == F32 && op == MAX;
-    vec wins = careful ? not_at_most(value, *best) & (vec)((f32v)*best == (f32v)*best) : greater(lane, value, *best);
-    *best = careful ? blend(wins, value, *best) : combine(op, lane, value, *best);
-    *best_label = blend(wins, label, *best_label);
+    if (lane == F32 && op == MAX) {
+        vec wins = not_at_most(value, *best) & (vec)((f32v)*best == (f32v)*best);
+        *best_label = blend(wins, label, *best_label);
+        *best = blend(wins, value, *best);
+    } else {
+        *best_label = where_greater(lane, value, *best, label, *best_label);
+        *best = combine(op, lane, value, *best);
+    }
 }
 
 /* What `masked` needs to keep the lanes that are all ones in `inside`, and give the identity in the others.

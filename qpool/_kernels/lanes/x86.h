@@ -237,6 +237,19 @@ PRIMITIVE vec blend(vec mask, vec yes, vec no) {
 }
 #endif
 
+#if VECTOR_BYTES == 64 && !defined(QPOOL_EMULATE_INTRINSICS) /* gcc does not find these in the portable forms. */
+#define HAS_MASKS
+PRIMITIVE vec where_greater(Type lane, vec a, vec b, vec yes, vec no) {
+    __mmask16 wins = lane == F32 ? _mm512_cmp_ps_mask((f32v)a, (f32v)b, _CMP_GT_OS) : _mm512_cmpgt_epi32_mask(a, b);
+    return _mm512_mask_mov_epi32(no, wins, yes);
+}
+
+PRIMITIVE vec low_parts(int size, vec v) {
+    if (size == 1) return _mm512_castsi128_si512(_mm512_cvtepi32_epi8(v));
+    return _mm512_castsi256_si512(_mm512_cvtepi32_epi16(v));
+}
+#endif
+
 #if VECTOR_BYTES == 32 /* AMD's adders also convert float16, so its multipliers do the sum. The bits are the same. */
 #define HAS_MULTIPLYING_ADD
 PRIMITIVE vec add_beside_conversions(vec a, vec b) {

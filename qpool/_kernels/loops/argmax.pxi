@@ -34,9 +34,7 @@ cdef inline void store_values(Type type, char* target, Py_ssize_t step, vec best
     if type == F16:
         store_halves(&packed, best)
     elif size < 4:
-        packed = in_order(alternate(0, 2, best, best))
-        if size == 1:
-            packed = in_order(alternate(0, 1, packed, packed))
+        packed = low_parts(size, best)
     if step == size:
         memcpy(target, &packed, lanes_in(I32) * size)
     else:

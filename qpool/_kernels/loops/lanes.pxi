@@ -61,6 +61,7 @@ cdef extern from "lanes/lanes.h" nogil:
     vec every_third(vec a, vec b, vec c)
     vec even_then_odd(vec a, vec b)
     vec gather_lanes(Type type, const char* source, Py_ssize_t step)
+    vec low_parts(int size, vec v)
     vec narrow(int size, vec a, vec b)
     void store_leading(char* target, vec v, Py_ssize_t size)
     vec in_order(vec v)
