@@ -4,9 +4,9 @@
 cdef enum:
     MOST_TOGETHER = 8
 
-# How far ahead to prefetch: bytes of a long window, and groups of short ones. Measured: the longer leads make reading
-# up to a third slower on Zen 4.
-cdef Py_ssize_t stream_lead = 256 if is_zen4() else 1024
+# How far ahead to prefetch: bytes of a long window, and groups of short ones. Measured: on Zen 4 the longer leads make
+# reading up to a third slower, and a long window is fastest with none.
+cdef Py_ssize_t stream_lead = 0 if is_zen4() else 1024
 cdef Py_ssize_t group_lead = 1 if is_zen4() else 2
 
 
@@ -57,18 +57,25 @@ cdef inline vec last_mask(Type type, Py_ssize_t size) noexcept nogil:
 cdef inline vec reduce_segment(Op op, Type type, const char* source, Py_ssize_t size) noexcept nogil:
     """Reduce `size` bytes to one vector, in blocks that bound the error of a sum. Reads at least a whole load."""
     cdef Type lane = step_lane(op, type)
-    cdef Py_ssize_t step = load_size(type), whole = size // (8 * step), rounds
+    cdef Py_ssize_t step = load_size(type), head = -<size_t>source & (step - 1), lead = stream_lead, whole, rounds
     cdef const char* end = source + size
     cdef vec total = identity(op, lane_of(op, type)), inside
     cdef vec block[4]
     cdef int j
+    if (op < SUM or type < F16) and head and size > 16 * step:  # The order of a float sum must not follow its address.
+        inside = leading_bytes(head * (VECTOR_BYTES // step))
+        total = settle(op, type, take(op, type, source, &inside))
+        source += head
+        size -= head
+    whole = size // (8 * step)
     while whole:
         rounds = min(whole, SEGMENT_ROUNDS) if op >= SUM else whole
         whole -= rounds
         for j in range(4):
             block[j] = identity(op, lane)
         for _ in range(rounds):
-            prefetch_block(source + stream_lead, 8 * step)  # Keeps memory busy while a window is finished.
+            if lead:
+                prefetch_block(source + lead, 8 * step)  # Keeps memory busy while a window is finished.
             for j in range(8):
                 block[j % 4] = take_more(op, type, block[j % 4], source + j * step)
             source += 8 * step
@@ -78,9 +85,9 @@ cdef inline vec reduce_segment(Op op, Type type, const char* source, Py_ssize_t 
         return total
     inside = last_mask(type, size)
     block[0] = take(op, type, end - min(step, size), &inside)
-    prefetch(end + stream_lead - 1)
+    prefetch(end + lead - 1)
     while end - source > step:
-        prefetch(source + stream_lead)
+        prefetch(source + lead)
         block[0] = take_more(op, type, block[0], source)
         source += step
     return combine(op, lane_of(op, type), total, settle(op, type, block[0]))
