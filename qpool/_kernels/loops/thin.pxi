@@ -71,7 +71,7 @@ cdef inline void thin_vector(
     Op op, Type type, const Sieve* sieve, const char* source, const char* weights, char* target, Py_ssize_t at
 ) noexcept nogil:
     cdef Type lane = type if sieve.divides else lane_of(op, type)
-    cdef vec total = fold_thinly(op, type, sieve, source + at * sieve.skip * size_of(type))
+    cdef vec total = fold_thinly(op, type, sieve, opaque(source + at * sieve.skip * size_of(type)))
     target += at * size_of(lane)
     if op >= SUM and lane == F32:
         if unlikely(sieve.elaborate):
@@ -83,6 +83,29 @@ cdef inline void thin_vector(
         store_past_cache(target, total)
     else:
         store(target, total)
+
+
+cdef inline void thin_plain_lines(
+    Op op, Type type, const Sieve* given, int vectors, Py_ssize_t lanes, const Lines* lines
+) noexcept nogil:
+    """Write lines that need no more than scaling. `vectors` is a constant: one, two, or zero for more."""
+    cdef Sieve sieve = given[0]
+    cdef Py_ssize_t last = 0 if vectors == 1 else lines.length - lanes, plane, at
+    cdef const char* source
+    cdef char* target
+    sieve.elaborate = sieve.bypasses = False
+    for plane in range(lines.planes):
+        source, target = line_at(lines, SOURCE, plane, 0), line_at(lines, TARGET, plane, 0)
+        for _ in range(lines.rows):
+            at = 0
+            while vectors != 1:
+                thin_vector(op, type, &sieve, source, NULL, target, at)
+                at += lanes
+                if vectors == 2 or at >= last:
+                    break
+            thin_vector(op, type, &sieve, source, NULL, target, last)
+            source += lines.row[SOURCE]
+            target += lines.row[TARGET]
 
 
 cdef inline void thin_lines(
@@ -102,14 +125,16 @@ cdef inline void thin_lines(
     cdef char* target
     for tap in range(count):
         offsets[tap] = fold.taps[tap]
+    if count and not sieve.elaborate and not sieve.bypasses:
+        if last > lanes:
+            thin_plain_lines(op, type, &sieve, 0, lanes, &lines)
+        elif last:
+            thin_plain_lines(op, type, &sieve, 2, lanes, &lines)
+        else:
+            thin_plain_lines(op, type, &sieve, 1, lanes, &lines)
+        return
     for plane in range(lines.planes):
         source, target = line_at(&lines, SOURCE, plane, 0), line_at(&lines, TARGET, plane, 0)
-        if count and last == 0 and not sieve.elaborate and not sieve.bypasses:
-            for row in range(lines.rows):
-                thin_vector(op, type, &sieve, source, NULL, target, 0)
-                source += lines.row[SOURCE]
-                target += lines.row[TARGET]
-            continue
         for row in range(lines.rows):
             if op >= SUM and unlikely(lines.data[EXTRA] != NULL):
                 weights = line_at(given, EXTRA, plane, row)
