@@ -86,6 +86,40 @@ def test_global_windows_in_planes_of_every_kind_of_length(target, rng, dtype):
         check("global_max_pool", x, layout="CW")
 
 
+@pytest.mark.parametrize("dtype", [*TUNED, "int32", "float64"])
+def test_a_long_window_gives_the_same_result_at_every_address(target, rng, dtype):
+    x = arrays.random(rng, (3, 1500), dtype, summable=True)
+    x[0, 0], x[1, 1], x[2, -1] = x.max(), x.max(), x.min()
+    buffer = np.full(x.size + 64, arrays.limits(dtype)[1], dtype)
+    for name in ["global_avg_pool", "global_max_pool"]:
+        check(name, x, layout="CW")
+        expected = getattr(qpool, name)(x, layout="CW")
+        for start in range(64 // x.itemsize):
+            moved = buffer[start : start + x.size].reshape(x.shape)
+            moved[...] = x
+            np.testing.assert_array_equal(getattr(qpool, name)(moved, layout="CW"), expected, strict=True)
+            moved[...] = arrays.limits(dtype)[1]
+
+
+@pytest.mark.parametrize("dtype", TUNED)
+@pytest.mark.parametrize(("kernel", "stride"), [(4, 4), ((1, 7), 3), ((6, 1), 1), (4, 1)], ids=str)
+def test_many_taps_on_short_lines_in_every_number(target, rng, dtype, kernel, stride):
+    for width, channels in zip(range(12, 40), itertools.cycle([1, 5, 8, 1, 16, 17, 32, 64, 100])):
+        x = arrays.random(rng, (2, 7 + width % 6, width, channels), dtype, summable=True)
+        padding = 1 if kernel == 4 and width % 2 else 0
+        for name in ["max_pool", "avg_pool", *(["rms_pool"] if x.dtype.kind == "f" else [])]:
+            check(name, x, kernel, stride, padding, layout="NHWC")
+
+
+@pytest.mark.parametrize("dtype", TUNED)
+@pytest.mark.parametrize("kernel", [(1, 1, 2), (1, 2, 2), (2, 2, 2), (1, 1, 4), (1, 4, 4)], ids=str)
+def test_halved_and_quartered_rows_of_one_two_and_more_vectors(target, rng, dtype, kernel):
+    for outputs in [4, 5, 8, 9, 16, 17, 32, 33, 64, 65, 128, 129]:
+        x = arrays.random(rng, (2, 3, 9, outputs * kernel[2] + 1), dtype, summable=True)
+        for name in ["max_pool", "avg_pool"]:
+            check(name, x, kernel, layout="CDHW")
+
+
 @pytest.mark.parametrize("dtype", ["float32", "uint8"])
 @pytest.mark.parametrize("channels", [1, 3, 40])
 @pytest.mark.parametrize(("kernel", "stride"), [(21, 21), (130, 130), (256, 300)])

@@ -6,6 +6,11 @@ cdef struct Folding:
     const Fold* fold
 
 
+cdef struct Stacking:
+    const Lines* lines
+    const Fold* fold
+
+
 cdef struct Passing:
     const Lines* lines
     const Fold* fold
@@ -68,6 +73,7 @@ ctypedef fused task_t:
     Dealing
     Thinning
     LongSegmenting
+    Stacking
 
 
 cdef inline void reduce(Op op, Type type, const task_t* task) noexcept nogil:
@@ -95,6 +101,9 @@ cdef inline void reduce_tuned(Op op, Type type, const task_t* task) noexcept nog
         fold_by_shape(op, type, task.lines, task.fold)
     elif task_t is Thinning:
         thin_by_shape(op, type, task.lines, task.fold)
+    elif task_t is Stacking:
+        if is_tuned(op, type):
+            stack_by_width(op, type, task.lines, task.fold)
     elif task_t is Gliding:
         if is_tuned(op, type) and (op != SUM or type != U16):
             glide_by_shape(op, type, task.lines, task.roll)

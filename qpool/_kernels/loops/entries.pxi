@@ -2,12 +2,15 @@
 
 cdef void fold_entry(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:
     cdef Folding task = Folding(lines, fold)
+    cdef Stacking stacking = Stacking(lines, fold)
     cdef Passing passing = Passing(lines, fold)
     cdef Thinning thinning = Thinning(lines, fold)
     if fold.skip > 1 and fold.tap_count:
         dispatch[Thinning](op, type, &thinning)
     elif fold.pass_taps:
         dispatch[Passing](op, type, &passing)
+    elif is_best_stacked(op, type, lines, fold):
+        dispatch[Stacking](op, type, &stacking)
     else:
         dispatch[Folding](op, type, &task)
 

@@ -23,27 +23,38 @@ cdef struct Line:
     bint bypasses   # Results are written past the cache.
 
 
+cdef inline Finish finish_of(const Lines* lines, const Fold* fold) noexcept nogil:
+    if fold.divisor or fold.root or lines.data[EXTRA] != NULL:
+        return ELABORATE
+    return SUMS if fold.scale == 1 else SCALED
+
+
 cdef inline void fold_columns(
     Op op, Type type, Shape shape, Block block, const Fold* fold, const Taps* taps, const Line* line
 ) noexcept nogil:
-    cdef Type lane = lane_of(op, type)
     cdef vec totals[8]
-    cdef int j
     if doubles_width(op, type) and block.width > 2:
         sum_split_block(type, &block, line.source, taps, totals)
     else:
         fold_block(op, type, &block, line.source, taps, totals)
-    if op >= SUM and lane == F32 and (shape.taps or line.finish):
+    put_columns(op, lane_of(op, type), shape.taps, &block, fold, line, totals)
+
+
+cdef inline void put_columns(
+    Op op, Type lane, bint always_scales, const Block* block, const Fold* fold, const Line* line, vec* totals
+) noexcept nogil:
+    cdef int j
+    if op >= SUM and lane == F32 and (always_scales or line.finish):
         for j in range(block.width):
             totals[j] = multiply(F32, totals[j], splat_f32(fold.scale))
         if unlikely(line.finish == ELABORATE):
-            finish_means(&block, fold, line.weights, totals)
+            finish_means(block, fold, line.weights, totals)
     if unlikely(line.bypasses):
         for j in range(block.width):
-            store_past_cache(line.target + column_of(lane, &block, j) * size_of(lane), totals[j])
+            store_past_cache(line.target + column_of(lane, block, j) * size_of(lane), totals[j])
         return
     for j in range(block.width):
-        store(line.target + column_of(lane, &block, j) * size_of(lane), totals[j])
+        store(line.target + column_of(lane, block, j) * size_of(lane), totals[j])
 
 
 cdef inline void finish_means(const Block* block, const Fold* fold, const char* weights, vec* totals) noexcept nogil:
@@ -114,10 +125,7 @@ cdef inline void fold_lines(Op op, Type type, Shape shape, const Lines* given_li
     cdef Taps taps = Taps(fold.taps, shape.taps or fold.tap_count)
     cdef Line line
     cdef bint short
-    line.length, line.weights = max(lines.length, lanes), NULL
-    line.finish = SUMS if fold.scale == 1 else SCALED
-    if fold.divisor or fold.root or lines.data[EXTRA] != NULL:
-        line.finish = ELABORATE
+    line.length, line.weights, line.finish = max(lines.length, lanes), NULL, finish_of(&lines, &fold)
     short = line.length <= 2 * lanes and line.finish != ELABORATE
     line.bypasses = fold.bypasses and not short and are_cache_lines(&lines, size_of(lane_of(op, type)))
     for tap in range(shape.taps):
