@@ -18,13 +18,14 @@ from qpool._planning.recipe import Recipe, make_recipe
 from qpool._planning.reduction import Reduction
 from qpool._planning.steps import SIZE
 
-# Fitted to the times of 800 random shapes.
-_ROW, _GLIDED_ROW = 4, 9  # Starting a row.
-_MAPPED, _REQUANTIZED = 4, 13  # Converting, dividing or copying a vector, and requantizing it.
-_TRANSPOSED = {1: 6, 2: 5, 4: 4, 8: 4}  # A vector, by the size of its elements.
-_SCATTERED = 2  # Copying an element by itself, where a plane is too small to transpose.
-_TURNING = 1.15  # Turning must be clearly better, the more so if planes are cut: it reads many of them at once.
-_RAGGED = 1.1, 1.3  # So must AVX-512, whose loads mostly straddle cache lines; the more so for a streamed array.
+# Fitted to the times of 4,000 random shapes.
+_ROW, _GLIDED_ROW, _MARGIN = 4, 10, 10  # Starting a row, and filling the gap after it.
+_MAPPED, _REQUANTIZED = 5, 12  # Converting, dividing or copying a vector, and requantizing it.
+_TABULATED, _TABULATED_ROW = 12, 16  # Dividing a vector by a table of counts, and starting a row of that.
+_TRANSPOSED = {1: 6, 2: 4.5, 4: 4, 8: 4}  # A vector, by the size of its elements.
+_SCATTERED = 1.5  # Copying an element by itself, where a plane is too small to transpose.
+_TURNING = 1.05  # Turning must be clearly better, the more so if planes are cut: it reads many of them at once.
+_RAGGED = 1.05, 1.2  # So must AVX-512, whose loads mostly straddle cache lines; the more so for a streamed array.
 
 _FEWEST_PLANES, _LARGE_PLANE = 16, 3000
 _STREAMED = 1 << 20  # Bytes. A longer array does not stay in the second-level cache.
@@ -37,7 +38,7 @@ def best_recipe(reduction: Reduction, windows: Sequence[Windows], source: Form, 
     recipes = [make(grid, active)]
     if narrower and _only_reads(recipes[0]):
         return make(grid, narrower)
-    if narrower and grid.has_ragged_lines(itemsize):
+    if narrower and (grid.has_ragged_lines(itemsize) or _overruns(recipes[0])):
         recipes.append(make(grid, narrower))
     turner = _turning_target(grid, itemsize) if reduction.ignore is None and _can_turn(grid, source, result) else None
     if turner:
@@ -45,6 +46,10 @@ def best_recipe(reduction: Reduction, windows: Sequence[Windows], source: Form, 
         if min(map(_cost, recipes)) > least * _TURNING:
             recipes.append(make(grid.turn(), turner))
     return min(recipes, key=_cost)
+
+
+def _overruns(recipe: Recipe) -> bool:
+    return any(step.kind == Kind.GUARD or step.gap for step in recipe.steps)
 
 
 def _is_streamed(grid: Grid) -> bool:
@@ -84,11 +89,13 @@ def _cost(recipe: Recipe) -> float:
         vectors = ceil_div(rows * extent[W] * extent[C] * size, recipe.target.vector_bytes) * recipe.target.vector_cost
         if step.counts == Counts.BY_RUNS and step.kind not in (Kind.GLIDE, Kind.ROLL):
             cost += CALL * grid.entries * math.prod(axis.runs if axis.runs > 1 else axis.tiles for axis in grid.axes)
+        if step.counts == Counts.TABULATED:
+            cost += _TABULATED * vectors + _TABULATED_ROW * rows * (step.kind < Kind.COPY)
         if step.kind in (Kind.GUARD, Kind.LADDER, Kind.SEGMENTS):
             continue
         if step.kind < Kind.COPY:
             joined = step.axes == 1 << W and columns.outputs * columns.stride == columns.size and not columns.clipped
-            cost += (_GLIDED_ROW if step.kind == Kind.GLIDE else _ROW * (step.margins + (not joined))) * rows
+            cost += (_GLIDED_ROW if step.kind == Kind.GLIDE else _MARGIN * step.margins + _ROW * (not joined)) * rows
         elif step.kind == Kind.REQUANTIZE:
             cost += _REQUANTIZED * vectors
         elif step.kind != Kind.COPY or not grid.turned:
