@@ -17,6 +17,7 @@ from cython.parallel cimport prange
 from libc.limits cimport INT_MAX
 from libc.stdint cimport UINT64_MAX, uint8_t
 from libc.string cimport memcmp, memcpy, memset
+from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
 
 cdef extern from "<pthread.h>" nogil:
@@ -30,6 +31,9 @@ cdef extern from "driver/machine.h" nogil:
     Py_ssize_t count_atomically(Py_ssize_t* counter)
     void prefetch "__builtin_prefetch"(const void* address, bint to_write)
     void touch(const char* address)
+    ctypedef struct Spell:
+        int64_t effort, ended
+    Spell spell
     int cpu_level()
     bint take_nan_flag()
     bint nan_flag_works()
@@ -69,6 +73,7 @@ def lane_type(Op op, Type source):
 
 
 include "driver/threads.pxi"
+include "driver/waking.pxi"
 include "driver/calls.pxi"
 include "driver/tape.pxi"
 include "driver/shares.pxi"

@@ -25,6 +25,7 @@ _LONGEST_CHAIN = {Type.F32: 160, Type.F64: 850}
 class Fit(NamedTuple):
     passes: list[Pass]
     work: float  # Their cost for the whole grid.
+    effort: int
     useful_threads: int
     brief: bool
 
@@ -41,13 +42,13 @@ def fit(grid: Grid, setting: Setting) -> Fit:
         if axis is None:
             rows = grid.entries * grid.pieces * math.prod(grid.axes[number].windows.outputs for number in (P, D, H))
             work = cost * rows * target.vector_cost
-            effort = work * (1 + staged + (streams[-1].type == Type.F16) / 2)  # Costs leave out copies and conversions.
-            threads = tiling.useful_threads(effort, input_vectors)
+            load = work * (1 + staged + (streams[-1].type == Type.F16) / 2)  # Costs leave out copies and conversions.
+            threads = tiling.useful_threads(load, input_vectors)
             fits = Tiler(grid, setting, passes, threads).cut()
             units = grid.tiles * grid.pieces
             if fits and (units >= min(threads, tiling.FEW_THREADS) or taps_of(grid, (D, H, W)) < SHARED_TAPS):
-                brief = effort <= tiling.BRIEF_WORK and grid.tiles == threads == 1
-                return Fit(passes, work, min(threads, units), brief)
+                brief = load <= tiling.BRIEF_WORK and grid.tiles == threads == 1
+                return Fit(passes, work, threads, min(threads, units), brief)
             # Either the smallest tile is too large, or threads have too few long windows to share.
             axis = max(grid.axes, key=lambda axis: axis.reads(1) if axis.in_pieces else axis.windows.extent)
         axis.halve_piece()

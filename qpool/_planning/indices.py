@@ -41,6 +41,7 @@ class Search:
     swapped: list[bool]
     most_taps: int
     scratch_bytes: int
+    effort: int
     useful_threads: int
     shared_bytes: int = 0
 
@@ -79,13 +80,12 @@ def plan_argmax(index: str, spatial: Sequence[int], windows: Sequence[Windows], 
     )
     tiling.cut(grid, tile, threads)
 
-    threads = min(threads, grid.tiles)
-
     order = sorted((D, H, W), key=lambda number: grid.axes[number].number, reverse=by_window)
     order.sort(key=lambda number: grid.axes[number].number >= 0)
     scratch = round_up(12 * taps, engine.ALIGNMENT) if vectorised else 0
+    is_bool, useful = dtype.kind == "b", min(threads, grid.tiles)
     search = Search(
-        grid, type_of(dtype), order, by_window, vectorised, dtype.kind == "b", swapped, taps, scratch, threads
+        grid, type_of(dtype), order, by_window, vectorised, is_bool, swapped, taps, scratch, threads, useful
     )
     return engine.ArgmaxPlan(search, target.loops)
 
@@ -128,6 +128,10 @@ class Scatter:
     useful_threads: int
     scratch_bytes: int = 0
     shared_bytes: int = 0
+
+    @property
+    def effort(self) -> int:
+        return self.useful_threads
 
 
 def _any_order_nest(form: Form, operand: int) -> Nest:

@@ -77,7 +77,7 @@ class Recipe:
         staged = not self._readable or bool(streams[-1].preparation)
         divides = reduction.divides_codes(dtype)
         setting = Setting(streams, dtype.itemsize, staged, divides, in_place, target, largest_buffer)
-        passes, self.work, self.useful_threads, self.brief = fit(grid, setting)
+        passes, self.work, self.effort, self.useful_threads, self.brief = fit(grid, setting)
         self.parts = tiling.parts_of_a_tile(grid) if self.useful_threads > 1 else 1
         self._waits = grid.pieces > 1 or in_place  # Nothing may go to the output before the tile's totals are known.
 

@@ -190,6 +190,29 @@ def test_each_run_follows_threadpoolctl(openmp):
     assert busy_threads_under_limits([1, 2, 1]) == [1, 2, 1]
 
 
+@isolated(fresh=True)
+def workers_started(name, side, threads, runs, pause):
+    operator = getattr(qpool, name)(**required_arguments(name), threads=threads)
+    operator.setup(np.ones((1, side, side, 32), np.float32))
+    before = len(ticks_by_thread())
+    for _ in range(runs):
+        operator.run()
+        if pause:
+            time.sleep(pause)
+    return len(ticks_by_thread()) > before
+
+
+@needs_two_threads
+@pytest.mark.parametrize("name", ["MaxPool", "ArgmaxPool", "GlobalAvgPool"])
+@pytest.mark.parametrize(
+    ("side", "threads", "runs", "pause", "expected"),
+    [(100, None, 40, 0.003, False), (100, None, 2000, 0, True), (1000, None, 1, 0, True), (100, 2, 1, 0, True)],
+    ids=["small and seldom", "small and often", "large", "asked for"],
+)
+def test_workers_are_woken_only_for_work_enough(openmp, name, side, threads, runs, pause, expected):
+    assert workers_started(name, side, threads, runs, pause) == expected
+
+
 def test_threads_is_an_upper_bound(openmp):
     assert busy_threads(threads=1) == 1
 

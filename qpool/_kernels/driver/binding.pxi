@@ -14,13 +14,14 @@ cdef class Plan:
     """Work for arrays of fixed shapes, strides and dtypes. Immutable, so any number of bindings may share it."""
 
     cdef Py_ssize_t scratch_bytes, shared_bytes, useful_threads
+    cdef Py_ssize_t effort  # The threads that it would keep busy, if it had tiles enough.
     cdef int phases
     cdef bint brief       # One tile of a microsecond or two, which is not worth handing over the GIL for.
     cdef bint recordable  # Its calls of the loops are all that it does.
 
     def __init__(self, needs):
         self.scratch_bytes, self.shared_bytes = needs.scratch_bytes, needs.shared_bytes
-        self.useful_threads = needs.useful_threads
+        self.useful_threads, self.effort = needs.useful_threads, needs.effort
         self.phases = 1
 
     cdef int threads_for(self, int phase, int threads) noexcept nogil:
@@ -133,7 +134,7 @@ cdef class Binding:
     cpdef bint run(self) noexcept:
         """Compute the result, and return whether the data was valid."""
         cdef int phase, threads = self.most_threads
-        cdef bint valid = True
+        cdef bint valid = True, chooses = self.automatic and threads > 1
         if self.plan is None or self.plan.brief and self.tape != NULL and play_all(self.tape):
             return True
         if self.plan.brief:  # The GIL gives the turns.
@@ -144,12 +145,16 @@ cdef class Binding:
             PyThread_release_lock(self.turn)
             self.turn_generation = fork_generation
         with nogil:
+            if chooses and not is_worth_waking(self.plan.effort):
+                threads = 1
             if threads > 1:
                 threads = min(threads, thread_limit(self.automatic))
             PyThread_acquire_lock(self.turn, WAIT_LOCK)
             for phase in range(self.plan.phases):
                 valid = valid and self.run_phase(phase, self.plan.threads_for(phase, threads))
             PyThread_release_lock(self.turn)
+            if chooses:
+                note_end_of_run()
         return valid
 
     cdef bint run_phase(self, int phase, int threads) noexcept nogil:

@@ -16,6 +16,10 @@
 #define touch(address) ((void)*(const volatile char *)(address)) /* Measured: a prefetch is slower. */
 #define count_atomically(counter) __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED) /* Gives the count before. */
 
+/* For waking.pxi. OpenMP keeps a set of workers for each thread that calls it. */
+typedef struct { int64_t effort, ended; } Spell;
+static _Thread_local Spell spell;
+
 #ifdef __x86_64__
 #include <xmmintrin.h>
 

@@ -13,6 +13,7 @@ cdef class TwoStages(Plan):
         self.scratch_bytes = max(first.scratch_bytes, second.scratch_bytes)
         self.shared_bytes = max(first.shared_bytes, second.shared_bytes)
         self.useful_threads = max(first.useful_threads, second.useful_threads)
+        self.effort = first.effort + second.effort
 
     cdef int threads_for(self, int phase, int threads) noexcept nogil:
         if phase < self.first.phases:
