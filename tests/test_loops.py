@@ -76,6 +76,20 @@ def test_strides_of_three(target, rng, dtype, kernel, stride):
             check(name, x, kernel, stride, width % 2, layout="CHW")
 
 
+@pytest.mark.parametrize("dtype", [*TUNED, "int16", "int32", "float64"])
+@pytest.mark.parametrize("stride", [2, 3, 4, 6])
+def test_windows_that_end_part_of_the_way_through_a_stride(target, rng, dtype, stride):
+    for kernel, width in zip(range(2, 15), itertools.cycle([20, 131, 600, 67]), strict=False):
+        x = arrays.random(rng, (3, width), dtype, summable=True)
+        if x.dtype.kind == "f":
+            x[0, kernel], x[1, -1] = np.nan, np.inf  # Just outside some windows.
+        for padding in [0, kernel // 2]:
+            for name in ["max_pool", "avg_pool", *(["rms_pool"] if x.dtype.kind == "f" else [])]:
+                check(name, x, kernel, stride, padding, layout="CW")
+            check("avg_pool", x, (2, kernel), (1, stride), (0, padding), layout="HW")
+        check("avg_pool", x, kernel, stride, layout="CW", divisor=kernel + 1)
+
+
 @pytest.mark.parametrize("dtype", [*TUNED, "int16", "float64"])
 def test_global_windows_in_planes_of_every_kind_of_length(target, rng, dtype):
     for planes, size in zip(itertools.cycle([19, 8, 3]), [9, 31, 32, 33, 64, 255, 257, 258, 1024, 1025, 4200, 70_001]):

@@ -57,7 +57,7 @@ def _shift(grid: Grid, last: Step, finish: Finish) -> Shift | None:
     """Describe the division of whole windows of 2, 4 or 8 codes that are summed in pairs."""
     division = finish.steps[0]
     numbers, rule, taps = division.numbers, division.numbers.rounding, taps_of(grid, (D, H)) * len(last.taps)
-    in_pairs = last.kind == Kind.SLIDE and last.paired and last.skip == 2 and taps in (1, 2, 4)
+    in_pairs = last.kind == Kind.SLIDE and last.paired and not last.partial and last.skip == 2 and taps in (1, 2, 4)
     if (
         not (in_pairs or (last.kind == Kind.PAIRS and taps == 2))
         or last.source != division.target

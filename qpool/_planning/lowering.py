@@ -61,7 +61,8 @@ def overreads(grid: Grid, step: Step, vector_bytes: int) -> bool:
         centred = windows.before == windows.kernel // 2 and windows.outputs * windows.stride == windows.size
         whole_vectors = windows.outputs * grid.channels * SIZE[step.target] % vector_bytes == 0
         return not (centred and whole_vectors and grid.axes[W].tiles == 1)
-    return step.kind == Kind.PAIRS or is_short(grid, step, vector_bytes) or (step.skip > 1 and not step.paired)
+    drops = step.skip > 1 and (step.partial > 0 or not step.paired)
+    return step.kind == Kind.PAIRS or is_short(grid, step, vector_bytes) or drops
 
 
 def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], vector_bytes: int) -> list[Step]:
@@ -96,6 +97,7 @@ def _add_slide(steps: list[Step], step: Step, grid: Grid, stream: Stream, vector
     spread = widest_spread(step.op, step.source) if steps else 1  # It reads too far to work on the input.
     slide = plan_slide(windows, grid.channels, SIZE[step.target], stream.idempotent, spread)
     step.skip, step.paired, step.taps, step.spread = slide.skip, slide.paired, slide.taps, slide.spread
+    step.partial = slide.partial
     if windows.clipped or slide.rungs:
         steps[-1].margins = windows.clipped
         steps[-1].gap = max(max(windows.before, windows.overrun) * pixel, vector_bytes)

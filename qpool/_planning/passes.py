@@ -19,6 +19,7 @@ _CACHED_VECTORS, _UNCACHED = 1024, 1.2  # Rows longer than this in all are read 
 _SWEEP_WINDOW = 6  # What a sweep spends on finding each window.
 _CACHED_WINDOW = 32768  # Measured: in a window of this many bytes, lines count as long from half the usual length.
 CALL = 100  # Finding a box of like windows, and calling a loop for it.
+_THIRDS = 3  # Gathering and combining the lanes that a stride of three would drop.
 _RUN = 250  # What SEGMENTS spends on each window of several channels.
 
 
@@ -144,9 +145,11 @@ def _slide_choices(grid: Grid, machine: Machine, outer: tuple[int, ...], before:
     slide = plan_slide(windows, channels, machine.lane_size, machine.idempotent, machine.widest_spread)
     vectors = ceil_div(((windows.outputs - 1) * windows.stride // slide.skip + 1) * channels, lanes)
     loads = len(slide.taps) * slide.skip * vectors
-    rest = vectors * (_STORE + slide.skip - 1) + _pick_cost(windows, slide, channels, machine)
+    rest = vectors * (_STORE + slide.skip - 1 + _THIRDS * (slide.skip == 3 and slide.paired)) + _pick_cost(
+        windows, slide, channels, machine
+    )
     rest += len(slide.rungs) * (RADIX + _STORE) * ceil_div((windows.size + windows.extent) * channels, lanes)
-    if channels < lanes and not (windows.clipped or slide.rungs or slide.spread > 1):
+    if channels < lanes and not (windows.clipped or slide.rungs or slide.spread > 1 or (slide.partial and outer)):
         yield taps_of(grid, (D, H)) * loads + rest, [Pass(Kind.SLIDE, (*outer, W))]
     yield before[0] + loads + rest, [*before[1], Pass(Kind.SLIDE, (W,))]
 

@@ -19,6 +19,7 @@ class Slide(NamedTuple):
     rungs: list[list[tuple[int, int]]]
     taps: list[tuple[int, int]]
     spread: int = 1  # Each tap stands for this many pixels.
+    partial: int = 0  # If `paired`, each stands for `skip` pixels, but the last for this many, unless it is zero.
 
 
 def plan_slide(windows: Windows, channels: int, lane_size: int, idempotent: bool, widest_spread: int) -> Slide:
@@ -26,9 +27,11 @@ def plan_slide(windows: Windows, channels: int, lane_size: int, idempotent: bool
     skip = 1
     if channels == 1 and lane_size <= 8:
         skip = next(each for each in (4, 2, 3, 1) if stride % each == 0 and (each != 3 or lane_size == 4))
-    fits_blocks = kernel % skip == 0 or (idempotent and kernel > skip)
-    if skip in (2, 4) and dilation == 1 and fits_blocks and kernel <= skip * _LONGEST_PLAIN_SLIDE:
-        return Slide(skip, True, [], [(0, pixel) for pixel in _cover(kernel, skip)])
+    if skip > 1 and dilation == 1 and skip <= kernel <= skip * _LONGEST_PLAIN_SLIDE:
+        if idempotent or kernel % skip == 0:
+            return Slide(skip, True, [], [(0, pixel) for pixel in _cover(kernel, skip)])
+        if lane_size <= 4:  # The phases of wider lanes would not repeat within every vector.
+            return Slide(skip, True, [], [(0, pixel) for pixel in range(0, kernel, skip)], partial=kernel % skip)
     spread = 1
     if idempotent and channels == stride == dilation == 1 and kernel > _LONGEST_UNSPREAD:
         spread = widest_spread if kernel > _LONGEST_SPREAD_BY_FOUR else min(widest_spread, 4)

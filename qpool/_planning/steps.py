@@ -77,6 +77,7 @@ class Step:
     shift: Shift = field(default_factory=Shift)
     skip: int = 1
     paired: bool = False
+    partial: int = 0
     spread: int = 1
     scaled: bool = False
     bypasses: bool = False

@@ -112,6 +112,15 @@ def test_the_ends_of_a_large_tile_stay_inside_the_views(target, rng, shape, dtyp
                 check_between_guards(operator(kernel, stride, padding, layout="CHW"), [x], {"at_end": at_end})
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float16", "uint16", "uint8"])
+@isolated()
+def test_strided_windows_that_end_with_the_row_stay_inside_it(target, rng, dtype):
+    for kernel, stride in [(5, 2), (13, 2), (3, 3), (7, 3), (8, 3), (5, 4), (11, 4)]:
+        x = rng.integers(0, 100, (2, 150 * stride + kernel), np.uint8).astype(dtype)
+        for operator in (qpool.MaxPool, qpool.AvgPool):
+            check_between_guards(operator(kernel, stride, layout="CW"), [x], {"at_end": True})
+
+
 @pytest.mark.parametrize("dtype", ["float64", "float32", "uint16", "uint8"])
 @isolated()
 def test_transposed_planes_stay_inside_the_views(turning, target, rng, dtype):

@@ -243,13 +243,14 @@ PRIMITIVE vec masked(Op op, Type lane, vec v, vec mask) {
 /* As `alternate` for 32-bit lanes, but with the even lanes of `a` and the odd lanes of `b`. */
 PRIMITIVE vec even_then_odd(vec a, vec b) { return alternate(0, 4, a, (vec)((u64v)b >> 32)); }
 
-/* Every third 32-bit lane of three vectors. No two of them are at the same place in their vectors. */
-PRIMITIVE vec every_third(vec a, vec b, vec c) {
+/* Every third 32-bit lane of three vectors, from lane `first`. No two of them are at the same place in their vectors. */
+PRIMITIVE vec every_third(int first, vec a, vec b, vec c) {
     enum { LANES = VECTOR_BYTES / 4 };
     i32v in_a = {0}, in_b = {0}, result = {0};
-    _Pragma("GCC unroll 16") for (int i = 0; i < LANES; i++) in_a[i] = -(i % 3 == 0), in_b[i] = -((i + LANES) % 3 == 0);
+    _Pragma("GCC unroll 16") for (int i = 0; i < LANES; i++)
+        in_a[i] = -(i % 3 == first), in_b[i] = -((i + LANES) % 3 == first);
     i32v mixed = (i32v)blend((vec)in_a, a, blend((vec)in_b, b, c));
-    _Pragma("GCC unroll 16") for (int i = 0; i < LANES; i++) result[i] = mixed[3 * i % LANES];
+    _Pragma("GCC unroll 16") for (int i = 0; i < LANES; i++) result[i] = mixed[(3 * i + first) % LANES];
     return (vec)result;
 }
 

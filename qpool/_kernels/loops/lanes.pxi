@@ -58,7 +58,7 @@ cdef extern from "lanes/lanes.h" nogil:
     void challenge(Op op, Type lane, vec value, vec label, vec* best, vec* best_label)
     vec choose(vec mask, vec yes, vec no)
     vec alternate(int odd, int size, vec a, vec b)
-    vec every_third(vec a, vec b, vec c)
+    vec every_third(int first, vec a, vec b, vec c)
     vec even_then_odd(vec a, vec b)
     vec gather_lanes(Type type, const char* source, Py_ssize_t step)
     vec low_parts(int size, vec v)

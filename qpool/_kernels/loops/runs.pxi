@@ -27,7 +27,7 @@ cdef Pixels fold_pixels(Op op, Pixels given, Py_ssize_t rows, float divisor, cha
     lines.data[SOURCE], lines.data[TARGET], lines.data[EXTRA] = <char*>given.data, target, NULL
     lines.planes, lines.rows, lines.length = 1, 1, length
     lines.plane[SOURCE] = lines.plane[TARGET] = lines.row[SOURCE] = lines.row[TARGET] = 0
-    fold = Fold(&taps[0], rows, 1, False, 0, 1, divisor, False, 0, 0, False, Shift(False, 0, 0))
+    fold = Fold(&taps[0], rows, 1, False, 0, 0, 1, divisor, False, 0, 0, False, Shift(False, 0, 0))
     if rows > MOST_UNROLLED_TAPS and size >= LONG_LINE:
         fold.pass_taps = WIDENING_PASS_TAPS
     fold_entry(op, given.type, &lines, &fold)

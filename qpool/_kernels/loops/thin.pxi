@@ -15,25 +15,54 @@ cdef struct Sieve:
     Py_ssize_t ahead  # How far to prefetch.
     bint elaborate    # Sums need more than scaling.
     bint bypasses
+    Py_ssize_t partial_tap  # One more tap, of which only some elements count ...
+    const vec* kept         # ... those within these masks, one for each vector in turn. NULL if there is none.
 
 
-cdef inline vec fold_halved(Op op, Type type, bint paired, const char* source, const Taps* taps) noexcept nogil:
+cdef inline void mask_phases(int size, int skip, int phases, vec* masks) noexcept nogil:
+    """Give three masks for elements of `size` bytes, that keep the first `phases` of every `skip`."""
+    cdef int i
+    for i in range(3 * VECTOR_BYTES):
+        (<int8_t*>masks)[i] = -(<uint8_t>i % (skip * size) < phases * size)
+
+
+cdef inline void fold_phases(
+    Op op, Type type, int count, const Sieve* sieve, const char* source, vec* totals
+) noexcept nogil:
+    cdef Type lane = lane_of(op, type)
+    cdef vec more
+    cdef int j
+    fold_vectors(op, type, count, source, &sieve.taps, totals)
+    if op >= SUM and sieve.kept != NULL:
+        for j in range(count):
+            more = load_lanes(op, type, source + sieve.partial_tap + j * lanes_in(lane) * size_of(type))
+            totals[j] = add(lane, totals[j], both(more, sieve.kept[j]))
+
+
+cdef inline vec fold_halved(Op op, Type type, const Sieve* sieve, const char* source) noexcept nogil:
     cdef Type lane = lane_of(op, type)
     cdef vec totals[2]
+    cdef vec total
     cdef Py_ssize_t tap
-    if paired and doubles_width(op, type):
-        totals[0] = pair_sums(type, load(source + taps.offsets[0]))
-        for tap in range(1, taps.count):
-            totals[0] = add(lane, totals[0], pair_sums(type, load(source + taps.offsets[tap])))
-        return totals[0]
-    fold_vectors(op, type, 2, source, taps, totals)
-    return halve(op, lane, paired, totals[0], totals[1])
+    if sieve.paired and doubles_width(op, type):
+        total = pair_sums(type, load(source + sieve.taps.offsets[0]))
+        for tap in range(1, sieve.taps.count):
+            total = add(lane, total, pair_sums(type, load(source + sieve.taps.offsets[tap])))
+        if sieve.kept != NULL:
+            total = add(lane, total, pair_sums(type, both(load(source + sieve.partial_tap), sieve.kept[0])))
+        return total
+    fold_phases(op, type, 2, sieve, source, totals)
+    return halve(op, lane, sieve.paired, totals[0], totals[1])
 
 
-cdef inline vec fold_thirds(Op op, Type type, const char* source, const Taps* taps) noexcept nogil:
+cdef inline vec fold_thirds(Op op, Type type, const Sieve* sieve, const char* source) noexcept nogil:
     cdef vec totals[3]
-    fold_vectors(op, type, 3, source, taps, totals)
-    return every_third(totals[0], totals[1], totals[2])
+    fold_phases(op, type, 3, sieve, source, totals)
+    cdef vec total = every_third(0, totals[0], totals[1], totals[2])
+    if sieve.paired:
+        total = combine(op, lane_of(op, type), total, every_third(1, totals[0], totals[1], totals[2]))
+        total = combine(op, lane_of(op, type), total, every_third(2, totals[0], totals[1], totals[2]))
+    return total
 
 
 cdef inline vec shift_to_codes(Type type, int rows, const Shift* shift, vec* sums) noexcept nogil:
@@ -55,13 +84,13 @@ cdef inline vec fold_thinly(Op op, Type type, const Sieve* sieve, const char* so
     cdef vec halves[2]
     cdef int tap, count = 2 if sieve.skip == 4 or sieve.divides else 1
     if sieve.skip == 3:
-        return fold_thirds(op, type, source, &sieve.taps)
+        return fold_thirds(op, type, sieve, source)
     for tap in range(sieve.count):
         prefetch_block(source + sieve.taps.offsets[tap] + sieve.ahead, count * pair)
-    halves[0] = fold_halved(op, type, sieve.paired, source, &sieve.taps)
+    halves[0] = fold_halved(op, type, sieve, source)
     if count == 1:
         return halves[0]
-    halves[1] = fold_halved(op, type, sieve.paired, source + pair, &sieve.taps)
+    halves[1] = fold_halved(op, type, sieve, source + pair)
     if sieve.divides:
         return in_order(shift_to_codes(type, sieve.count, &sieve.shift, halves))
     return halve(op, lane, sieve.paired, halves[0], halves[1])
@@ -118,13 +147,19 @@ cdef inline void thin_lines(
     cdef Sieve sieve = Sieve(
         count, skip, paired, divides, Taps(&offsets[0], count) if count else Taps(fold.taps, fold.tap_count),
         fold.shift, Mean(fold.scale, fold.divisor, fold.root), prefetch_distance(&lines),
-        fold.divisor or fold.root or lines.data[EXTRA] != NULL, fold.bypasses and are_cache_lines(&lines, size),
+        fold.divisor or fold.root or lines.data[EXTRA] != NULL, fold.bypasses and are_cache_lines(&lines, size), 0,
+        NULL,
     )
+    cdef vec kept[3]
     cdef const char* source
     cdef const char* weights = NULL
     cdef char* target
     for tap in range(count):
         offsets[tap] = fold.taps[tap]
+    if op >= SUM and not count and fold.partial:
+        mask_phases(size_of(type) if doubles_width(op, type) and skip != 3 else size, skip, fold.partial, kept)
+        sieve.taps.count -= 1
+        sieve.partial_tap, sieve.kept = fold.taps[sieve.taps.count], kept
     if count and not sieve.elaborate and not sieve.bypasses:
         if last > lanes:
             thin_plain_lines(op, type, &sieve, 0, lanes, &lines)
@@ -153,7 +188,7 @@ cdef inline void thin_any_shape(Op op, Type type, const Lines* lines, const Fold
     if fold.skip == 2:
         thin_lines(op, type, 0, 2, fold.paired, False, lines, fold)
     elif fold.skip == 3 and size_of(lane_of(op, type)) == 4:
-        thin_lines(op, type, 0, 3, False, False, lines, fold)
+        thin_lines(op, type, 0, 3, fold.paired, False, lines, fold)
     else:
         thin_lines(op, type, 0, 4, fold.paired, False, lines, fold)
 
@@ -170,7 +205,7 @@ cdef inline void halve_by_count(Op op, Type type, bint divides, const Lines* lin
 cdef inline void thin_by_shape(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:
     """Take a loop that is unrolled for the window, if there is one: those of pyramids."""
     cdef Py_ssize_t count = fold.tap_count
-    cdef bint paired = fold.paired and is_tuned(op, type)
+    cdef bint paired = fold.paired and not fold.partial and is_tuned(op, type)
     if doubles_width(op, type) and fold.shift.divides:
         halve_by_count(op, type, True, lines, fold)
     elif paired and fold.skip == 2 and (count == 1 or count == 2 or count == 4):
