@@ -222,6 +222,15 @@ def test_counts_of_missing_data_in_lanes_of_another_width(target, rng, dtype, ke
             check(name, x, kernel, stride, layout="WC", ignore=0, min_count=kernel * 3 // 4)
 
 
+@pytest.mark.parametrize("dtype", [*TUNED, "int32", "float64", "int64"])
+@pytest.mark.parametrize("stride", [2, 3, 4, 9])
+def test_values_and_counts_that_slide_in_different_ways(target, rng, dtype, stride):
+    x = rng.integers(0, 4, (3, 240)).astype(dtype)
+    for rows, columns in itertools.product([1, 2], [3, 5, 11, 12, 23, 30]):
+        for name in ["avg_pool", "max_pool"]:
+            check(name, x, (rows, columns), (rows, stride), layout="HW", ignore=0, min_count=rows * columns * 3 // 4)
+
+
 @pytest.mark.parametrize("dtype", ["float32", "float16", "uint8", "uint16"])
 @pytest.mark.parametrize("kernel", [(2, 3, 3), (3, 5, 5), (1, 3, 3)], ids=str)
 def test_small_squares_in_a_volume(target, rng, dtype, kernel):

@@ -63,14 +63,13 @@ def _machine(grid: Grid, streams: Sequence[Stream], packed: bool, target: Target
     can_pair = packed and target.has_byte_shuffle and stream.type <= Type.I16 and 2 <= grid.channels <= 4
     can_pair = can_pair and taps <= _MOST_FOLD_TAPS and grid.pieces == 1  # A piece may miss a window altogether.
     lanes = target.vector_bytes // lane_size
-    most_lanes = max(lanes, *(target.vector_bytes // SIZE[each.total(taps)] for each in streams))
     summed_codes = [each for each in streams if each.type <= Type.I16 and not each.idempotent]
     sums_bytes = any(each.type <= Type.I8 for each in summed_codes)
     return Machine(
         lanes=lanes,
         lane_size=lane_size,
         widens=lane_size > size,
-        most_lanes=most_lanes,
+        lane_sizes=frozenset([lane_size, *(SIZE[each.total(taps)] for each in streams)]),
         idempotent=all(each.idempotent for each in streams),
         has_byte_shuffle=target.has_byte_shuffle,
         packed=packed,

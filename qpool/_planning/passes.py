@@ -37,7 +37,7 @@ class Machine(NamedTuple):
     lanes: int
     lane_size: int
     widens: bool  # The lanes are wider than the elements.
-    most_lanes: int  # In any stream: counts of missing data may have narrower lanes than the values.
+    lane_sizes: frozenset[int]  # Of all the streams: counts of missing data may have narrower lanes than the values.
     idempotent: bool  # Every stream may take an element twice.
     has_byte_shuffle: bool
     packed: bool  # The pixels of a row are contiguous.
@@ -92,7 +92,7 @@ def choose_passes(grid: Grid, machine: Machine) -> Choice:
 
     pixel_vectors = windows.outputs * ceil_div(channels, lanes)
     cost, last = _one_axis(grid, W, ceil_div(channels, lanes))
-    if channels < machine.most_lanes:  # A sweep would overwrite neighbouring pixels that are shorter than a vector.
+    if channels * min(machine.lane_sizes) < lanes * machine.lane_size:  # A sweep would overwrite the next pixel.
         cost, last = columns.piece + _STORE + (channels < lanes), Pass(Kind.FOLD, (W,))
     taps = outer_taps * columns.piece
     direct: float = (taps + _STORE + (channels < lanes)) * pixel_vectors + _PIECE * (taps // _TAPS_IN_PIECE)
@@ -149,9 +149,19 @@ def _slide_choices(grid: Grid, machine: Machine, outer: tuple[int, ...], before:
         windows, slide, channels, machine
     )
     rest += len(slide.rungs) * (RADIX + _STORE) * ceil_div((windows.size + windows.extent) * channels, lanes)
-    if channels < lanes and not (windows.clipped or slide.rungs or slide.spread > 1 or (slide.partial and outer)):
+    if channels < lanes and _slides_at_once(grid, machine, outer):
         yield taps_of(grid, (D, H)) * loads + rest, [Pass(Kind.SLIDE, (*outer, W))]
     yield before[0] + loads + rest, [*before[1], Pass(Kind.SLIDE, (W,))]
+
+
+def _slides_at_once(grid: Grid, machine: Machine, outer: tuple[int, ...]) -> bool:
+    """Whether every stream can slide along the input itself, taking the outer axes as further taps."""
+    windows = grid.axes[W].windows
+    slides = (
+        plan_slide(windows, grid.channels, size, machine.idempotent, machine.widest_spread)
+        for size in machine.lane_sizes
+    )
+    return not (windows.clipped or any(each.rungs or each.spread > 1 or (each.partial and outer) for each in slides))
 
 
 def _is_best_dealt(grid: Grid, machine: Machine) -> bool:

@@ -30,7 +30,7 @@ def plan_slide(windows: Windows, channels: int, lane_size: int, idempotent: bool
     if skip > 1 and dilation == 1 and skip <= kernel <= skip * _LONGEST_PLAIN_SLIDE:
         if idempotent or kernel % skip == 0:
             return Slide(skip, True, [], [(0, pixel) for pixel in _cover(kernel, skip)])
-        if lane_size <= 4:  # The phases of wider lanes would not repeat within every vector.
+        if lane_size <= 4:  # A stride of wider lanes could be longer than a vector, which has one mask.
             return Slide(skip, True, [], [(0, pixel) for pixel in range(0, kernel, skip)], partial=kernel % skip)
     spread = 1
     if idempotent and channels == stride == dilation == 1 and kernel > _LONGEST_UNSPREAD:
