@@ -274,6 +274,16 @@ def test_repeated_tiny_calls_give_fresh_results_in_the_inputs_order(target, rng)
         assert result.flags.f_contiguous == x.flags.f_contiguous
 
 
+@pytest.mark.parametrize(("kernel", "stride"), [(36, 3), (9, 4), (5, 1)])
+def test_a_tiny_unaligned_input_gives_the_same_bits_whatever_came_before(target, rng, kernel, stride):
+    x = rng.standard_normal((3, 129), np.float32)
+    unaligned, op = arrays.arrange(x, "unaligned"), qpool.AvgPool(kernel, stride, layout="CW")
+    first = op(unaligned)
+    for earlier in [unaligned, unaligned, x, x]:
+        op(earlier)
+        np.testing.assert_array_equal(op(unaligned), first, strict=True)
+
+
 @pytest.mark.parametrize("name", arrays.FUNCTIONS)
 @pytest.mark.parametrize("shape", [(1, 6, 7, 1), (2, 5, 9, 3), (1, 8, 8, 40), (1, 40, 3, 2)], ids=str)
 def test_a_brief_job_follows_each_refill_with_and_without_nan(target, rng, name, shape):

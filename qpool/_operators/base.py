@@ -156,7 +156,7 @@ class Operator(Configured, engine.Runner, Generic[Result]):
         if out is None and type(x) is np.ndarray:
             # Taking the spare out of the operator keeps other threads from using it meanwhile.
             spare = self.__dict__.pop("_spare", None)
-            if spare is not None and spare[0] == (x.shape, x.strides, x.dtype, targets.active):
+            if spare is not None and spare[0] == (x.shape, x.strides, x.dtype, targets.active) and x.flags.aligned:
                 _, private, bound = spare
                 private[...] = x
                 bound.run()
@@ -182,7 +182,7 @@ class Operator(Configured, engine.Runner, Generic[Result]):
     def _keep_spare(self, job: jobs.Pool, x: Array) -> None:
         """Bind a private array like `x`, for the next such call: copying a tiny array is quicker than binding it."""
         private = np.empty_like(x)
-        if private.strides == x.strides:
+        if private.strides == x.strides and x.flags.aligned:  # Or its plan, and so its rounding, would differ.
             self._spare = (x.shape, x.strides, x.dtype, targets.active), private, bind(job, 1, None, private).rehearse()
 
     def output_shape(self, shape: parameters.PerAxis) -> tuple[int, ...]:
