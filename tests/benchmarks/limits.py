@@ -99,6 +99,18 @@ def threading(thread_counts, rounds):
     return ["case", "threads=1 µs", "threads=None µs", "speed-up"], sorted(rows, key=lambda row: row[0].split(",")[0])
 
 
+def seldom_threading(thread_counts, rounds):
+    """The same for a run every 30 ms, which finds OpenMP's workers asleep and the caches cold."""
+    rows = []
+    for channels in (32, 128, 512, 2048):
+        case = Case("max 3/2", "max", "float32", "NHWC", (1, 56, 56, channels), 3, 2, 1)
+        x, results = _input(case), empty_results(case)
+        runs = [bind(case, threads, x, results).run for threads in (1, 2, None)]
+        one, two, automatic = timing.after_pauses(runs, 5 * rounds, 0.03)
+        rows.append([_describe(case), *map(format_time, (one, two, automatic)), format_ratio(one / automatic)])
+    return ["case", "threads=1 µs", "threads=2 µs", "threads=None µs", "speed-up"], rows
+
+
 def call_overhead(thread_counts, rounds):
     """Tiny input, one thread: op(x) should be no slower than PyTorch, and a one-call function under 15 µs."""
     import torch
@@ -125,7 +137,7 @@ def call_overhead(thread_counts, rounds):
 def print_all(pattern, thread_counts, rounds):
     """Print the sections whose function names match a regular expression."""
     # call_overhead comes last, because it lowers OpenMP's thread limit for the whole process.
-    sections = (window_cost, size_cost, memory, threading, call_overhead)
+    sections = (window_cost, size_cost, memory, threading, seldom_threading, call_overhead)
     selected = [section for section in sections if re.search(pattern, section.__name__)]
     if not selected:
         raise SystemExit(f"{pattern!r} matches none of {', '.join(section.__name__ for section in sections)}")

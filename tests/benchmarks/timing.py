@@ -1,6 +1,7 @@
 """The timing loop. `timeit` adds some 20 ns a call and turns the garbage collector off."""
 
 import statistics
+import time
 import timeit
 
 BATCH_SECONDS = 0.001
@@ -26,3 +27,9 @@ def interleave(calls, rounds):
     """The median microseconds of each call, timed in turn within this process."""
     samples = [[sample(call) for call in calls] for _ in range(rounds)]
     return [statistics.median(column) for column in zip(*samples, strict=True)]
+
+
+def after_pauses(calls, rounds, seconds):
+    """The median microseconds of each call, made once after each pause."""
+    samples = [[timeit.timeit(call, lambda: time.sleep(seconds), number=1) for call in calls] for _ in range(rounds)]
+    return [statistics.median(column) * 1e6 for column in zip(*samples, strict=True)]
