@@ -56,7 +56,9 @@ def _one_axis(grid: Grid, number: int, vectors: int) -> tuple[float, Pass]:
     if windows.dilation == 1 and not windows.adaptive:
         together = 8 if vectors >= 24 or vectors % 8 == 0 else min(vectors, 2)
         sweep = 2 * windows.stride + 1 + 2 * _STORE + axis.piece / windows.outputs + _SWEEP_WINDOW / together
-        if number == W and windows.size * vectors > _CACHED_VECTORS:  # A call then takes the windows of one row only.
+        if grid.turned:  # A tile has only as many planes as the cache holds, so long ones leave little for each call.
+            sweep += CALL * windows.stride / axis.piece * min(windows.size / _CACHED_VECTORS, 1)
+        elif number == W and windows.size * vectors > _CACHED_VECTORS:  # A call then takes the windows of one row only.
             sweep += CALL * windows.stride / axis.piece / vectors
         if sweep < axis.piece + _STORE:
             return sweep, Pass(Kind.SWEEP, (number,))
