@@ -76,7 +76,9 @@ int main(void) {
                 CHECK(U8, shuffle_within(a, b & splat(U16, 0x0f0f)));
                 CHECK(U8, join_pieces(a, b, ((u8v)a)[0] % 17));
                 CHECK(U8, flag ? join_pieces(a, b, 3) : join_pieces(a, b, 12) ^ join_pieces(a, b, 16));
-                CHECK(U8, every_third(a, b, load(memory + 2 * VECTOR_BYTES)));
+                for (int first = 0; first < 3; first++) {
+                    CHECK(U8, every_third(first, a, b, load(memory + 2 * VECTOR_BYTES)));
+                }
                 CHECK(U8, shuffled(a & splat(U16, 0x1f1f)));
             }
         }
