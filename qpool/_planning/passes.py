@@ -147,9 +147,8 @@ def _slide_choices(grid: Grid, machine: Machine, outer: tuple[int, ...], before:
     slide = plan_slide(windows, channels, machine.lane_size, machine.idempotent, machine.widest_spread)
     vectors = ceil_div(((windows.outputs - 1) * windows.stride // slide.skip + 1) * channels, lanes)
     loads = len(slide.taps) * slide.skip * vectors
-    rest = vectors * (_STORE + slide.skip - 1 + _THIRDS * (slide.skip == 3 and slide.paired)) + _pick_cost(
-        windows, slide, channels, machine
-    )
+    thinning = slide.skip - 1 + _THIRDS * (slide.skip == 3 and slide.paired)
+    rest = vectors * (_STORE + thinning) + _pick_cost(windows, slide, channels, machine)
     rest += len(slide.rungs) * (RADIX + _STORE) * ceil_div((windows.size + windows.extent) * channels, lanes)
     if channels < lanes and _slides_at_once(grid, machine, outer):
         yield taps_of(grid, (D, H)) * loads + rest, [Pass(Kind.SLIDE, (*outer, W))]
