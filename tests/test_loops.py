@@ -90,31 +90,6 @@ def test_windows_that_end_part_of_the_way_through_a_stride(target, rng, dtype, s
         check("avg_pool", x, kernel, stride, layout="CW", divisor=kernel + 1)
 
 
-@pytest.mark.parametrize("dtype", [*TUNED, "int16", "float64"])
-def test_global_windows_in_planes_of_every_kind_of_length(target, rng, dtype):
-    for planes, size in zip(itertools.cycle([19, 8, 3]), [9, 31, 32, 33, 64, 255, 257, 258, 1024, 1025, 4200, 70_001]):
-        x = arrays.random(rng, (planes, size), dtype)
-        if x.dtype.kind != "f":
-            x[0], x[1] = arrays.limits(dtype)
-        check("global_avg_pool", x, layout="CW")
-        check("global_max_pool", x, layout="CW")
-
-
-@pytest.mark.parametrize("dtype", [*TUNED, "int32", "float64"])
-def test_a_long_window_gives_the_same_result_at_every_address(target, rng, dtype):
-    x = arrays.random(rng, (3, 1500), dtype, summable=True)
-    x[0, 0], x[1, 1], x[2, -1] = x.max(), x.max(), x.min()
-    buffer = np.full(x.size + 64, arrays.limits(dtype)[1], dtype)
-    for name in ["global_avg_pool", "global_max_pool"]:
-        check(name, x, layout="CW")
-        expected = getattr(qpool, name)(x, layout="CW")
-        for start in range(64 // x.itemsize):
-            moved = buffer[start : start + x.size].reshape(x.shape)
-            moved[...] = x
-            np.testing.assert_array_equal(getattr(qpool, name)(moved, layout="CW"), expected, strict=True)
-            moved[...] = arrays.limits(dtype)[1]
-
-
 @pytest.mark.parametrize("dtype", TUNED)
 @pytest.mark.parametrize(("kernel", "stride"), [(4, 4), ((1, 7), 3), ((6, 1), 1), (4, 1)], ids=str)
 def test_many_taps_on_short_lines_in_every_number(target, rng, dtype, kernel, stride):
@@ -171,14 +146,6 @@ def test_division_is_exact_around_every_multiple_and_tie(target, dtype, rule):
         extras = np.array([0, 1, (count - 1) // 2, count // 2, count // 2 + 1, count - 1])
         x = bases[:, None] + (np.arange(count)[:, None, None] < extras)
         check("global_avg_pool", x.astype(dtype).reshape(count, -1), layout="WC", rounding=rule)
-
-
-@pytest.mark.parametrize("dtype", TUNED)
-@pytest.mark.parametrize("shape", [(49, 1100), (30, 2049), (3136, 24), (1024, 3), (1021, 5), (130, 70)], ids=str)
-def test_long_global_windows_over_channels(target, rng, dtype, shape):
-    x = arrays.random(rng, (2, *shape), dtype)
-    check("global_avg_pool", x, layout="NWC")
-    check("global_max_pool", x, layout="NWC")
 
 
 @pytest.mark.parametrize("dtype", ["int64", "uint64"])
@@ -272,14 +239,6 @@ def test_results_too_large_for_a_cache(target, rng, shape, offset):
     np.testing.assert_array_equal(out, expected, strict=True)
 
 
-@pytest.mark.parametrize("dtype", TUNED)
-def test_short_segments_of_an_uncached_input(target, rng, uncached, dtype):
-    for size in [41, 49, 81, 161, 196, 500]:
-        x = arrays.random(rng, (19, size), dtype)
-        for name in ["global_max_pool", "global_avg_pool"]:
-            check(name, x, layout="CW")
-
-
 @pytest.mark.parametrize("threads", [1, 2])
 @pytest.mark.parametrize("shape", [(12_000, 12, 11, 4), (50, 20, 21, 300), (70_000, 10, 9, 1)], ids=str)
 def test_inputs_too_large_for_a_cache(target, rng, shape, threads):
@@ -344,27 +303,6 @@ def test_long_windows_on_a_volume_larger_than_scratch_memory(rng, padding, threa
     x = arrays.random(rng, (72, 200, 300))
     actual = qpool.min_pool(x, 63, 1, padding, layout="DHW", threads=threads)
     np.testing.assert_array_equal(actual, -_separable_maximum(-x, 63, [(padding, padding)] * 3), strict=True)
-
-
-@pytest.mark.parametrize("dtype", [*TUNED, "float64", "int32"])
-@pytest.mark.parametrize("channels", [2, 3, 16, 19, 100])
-def test_long_windows_of_short_pixels_with_no_divisor(target, rng, dtype, channels):
-    for length, bins in [(1009, 1), (4099, 3), (137_007 // channels, 1)]:
-        x = arrays.random(rng, (2, length, channels), dtype)
-        for name in ["adaptive_avg_pool", "adaptive_max_pool"]:
-            check(name, x, bins, layout="NWC")
-    for padding in [(599, 0), (597, 598), (570, 500)]:  # Windows at the borders are shorter than a vector, or a row.
-        check("avg_pool", x[:, :1803], 600, 600, (padding,), layout="NWC")
-        check("min_pool", x[:, :1803], 600, 600, (padding,), layout="NWC")
-
-
-@pytest.mark.parametrize("dtype", ["uint8", "int8", "uint16"])
-@pytest.mark.parametrize("length", [43_669, 43_690, 43_691, 65_521])
-def test_longest_runs_of_extreme_codes_do_not_wrap(target, dtype, length):
-    for code in arrays.limits(dtype):
-        for channels in (2, 3):
-            actual = qpool.global_avg_pool(np.full((length, channels), code, dtype), layout="WC")
-            np.testing.assert_array_equal(actual, np.full((1, channels), code, dtype), strict=True)
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "float16", "float64"])

@@ -41,13 +41,12 @@ cpdef enum:
     WIDENING_PASS_TAPS = 7      # ... or this many, if its results are wider than its input. Both are measured.
     MOST_SPREAD_TAPS = 8        # For a SLIDE that spreads.
     LONG_LINE = 512             # Measured: from this many bytes, a line is best taken in passes.
-    RUN_ROW = 1024              # SEGMENTS folds pixels as rows of up to this many elements ...
-    LONGEST_RUN = 131072        # ... and takes this many in all.
+    RUN_FLOAT_ROWS = 64         # SEGMENTS sums this many rows of pixels before they join the rest ...
+    RUN_CODE_ROWS = 256         # ... or this many of integers.
     LONGEST_GLIDE = 7           # Taps along an axis.
     LONGEST_ROLL = 5
     LONGEST_BLANK = 65536       # Bytes in a row of a tile, for GLIDE.
-    LONGEST_SHORT_SEGMENT = 32  # Loads. Up to this length, SEGMENTS reduces several windows together.
-    SEGMENT_ROUNDS = 16         # In a longer one, this many rounds of eight loads are summed before they join the rest.
+    SEGMENT_ROUNDS = 16         # SEGMENTS sums this many rounds of eight loads before they join the rest.
 
 
 cdef enum:
@@ -93,6 +92,7 @@ cdef struct Spans:
     Py_ssize_t stride       # If not zero, only the first window is listed, and the others follow at this stride.
     Py_ssize_t source_step, target_step
     bint singly             # SEGMENTS reads even short windows one after another, and not several side by side.
+    int row_pixels          # It takes a window of several channels as rows of this many pixels.
     float divisor           # Of float32 sums, or zero. SWEEP has none, and the rest is for DEAL alone.
     bint counted            # The divisor is for each position in the window.
     bint reciprocal, root

@@ -18,6 +18,7 @@ class Target(NamedTuple):
     loops: object
     vector_bytes: int
     has_byte_shuffle: bool
+    run_vectors: int  # The registers that a loop may fill with totals.
 
     @property
     def vector_cost(self) -> float:
@@ -34,7 +35,7 @@ def _highest_allowed() -> int:
 
 def _load(name: str) -> Target:
     module = importlib.import_module(f"qpool._kernels.{name}")
-    return Target(name, module.loops, module.vector_bytes, module.has_byte_shuffle)
+    return Target(name, module.loops, module.vector_bytes, module.has_byte_shuffle, module.run_vectors)
 
 
 BUILT = tuple(name for name in _LEVELS if importlib.util.find_spec(f"qpool._kernels.{name}"))

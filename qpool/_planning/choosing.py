@@ -16,7 +16,9 @@ from qpool._planning.memory import Form
 from qpool._planning.passes import CALL
 from qpool._planning.recipe import Recipe, make_recipe
 from qpool._planning.reduction import Reduction
+from qpool._planning.runs import most_channels
 from qpool._planning.steps import SIZE
+from qpool._planning.streams import streams_of
 
 # Fitted to the times of 4,000 random shapes.
 _ROW, _GLIDED_ROW, _MARGIN = 4, 10, 10  # Starting a row, and filling the gap after it.
@@ -33,8 +35,9 @@ _STREAMED = 1 << 20  # Bytes. A longer array does not stay in the second-level c
 
 def best_recipe(reduction: Reduction, windows: Sequence[Windows], source: Form, result: Form) -> Recipe:
     make: Callable[[Grid, Target], Recipe] = functools.partial(make_recipe, reduction, source, result)
-    grid, itemsize = arrange(windows, [source, result], join_whole=True), source.dtype.itemsize
-    active, narrower = targets.active, targets.narrower()
+    active, narrower, itemsize = targets.active, targets.narrower(), source.dtype.itemsize
+    run_channels = most_channels(streams_of(reduction, source.dtype.newbyteorder("=")), active)
+    grid = arrange(windows, [source, result], join_whole=True, run_channels=run_channels)
     recipes = [make(grid, active)]
     if narrower and _only_reads(recipes[0]):
         return make(grid, narrower)
@@ -57,10 +60,10 @@ def _is_streamed(grid: Grid) -> bool:
 
 
 def _only_reads(recipe: Recipe) -> bool:
-    """Measured: AVX2 reads a streamed array a twentieth faster than AVX-512 does."""
+    """Measured: AVX2 reads a streamed array a twentieth faster than AVX-512 does, and sums float16 faster."""
     first, grid = recipe.steps[0], recipe.grid
-    long = grid.channels == 1 and grid.axes[W].piece * SIZE[first.source] >= 1024 and _is_streamed(grid)
-    return long and first.kind == Kind.SEGMENTS and first.source == first.target == Type.F32
+    long = grid.channels == 1 and grid.axes[W].piece * SIZE[first.source] >= 1024
+    return long and first.kind == Kind.SEGMENTS and (_is_streamed(grid) or first.source == Type.F16)
 
 
 def _turning_target(grid: Grid, itemsize: int) -> Target | None:

@@ -11,17 +11,21 @@ from qpool._planning.steps import SIZE, Step
 # All measured, with sizes in bytes.
 _UNCACHED = 24_000_000  # From this size, most of an array comes from memory.
 _SURELY_UNCACHED = 40_000_000  # For loops so quick that fetching a cached array would double their time.
-_LONGEST_ABREAST = 160  # Longer segments, read side by side, come at half the speed.
+_LONGEST_UNCACHED_ABREAST = 160  # Longer segments, read side by side, come at half the speed.
 _CONFUSED_ROWS = range(500, 8192)  # Prefetchers follow closer rows as one stream, and farther ones as several.
 _CONFUSED_PIXELS, _FEW_TAPS = range(1000, 4096), 16  # The same for the pixels of a small window.
 _SHORT_STREAMS = range(1000, 11000)  # A global window is read as a few streams, and these end before they are followed.
 _LARGEST_FETCH = 4_000_000
 
 
+def is_uncached(grid: Grid, itemsize: int) -> bool:
+    return grid.elements * itemsize >= _UNCACHED
+
+
 def reads_singly(grid: Grid, first: Step) -> bool:
     """Whether SEGMENTS, as the step that reads the input, should take short windows one after another."""
     itemsize = SIZE[first.source]
-    return grid.elements * itemsize >= _UNCACHED and grid.axes[W].piece * itemsize > _LONGEST_ABREAST
+    return is_uncached(grid, itemsize) and grid.axes[W].piece * itemsize > _LONGEST_UNCACHED_ABREAST
 
 
 def fetches_first(grid: Grid, first: Step, itemsize: int) -> bool:
@@ -34,7 +38,7 @@ def fetches_first(grid: Grid, first: Step, itemsize: int) -> bool:
     taps, pixel = taps_of(grid, (D, H, W)), grid.channels * itemsize
     if all(axis.windows.whole or axis.windows.kept for axis in grid.axes):
         stream = taps * pixel // max(first.pass_taps, engine.PASS_TAPS)
-        return size >= _SURELY_UNCACHED and grid.channels > 1 and stream in _SHORT_STREAMS
+        return size >= _SURELY_UNCACHED and first.kind != Kind.SEGMENTS and stream in _SHORT_STREAMS
     if first.kind == Kind.SEGMENTS:  # It takes each unlike window in all the rows before the next.
         return grid.channels == 1 and columns.adaptive and columns.size * itemsize in _CONFUSED_ROWS
     rows = next((grid.axes[number].strides[SOURCE] for number in (H, D) if first.axes >> number & 1), 0)

@@ -8,15 +8,21 @@ from qpool._kernels import engine
 from qpool._kernels.engine import Kind, Op, Type
 from qpool._kernels.targets import Target
 from qpool._planning import tiling
+from qpool._planning.fetching import is_uncached
 from qpool._planning.grid import SOURCE, Axis, D, Grid, H, P, W
 from qpool._planning.passes import Machine, Pass, choose_passes, pass_taps, taps_of
+from qpool._planning.runs import Run, most_channels, plan_run
 from qpool._planning.sizing import SHARED_TAPS, Setting, Tiler
 from qpool._planning.slides import widest_spread
 from qpool._planning.steps import SIZE
 from qpool._planning.streams import Stream
 
 _MOST_FOLD_TAPS = 256  # Bytes can be summed this far in 16-bit lanes.
-_LONGEST_SEGMENT = 65536
+_LONGEST_SEGMENT, _LONGEST_RUN = 65536, 131072  # Elements, of one channel and of several.
+_SHORTEST_RUN = 8  # Pixels.
+_NO_RUN = Run(0, 0, 0)
+_IN_ORDER = 0.5  # Measured: SEGMENTS against a fold, which jumps about in a window, when both wait for memory ...
+_SMALL_WINDOW = 256  # ... and the window has more than this many elements.
 
 # Additions in a row. Each may err by half an ulp of the sum of magnitudes: 160 * 2**-24 < 1e-5, 850 * 2**-53 < 1e-13.
 _LONGEST_CHAIN = {Type.F32: 160, Type.F64: 850}
@@ -38,7 +44,7 @@ def fit(grid: Grid, setting: Setting) -> Fit:
     while True:
         machine = _machine(grid, streams, packed, target)
         cost, passes = choose_passes(grid, machine)
-        axis = _too_long(grid, streams, passes, machine.lanes, target.vector_bytes)
+        axis = _too_long(grid, streams, passes, machine, target.vector_bytes)
         if axis is None:
             rows = grid.entries * grid.pieces * math.prod(grid.axes[number].windows.outputs for number in (P, D, H))
             work = cost * rows * target.vector_cost
@@ -65,6 +71,7 @@ def _machine(grid: Grid, streams: Sequence[Stream], packed: bool, target: Target
     lanes = target.vector_bytes // lane_size
     summed_codes = [each for each in streams if each.type <= Type.I16 and not each.idempotent]
     sums_bytes = any(each.type <= Type.I8 for each in summed_codes)
+    run = _run(grid, streams, target) if packed else _NO_RUN
     return Machine(
         lanes=lanes,
         lane_size=lane_size,
@@ -79,21 +86,33 @@ def _machine(grid: Grid, streams: Sequence[Stream], packed: bool, target: Target
         widest_spread=widest_spread(stream.op, stream.type),
         rolled_channels=target.vector_bytes if sums_bytes else lanes,
         can_pair=can_pair,
+        run_cost=run.cost,
+        run_chain=run.chain,
     )
 
 
+def _run(grid: Grid, streams: Sequence[Stream], target: Target) -> Run:
+    stream, pixels = streams[-1], grid.axes[W].piece
+    first = taps_of(grid, (D, H)) == 1
+    if pixels < _SHORTEST_RUN or not 1 < grid.channels <= most_channels(streams, target, first):
+        return _NO_RUN
+    run = plan_run(stream.op, stream.type, pixels, grid.channels, target)
+    from_memory = first and not stream.preparation and is_uncached(grid, SIZE[stream.type])
+    return run._replace(cost=run.cost * _IN_ORDER) if from_memory and pixels * grid.channels > _SMALL_WINDOW else run
+
+
 def _too_long(
-    grid: Grid, streams: Sequence[Stream], passes: Sequence[Pass], lanes: int, vector_bytes: int
+    grid: Grid, streams: Sequence[Stream], passes: Sequence[Pass], machine: Machine, vector_bytes: int
 ) -> Axis | None:
     """Give an axis whose pieces must be shorter, if there is one."""
     guilty: tuple[int, ...] = ()
-    longest_segment = _LONGEST_SEGMENT if grid.channels == 1 else engine.LONGEST_RUN // grid.channels
+    longest_segment = _LONGEST_SEGMENT if grid.channels == 1 else _LONGEST_RUN // grid.channels
     for step in passes:
         fused = step.kind == Kind.FOLD or len(step.axes) > 1
         limit = _MOST_FOLD_TAPS if fused else longest_segment if step.kind == Kind.SEGMENTS else math.inf
         if taps_of(grid, step.axes) > limit:
             guilty = step.axes
-    chains = [_longest_chain(grid, step, lanes, SIZE[streams[-1].type], vector_bytes) for step in passes]
+    chains = [_longest_chain(grid, step, machine, SIZE[streams[-1].type], vector_bytes) for step in passes]
     joining = grid.pieces.bit_length() + min(grid.pieces, tiling.MOST_PARTS)  # Pairwise, and then the parts in turn.
     for stream in streams:
         if not stream.idempotent and sum(chains) + joining > _LONGEST_CHAIN.get(stream.total(1), math.inf):
@@ -103,13 +122,13 @@ def _too_long(
     return next((grid.axes[number] for number in guilty if grid.axes[number].piece > 1), None)
 
 
-def _longest_chain(grid: Grid, step: Pass, lanes: int, itemsize: int, vector_bytes: int) -> int:
+def _longest_chain(grid: Grid, step: Pass, machine: Machine, itemsize: int, vector_bytes: int) -> int:
     """Bound the number of additions in a row that one element of a sum goes through in a pass."""
     taps = taps_of(grid, step.axes)
     if step.kind == Kind.SEGMENTS and grid.channels > 1:
-        return 2 * taps * grid.channels // engine.RUN_ROW // engine.PASS_TAPS + 50
+        return machine.run_chain
     if step.kind == Kind.SEGMENTS:
-        return taps // (8 * engine.SEGMENT_ROUNDS * lanes) + 2 * engine.SEGMENT_ROUNDS + 12
+        return taps // (8 * engine.SEGMENT_ROUNDS * machine.lanes) + 2 * engine.SEGMENT_ROUNDS + 12
     if step.kind == Kind.SLIDE and step.axes == (W,):
         return min(taps, 4 * taps.bit_length())
     if step.kind == Kind.DEAL:

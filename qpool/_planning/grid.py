@@ -13,7 +13,7 @@ SOURCE, TARGET, EXTRA, INDEX = range(4)
 # Measured: the pixels from which a whole axis is worth cutting into rows, and the bytes that such a row should have.
 _LONG_AXIS = 128
 _SHORT_ROW, _FAIR_ROW, _RECUT_ROW = 256, 512, 4096
-_RECUT_PIXELS = 64  # Only tiny pixels get longer rows, along which a float sum has to be cut into pieces.
+_TINY_PIXEL = 16  # Bytes. In a small window, SEGMENTS spends too long on combining such pixels with each other.
 
 
 @dataclass
@@ -145,11 +145,16 @@ def _continues(outer: Axis, inner: Axis, operands: Sequence[int]) -> bool:
 
 
 def arrange(
-    windows: Sequence[Windows], forms: Sequence[Form], weights: Shape | None = None, join_whole: bool = False
+    windows: Sequence[Windows],
+    forms: Sequence[Form],
+    weights: Shape | None = None,
+    join_whole: bool = False,
+    run_channels: int = 0,
 ) -> Grid:
     """Sort the axes into memory order, and join neighbours that act as one.
 
     `forms` are the input and the outputs, all of one rank, and `weights` the worth of each axis in an index.
+    SEGMENTS can take long windows of up to `run_channels` as they are.
     """
     none = (0,) * len(windows)
     strides = [form.strides for form in forms] + [none] * (INDEX - len(forms)) + [weights or none]
@@ -173,7 +178,7 @@ def arrange(
         pooled.insert(1, kept.pop())  # An axis between the pooled ones stays there, and the planes are those outside.
     if join_whole:
         pooled = _join_whole(pooled)
-        pooled = _recut(pooled[0], kept, channels) if len(pooled) == 1 else pooled
+        pooled = _recut(pooled[0], kept, channels, run_channels) if len(pooled) == 1 else pooled
     planes = kept.pop() if kept else Axis(kept_axis(1))
     filler = [Axis(kept_axis(1)) for _ in range(3 - len(pooled))]
     return Grid([planes, *filler, *pooled, channels], kept, forms[SOURCE].dense)
@@ -189,7 +194,7 @@ def _join_whole(pooled: list[Axis]) -> list[Axis]:
     return joined
 
 
-def _recut(axis: Axis, kept: list[Axis], channels: Axis) -> list[Axis]:
+def _recut(axis: Axis, kept: list[Axis], channels: Axis, run_channels: int) -> list[Axis]:
     """Give the windows of the only pooled axis a shape that fills vectors better. May add or take a kept axis."""
     windows, strides, size = axis.windows, axis.strides, axis.windows.kernel
     pixel = channels.windows.size * channels.strides[SOURCE]
@@ -203,17 +208,17 @@ def _recut(axis: Axis, kept: list[Axis], channels: Axis) -> list[Axis]:
             return [Axis(Windows(count * size, count, size, size), (pixel, *planes.strides[1:]))]
         return [axis]
     apart = windows.stride >= size and windows.dilation == 1 and not windows.clipped
-    if size < _LONG_AXIS or not (windows.whole or apart):
+    tiny = pixel <= _TINY_PIXEL and size * pixel <= _RECUT_ROW
+    worthwhile = size >= _LONG_AXIS // 2 if tiny else size >= _LONG_AXIS and channels.windows.size > run_channels
+    if not (worthwhile and (windows.whole or apart)):
         return [axis]
     if windows.outputs > 1:  # Each window is then a whole axis of its own.
         kept.append(Axis(kept_axis(windows.outputs), (windows.stride * pixel, *strides[1:])))
-    # Many short pixels are summed as rows of several, and then along the one row that is left.
-    widest = min(2 * _RECUT_ROW // pixel, max(_RECUT_PIXELS, _FAIR_ROW // pixel), size // 8)
-    widths = [width for width in range(2, widest + 1) if size % width == 0]
+    # The pixels are summed as rows of several, and then along the one row that is left.
+    widths = [width for width in range(2, min(2 * _RECUT_ROW // pixel, size // 8) + 1) if size % width == 0]
     width = min(widths, key=lambda width: _row_demerits(width * pixel), default=1)
-    short = width * channels.windows.size < _SHORT_ROW and size * pixel > 2 * _RECUT_ROW
-    if pixel > _RECUT_ROW // 4 or width == 1 or short:
-        return [Axis(Windows(size, 1, size), strides)]  # SEGMENTS can take it, with a last row that is not whole.
+    if pixel > _RECUT_ROW // 4 or width == 1:
+        return [Axis(Windows(size, 1, size), strides)]
     rows = size // width
     return [Axis(Windows(rows, 1, rows), (width * pixel, 0, 0, 0)), Axis(Windows(width, 1, width), strides)]
 

@@ -8,8 +8,10 @@ from collections.abc import Sequence
 
 from qpool._kernels import engine
 from qpool._kernels.engine import Kind, Op, Type
+from qpool._kernels.targets import Target
 from qpool._planning.grid import Axis, C, Grid, W
 from qpool._planning.passes import Pass, pass_taps, taps_of
+from qpool._planning.runs import plan_run
 from qpool._planning.slides import plan_slide, widest_spread
 from qpool._planning.steps import SIZE, Step
 from qpool._planning.streams import Stream
@@ -65,11 +67,11 @@ def overreads(grid: Grid, step: Step, vector_bytes: int) -> bool:
     return step.kind == Kind.PAIRS or is_short(grid, step, vector_bytes) or drops
 
 
-def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], vector_bytes: int) -> list[Step]:
+def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], target: Target) -> list[Step]:
     """Give the steps that reduce one piece of a tile."""
     steps: list[Step] = []
     source, op, reduced = stream.type, stream.op, 1
-    windows = grid.axes[W].windows
+    windows, vector_bytes = grid.axes[W].windows, target.vector_bytes
     for kind, axes in passes:
         reduced *= taps_of(grid, axes)
         # A ladder's rungs all have one type, so rows that are to slide are widened in advance.
@@ -81,6 +83,9 @@ def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], vector_bytes: int)
             _add_slide(steps, step, grid, stream, vector_bytes)
         elif kind == Kind.PAIRS:
             step.skip, step.taps = 2, [(0, 0)]
+            steps.append(step)
+        elif kind == Kind.SEGMENTS and grid.channels > 1:
+            step.row_pixels = plan_run(op, source, grid.axes[W].piece, grid.channels, target).row_pixels
             steps.append(step)
         else:
             step.gap = vector_bytes if overwrites(grid, step, vector_bytes) else 0

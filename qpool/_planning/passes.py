@@ -20,7 +20,6 @@ _SWEEP_WINDOW = 6  # What a sweep spends on finding each window.
 _CACHED_WINDOW = 32768  # Measured: in a window of this many bytes, lines count as long from half the usual length.
 CALL = 100  # Finding a box of like windows, and calling a loop for it.
 _THIRDS = 3  # Gathering and combining the lanes that a stride of three would drop.
-_RUN = 250  # What SEGMENTS spends on each window of several channels.
 
 
 class Pass(NamedTuple):
@@ -47,6 +46,8 @@ class Machine(NamedTuple):
     widest_spread: int  # The most pixels that one tap of a slide can stand for.
     rolled_channels: int  # The fewest that a ROLL can take.
     can_pair: bool
+    run_cost: float  # What SEGMENTS would spend on a window of several channels, or 0 if it cannot take one.
+    run_chain: int
 
 
 def _one_axis(grid: Grid, number: int, vectors: int) -> tuple[float, Pass]:
@@ -137,9 +138,7 @@ def _segments_cost(grid: Grid, machine: Machine) -> float:
     columns, channels = grid.axes[W], grid.channels
     if channels == 1:
         return columns.windows.outputs * (ceil_div(columns.piece, machine.lanes) + 4)
-    if channels < engine.RUN_ROW // 8 and machine.packed:
-        return columns.windows.outputs * (columns.piece * channels / machine.lanes + _RUN)
-    return 0
+    return columns.windows.outputs * machine.run_cost
 
 
 def _slide_choices(grid: Grid, machine: Machine, outer: tuple[int, ...], before: Choice) -> Iterator[Choice]:

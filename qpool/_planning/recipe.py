@@ -17,7 +17,7 @@ from qpool._planning.reduction import Reduction
 from qpool._planning.scratch import Scratch
 from qpool._planning.sizing import Setting
 from qpool._planning.steps import SIZE, SLACK, Step, type_of
-from qpool._planning.streams import Stream, convert, presence_stream, value_stream
+from qpool._planning.streams import Stream, convert, streams_of
 
 _SHORT_PLANE = 256  # Counts for fewer results than this are repeated, so that planes are finished as one line.
 _UNCACHED_RESULT = 24_000_000  # Bytes. With its input, such a result cannot stay in a cache, and so may pass it by.
@@ -71,8 +71,7 @@ class Recipe:
         self.grid, self.target, self._source, self._result = grid, target, source, result
         self._vector_bytes = target.vector_bytes
         dtype = source.dtype.newbyteorder("=")
-        streams = [] if reduction.ignore is None else [presence_stream(reduction.ignore, dtype)]
-        streams.append(value_stream(reduction, dtype))
+        streams = streams_of(reduction, dtype)
         self._readable = self._usable(source, SOURCE)
         staged = not self._readable or bool(streams[-1].preparation)
         divides = reduction.divides_codes(dtype)
@@ -82,7 +81,7 @@ class Recipe:
         self._waits = grid.pieces > 1 or in_place  # Nothing may go to the output before the tile's totals are known.
 
         taps = math.prod(axis.windows.most_taps for axis in grid.axes)
-        chains = [lowering.lower(grid, stream, passes, target.vector_bytes) for stream in streams]
+        chains = [lowering.lower(grid, stream, passes, target) for stream in streams]
         totals = [
             stream.total(taps) if grid.pieces > 1 else chain[-1].target
             for stream, chain in zip(streams, chains, strict=True)

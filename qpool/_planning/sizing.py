@@ -192,6 +192,8 @@ class Tiler:
             return self._cut_turned(tile)
         floors = [(P, 1), *((number, self._floor(number)) for number in (D, H, W))]
         channels, granule = self.grid.channels, tiling.CHANNEL_GRANULE
+        if self.passes[-1].kind == Kind.SEGMENTS:  # It needs whole pixels.
+            channels = 0
         cuttable_channels = [(C, 2 * granule)] if channels >= 4 * granule else []
         # Cutting the channels repeats no input, unlike cutting long windows, but short lines are slow to fetch.
         if self.swept and not self.rolls and channels >= 2 * granule:

@@ -74,6 +74,7 @@ class Step:
     reach: int = 0
     reach_before: int = 0
     pass_taps: int = 0
+    row_pixels: int = 0
     shift: Shift = field(default_factory=Shift)
     skip: int = 1
     paired: bool = False

@@ -77,7 +77,13 @@ def _as_zero_or_one(dtype: DType) -> list[Step]:
     return [Step(Kind.PRESENT, Type.U8, Type.U8, _missing(0, dtype))] if dtype.kind == "b" else []
 
 
-def presence_stream(ignore: float, dtype: DType) -> Stream:
+def streams_of(reduction: Reduction, dtype: DType) -> list[Stream]:
+    """Give the stream that counts what is present, if any may be missing, and then that of the values."""
+    counting = [] if reduction.ignore is None else [_presence_stream(reduction.ignore, dtype)]
+    return [*counting, value_stream(reduction, dtype)]
+
+
+def _presence_stream(ignore: float, dtype: DType) -> Stream:
     steps = [*_as_zero_or_one(dtype), Step(Kind.PRESENT, type_of(dtype), Type.U8, _missing(ignore, dtype))]
     return Stream(steps, Op.SUM, Type.U8, Type.U8)
 

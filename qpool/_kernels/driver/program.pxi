@@ -13,7 +13,7 @@ cdef struct Step:
     Py_ssize_t reach       # Bytes that it reads past a row's last element (GUARD) or past each result (LADDER).
     Py_ssize_t reach_before
     Shift shift
-    int skip, partial, spread, pass_taps
+    int skip, partial, spread, pass_taps, row_pixels
     bint paired, scaled, bypasses, singly
     Counts counts
     Numbers numbers

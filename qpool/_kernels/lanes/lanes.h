@@ -18,6 +18,13 @@
 #define VECTOR_BYTES 16
 #endif
 
+/* The registers that a loop may fill with totals. */
+#if VECTOR_BYTES == 64 || defined(__aarch64__)
+#define RUN_VECTORS 28
+#else
+#define RUN_VECTORS 14
+#endif
+
 #define VECTOR_OF(element, name) typedef element name __attribute__((vector_size(VECTOR_BYTES)))
 VECTOR_OF(long long, vec);
 VECTOR_OF(uint8_t, u8v);

@@ -38,20 +38,34 @@ cdef inline void fold_block(
             totals[j] = take_in(op, type, totals[j], starts[j // half] + taps.offsets[tap] + j % half * step)
 
 
-cdef inline void sum_split_block(
-    Type type, const Block* block, const char* source, const Taps* taps, vec* totals
-) noexcept nogil:
+cdef inline void add_split(Type type, vec* whole, vec* upper, const char* source) noexcept nogil:
     """Sum integers into lanes twice their size without widening each one, which takes a shuffle.
 
     Pairs of elements are summed as wide numbers, and so are their upper halves; the lower sums follow from the two.
     """
     cdef Type lane = U16 if type <= I8 else I32
-    cdef int j, bits = 8 * size_of(type), half = block.width // 4
+    cdef int bits = 8 * size_of(type)
+    cdef vec pairs = load_once(source)
+    whole[0] = add(lane, whole[0], exclusive_or(pairs, splat(lane, (type & 1) << (bits - 1))))
+    upper[0] = add(lane, upper[0], shift_right(lane, type & 1, pairs, bits))
+
+
+cdef inline void join_split(Type type, vec whole, vec upper, Py_ssize_t count, vec* totals) noexcept nogil:
+    """Turn what `count` calls of add_split leave into two vectors of sums."""
+    cdef Type lane = U16 if type <= I8 else I32
+    cdef int bits = 8 * size_of(type)
+    cdef vec excess = add(lane, shift_left(lane, upper, bits), splat(lane, ((type & 1) << (bits - 1)) * count))
+    cdef vec lower = subtract(lane, whole, excess)
+    totals[0], totals[1] = interleave(0, size_of(lane), lower, upper), interleave(1, size_of(lane), lower, upper)
+
+
+cdef inline void sum_split_block(
+    Type type, const Block* block, const char* source, const Taps* taps, vec* totals
+) noexcept nogil:
+    cdef int j, half = block.width // 4
     cdef const char* starts[2]
-    cdef int32_t sign = (type & 1) << (bits - 1)
     cdef vec whole[4]
     cdef vec upper[4]
-    cdef vec pairs, lower
     cdef Py_ssize_t tap
     for j in range(2):
         starts[j] = opaque(source + block.columns[j] * size_of(type))
@@ -59,13 +73,9 @@ cdef inline void sum_split_block(
         whole[j] = upper[j] = splat_i32(0)
     for tap in range(taps.count):
         for j in range(2 * half):
-            pairs = load_once(starts[j // half] + taps.offsets[tap] + j % half * VECTOR_BYTES)
-            whole[j] = add(lane, whole[j], exclusive_or(pairs, splat(lane, sign)))
-            upper[j] = add(lane, upper[j], shift_right(lane, type & 1, pairs, bits))
+            add_split(type, &whole[j], &upper[j], starts[j // half] + taps.offsets[tap] + j % half * VECTOR_BYTES)
     for j in range(2 * half):
-        lower = subtract(lane, whole[j], add(lane, shift_left(lane, upper[j], bits), splat(lane, sign * taps.count)))
-        totals[2 * j] = interleave(0, size_of(lane), lower, upper[j])
-        totals[2 * j + 1] = interleave(1, size_of(lane), lower, upper[j])
+        join_split(type, whole[j], upper[j], taps.count, &totals[2 * j])
 
 
 cdef inline void fold_vectors(

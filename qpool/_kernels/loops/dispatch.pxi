@@ -46,11 +46,15 @@ cdef struct Dealing:
     const Spans* spans
 
 
-cdef struct ShortSegmenting:
+cdef struct SegmentingAbreast:
     const Segments* segments
 
 
-cdef struct LongSegmenting:
+cdef struct SegmentingInTurn:
+    const Segments* segments
+
+
+cdef struct Running:
     const Segments* segments
 
 
@@ -67,13 +71,14 @@ ctypedef fused task_t:
     Gliding
     Rolling
     Sweeping
-    ShortSegmenting
+    SegmentingAbreast
     Mapping
     Passing
     Dealing
     Thinning
-    LongSegmenting
+    SegmentingInTurn
     Stacking
+    Running
 
 
 cdef inline void reduce(Op op, Type type, const task_t* task) noexcept nogil:
@@ -88,12 +93,15 @@ cdef inline void reduce(Op op, Type type, const task_t* task) noexcept nogil:
         deal_lines(op, type, task.lines, task.spans)
     elif task_t is Sweeping:
         sweep_lines(op, type, task.lines, task.spans)
-    elif task_t is ShortSegmenting:
+    elif task_t is SegmentingAbreast:
         if type != I128:
-            reduce_short_segments(op, type, task.segments[0])
-    elif task_t is LongSegmenting:
+            reduce_segments_abreast(op, type, task.segments[0])
+    elif task_t is SegmentingInTurn:
         if type != I128:
-            reduce_long_segments(op, type, task.segments[0])
+            reduce_segments_in_turn(op, type, task.segments[0])
+    elif task_t is Running:
+        if type != I128:
+            reduce_runs(op, type, task.segments[0])
 
 
 cdef inline void reduce_tuned(Op op, Type type, const task_t* task) noexcept nogil:

@@ -40,26 +40,25 @@ cdef void deal_entry(Op op, Type type, const Lines* lines, const Spans* spans) n
     dispatch[Dealing](op, type, &task)
 
 
-cdef void reduce_segments(Op op, Type type, Py_ssize_t channels, bint singly, const Segments* segments) noexcept nogil:
-    cdef ShortSegmenting brief = ShortSegmenting(segments)
-    cdef LongSegmenting lengthy = LongSegmenting(segments)
-    cdef Pixels window = Pixels(segments.source, type, 0, channels)
-    cdef Py_ssize_t i
-    if channels > 1:
-        window.count = segments.size // (channels * size_of(type))
-        for i in range(segments.count):
-            reduce_run(op, window, segments.divisor, segments.target + i * segments.target_step)
-            window.data += segments.source_step
-    elif singly or segments.count < MOST_TOGETHER or not 0 < segments.size <= LONGEST_SHORT_SEGMENT * load_size(type):
-        dispatch[LongSegmenting](op, type, &lengthy)
+cdef void reduce_segments(Op op, Type type, bint singly, const Segments* segments) noexcept nogil:
+    cdef SegmentingAbreast abreast = SegmentingAbreast(segments)
+    cdef SegmentingInTurn in_turn = SegmentingInTurn(segments)
+    cdef Running running = Running(segments)
+    cdef Py_ssize_t longest = min(LONGEST_ABREAST, 2 * SEGMENT_ROUNDS * load_size(type))
+    if segments.channels > 1:
+        dispatch[Running](op, type, &running)
+    elif singly or segments.count < MOST_TOGETHER or not 0 < segments.size <= longest:
+        dispatch[SegmentingInTurn](op, type, &in_turn)
     else:
-        dispatch[ShortSegmenting](op, type, &brief)
+        dispatch[SegmentingAbreast](op, type, &abreast)
 
 
 cdef void segments_entry(Op op, Type type, const Lines* lines, const Spans* spans) noexcept nogil:
     """Take the windows of each row in turn if they are alike, and otherwise each window in all the rows."""
     cdef bint by_rows = spans.stride != 0
-    cdef Segments segments = Segments(NULL, NULL, lines.rows, 0, lines.row[SOURCE], lines.row[TARGET], spans.divisor)
+    cdef Segments segments = Segments(
+        NULL, NULL, lines.rows, 0, lines.row[SOURCE], lines.row[TARGET], spans.divisor, lines.length, spans.row_pixels
+    )
     cdef Py_ssize_t plane, turn, row, window, pixel = lines.length * size_of(type)
     if by_rows:
         segments.count, segments.target_step = spans.count, spans.target_step
@@ -70,7 +69,7 @@ cdef void segments_entry(Op op, Type type, const Lines* lines, const Spans* span
             segments.source = line_at(lines, SOURCE, plane, row) + spans.first[window] * pixel
             segments.target = line_at(lines, TARGET, plane, row) + window * spans.target_step
             segments.size = (spans.end[window] - spans.first[window]) * pixel
-            reduce_segments(op, type, lines.length, spans.singly, &segments)
+            reduce_segments(op, type, spans.singly, &segments)
 
 
 cdef void map_bits(const bits_t* tag, const Mapping* task) noexcept nogil:

@@ -10,6 +10,7 @@ cdef extern from "lanes/lanes.h" nogil:
     enum:
         VECTOR_BYTES
         HAS_BYTE_SHUFFLE
+        RUN_VECTORS
 
     void prefetch "__builtin_prefetch"(const void* source)
     bint unlikely(bint condition)

@@ -1,74 +1,179 @@
-# Long windows of short pixels that are contiguous in memory. A window is folded as rows of many pixels, which fill
-# whole vectors, and the one row that is left is folded in the same way until it is a pixel.
+# Windows of pixels that are contiguous in memory, read once and in order. A window is taken as rows of several pixels,
+# which are combined in registers. The pixels of the one row that results are then combined with each other.
 #
-# Reads and writes nothing outside its windows. Requires lanes of at most 8 bytes, at most RUN_ROW / 8 channels, and at
-# most LONGEST_RUN elements in a window, which make few enough rows for bytes to be summed in 16-bit lanes.
+# Reads and writes nothing outside its windows and their results. Requires lanes of at most 8 bytes, and a row that is
+# at least one load and at most RUN_VECTORS vectors of lanes.
 
 cdef enum:
-    RADIX = 8
-    MOST_RUN_ROWS = 256
+    QUEUED_GROUPS = 8  # Loading pixels from a row that has only just been stored would stall.
 
 
-cdef struct Pixels:
-    const char* data
-    Type type
-    Py_ssize_t count, channels
+cdef enum Visit:
+    CLEAR, TAKE, PUT
 
 
-cdef Pixels fold_pixels(Op op, Pixels given, Py_ssize_t rows, float divisor, char* target) noexcept nogil:
-    """Combine `rows` successive runs like the given one."""
-    cdef Py_ssize_t taps[MOST_RUN_ROWS]
-    cdef Py_ssize_t length = given.count * given.channels, size = length * size_of(given.type), row
-    cdef Type lane = lane_of(op, given.type)
-    cdef Lines lines
-    cdef Fold fold
-    for row in range(rows):
-        taps[row] = row * size
-    lines.data[SOURCE], lines.data[TARGET], lines.data[EXTRA] = <char*>given.data, target, NULL
-    lines.planes, lines.rows, lines.length = 1, 1, length
-    lines.plane[SOURCE] = lines.plane[TARGET] = lines.row[SOURCE] = lines.row[TARGET] = 0
-    fold = Fold(&taps[0], rows, 1, False, 0, 0, 1, divisor, False, 0, 0, False, Shift(False, 0, 0))
-    if rows > MOST_UNROLLED_TAPS and size >= LONG_LINE:
-        fold.pass_taps = WIDENING_PASS_TAPS
-    fold_entry(op, given.type, &lines, &fold)
-    store(target + max(length * size_of(lane), VECTOR_BYTES), splat_i32(0))  # What the next fold may run over.
-    return Pixels(target, lane, given.count, given.channels)
+cdef struct Rows:
+    const char* source
+    Py_ssize_t count, size
 
 
-cdef Pixels fold_to_a_row(Op op, Pixels window, char* target) noexcept nogil:
-    """Give a number of pixels that is a power of two."""
-    cdef Py_ssize_t pixel = window.channels * size_of(window.type), lanes = lanes_in(lane_of(op, window.type)), size
-    cdef Pixels row = Pixels(window.data, window.type, 1, window.channels), folded
-    cdef vec short[3]
-    while row.count * row.channels < lanes or 2 * row.count <= min(RUN_ROW // row.channels, window.count // RADIX):
-        row.count *= 2
-    if row.count > window.count:
-        memset(short, 0, sizeof(short))
-        row.data, row.count = <char*>memcpy(short, window.data, window.count * pixel), 1
-    folded = fold_pixels(op, row, window.count // row.count, 0, target)
-    if window.count % row.count:  # The last row overlaps the one before, which a sum must not take twice.
-        size = row.channels * size_of(folded.type)
-        row.data += (window.count - row.count) * pixel
-        fold_pixels(op, row, 1, 0, target + row.count * size)
-        if op >= SUM:
-            memset(target + row.count * size, 0, (row.count - window.count % row.count) * size)
-        folded.count *= 2
-    return folded
+cdef struct Group:
+    # Some rows of a window, once they are folded into one.
+    const char* pixels
+    Py_ssize_t count
+    bint first
+    char* target  # NULL unless they are its last.
 
 
-cdef void reduce_run(Op op, Pixels window, float divisor, char* target) noexcept nogil:
-    cdef char space[2 * RUN_ROW * 8 + 2 * RUN_ROW + 8 * VECTOR_BYTES]  # Two rows, then what a fold leaves of them.
-    cdef char* first = space + (-<size_t>space & (VECTOR_BYTES - 1))
-    cdef char* second = first + 2 * RUN_ROW * 8 + 2 * VECTOR_BYTES
-    cdef Pixels left = fold_to_a_row(SUM if op == WIDE_SUM and window.type <= I8 else op, window, first)
-    cdef Py_ssize_t rows
-    while True:
-        rows = min(left.count, RADIX)
-        left.count //= rows
-        left = fold_pixels(
-            op if op == WIDE_SUM and left.type <= I16 else min(op, SUM), left, rows, divisor if left.count == 1 else 0,
-            second if left.data == first else first,
+cdef struct Registers:
+    vec totals[RUN_VECTORS]
+    Py_ssize_t used, rows  # How many loads of a row have totals, besides its last, and the rows that they hold.
+
+
+cdef inline Op row_op(Op op, Type type) noexcept nogil:
+    """Give the reduction of the rows, which are few enough for bytes to be summed in 16-bit lanes."""
+    return SUM if op == WIDE_SUM and type <= I8 else op
+
+
+cdef inline int totals_per_load(Op op, Type type) noexcept nogil:
+    return 2 if doubles_width(op, type) else 1
+
+
+cdef inline void visit_load(Op op, Type type, Visit visit, Registers* held, int number, char* place) noexcept nogil:
+    cdef vec* totals = &held.totals[number * totals_per_load(op, type)]
+    cdef vec sums[2]
+    if visit == CLEAR:
+        totals[0] = totals[totals_per_load(op, type) - 1] = identity(op, lane_of(op, type))
+    elif not doubles_width(op, type):
+        if visit == TAKE:
+            totals[0] = take_in(op, type, totals[0], place)
+        else:
+            store(place, totals[0])
+    elif visit == TAKE:
+        add_split(type, &totals[0], &totals[1], place)
+    else:
+        join_split(type, totals[0], totals[1], held.rows, sums)
+        store(place, sums[0])
+        store(place + VECTOR_BYTES, sums[1])
+
+
+cdef inline bint visit_one(Op op, Type type, Visit visit, Registers* held, int number, char* row) noexcept nogil:
+    cdef int each = totals_per_load(op, type), step = load_size(type) if visit == TAKE else each * VECTOR_BYTES
+    if number >= RUN_VECTORS // each - 1 or visit != CLEAR and number == held.used:
+        return False
+    visit_load(op, type, visit, held, number + 1, row + number * step)
+    return True
+
+
+cdef inline bint visit_three(Op op, Type type, Visit visit, Registers* held, int first, char* row) noexcept nogil:
+    return (
+        visit_one(op, type, visit, held, first, row) and visit_one(op, type, visit, held, first + 1, row)
+        and visit_one(op, type, visit, held, first + 2, row)
+    )
+
+
+cdef inline bint visit_nine(Op op, Type type, Visit visit, Registers* held, int first, char* row) noexcept nogil:
+    return (
+        visit_three(op, type, visit, held, first, row) and visit_three(op, type, visit, held, first + 3, row)
+        and visit_three(op, type, visit, held, first + 6, row)
+    )
+
+
+cdef inline void visit_row(Op op, Type type, Visit visit, Registers* held, char* row, Py_ssize_t last) noexcept nogil:
+    """Go along a row, whose last load may overlap the one before. With a loop, gcc keeps the totals in memory."""
+    if visit_nine(op, type, visit, held, 0, row) and visit_nine(op, type, visit, held, 9, row):
+        visit_nine(op, type, visit, held, 18, row)
+    visit_load(op, type, visit, held, 0, row + last)
+
+
+cdef inline void fold_run(Op op, Type type, Rows rows, char* target) noexcept nogil:
+    cdef Py_ssize_t last = rows.size - load_size(type)
+    cdef Registers held
+    held.used, held.rows = (rows.size - 1) // load_size(type), rows.count
+    visit_row(op, type, CLEAR, &held, target, 0)
+    for _ in range(rows.count):
+        visit_row(op, type, TAKE, &held, <char*>rows.source, last)
+        rows.source = opaque(rows.source + rows.size)
+    visit_row(op, type, PUT, &held, target, last * (size_of(lane_of(op, type)) // size_of(type)))
+
+
+cdef inline vec fold_pixels(Op op, Type type, const char* source, Py_ssize_t count, Py_ssize_t pixel) noexcept nogil:
+    cdef vec even = identity(op, lane_of(op, type)), odd = even
+    if count & 1:
+        even = load_lanes(op, type, source + (count - 1) * pixel)
+    for _ in range(count >> 1):
+        even, odd = take_in(op, type, even, source), take_in(op, type, odd, source + pixel)
+        source += 2 * pixel
+    return combine(op, lane_of(op, type), even, odd)
+
+
+cdef inline void finish_group(
+    Op op, Type type, const Group* group, const Segments* segments, vec* totals
+) noexcept nogil:
+    """Combine the pixels of a group's row, and add them to the totals of its window, which the last group writes."""
+    cdef Type held = lane_of(row_op(op, type), type), lane = lane_of(op, type)
+    cdef Py_ssize_t channels = segments.channels, column = 0
+    cdef vec total
+    while column >= 0:
+        total = fold_pixels(
+            op if lane != held else min(op, SUM), held, group.pixels + column * size_of(held), group.count,
+            channels * size_of(held),
         )
-        if left.count == 1:
-            memcpy(target, left.data, left.channels * size_of(left.type))
-            return
+        if not group.first:
+            total = combine(op, lane, total, totals[0])
+        if group.target == NULL:
+            totals[0] = total
+        else:
+            if op >= SUM and lane == F32 and segments.divisor:
+                total = divide_f32(total, splat_f32(segments.divisor))
+            if channels < lanes_in(lane):
+                store_leading(group.target, total, channels * size_of(lane))
+            else:
+                store(group.target + column * size_of(lane), total)
+        column = next_block(column, lanes_in(lane), max(channels - lanes_in(lane), 0))
+        totals += 1
+
+
+cdef inline void reduce_runs(Op op, Type type, Segments segments) noexcept nogil:
+    cdef Type held = lane_of(row_op(op, type), type)
+    cdef Py_ssize_t pixel = segments.channels * size_of(type), held_pixel = segments.channels * size_of(held)
+    cdef Py_ssize_t pixels = segments.size // pixel, fewest = (load_size(type) - 1) // pixel + 1
+    cdef Py_ssize_t all_rows = pixels // segments.row_pixels, rows_left = all_rows, done = 0, width, taken
+    cdef Py_ssize_t most_rows = all_rows if op < SUM else RUN_FLOAT_ROWS if held >= F32 else RUN_CODE_ROWS
+    cdef vec folded[QUEUED_GROUPS][RUN_VECTORS + 1]
+    cdef vec staged[RUN_VECTORS]
+    cdef vec totals[2 * RUN_VECTORS]
+    cdef Group groups[QUEUED_GROUPS]
+    cdef char* row
+    cdef Rows rows
+    cdef int queued = 0, i
+    if pixels < fewest:
+        memset(staged, 0, fewest * pixel)
+    while segments.count:
+        if rows_left:
+            width = taken = segments.row_pixels
+            rows = Rows(segments.source + done * pixel, min(rows_left, most_rows), width * pixel)
+            rows_left -= rows.count
+        else:  # The pixels that are left over, as a row that may reach back to fill a load.
+            width, taken = max(pixels - done, fewest), pixels - done
+            rows = Rows(<char*>staged, 1, width * pixel)
+            if pixels < fewest:
+                memcpy(<char*>staged + rows.size - segments.size, segments.source, segments.size)
+            else:
+                rows.source = segments.source + segments.size - rows.size
+        row = <char*>folded[queued]
+        fold_run(row_op(op, type), type, rows, row)
+        if held_pixel < VECTOR_BYTES:  # What the last pixel's vector runs over.
+            store(row + width * held_pixel, splat_i32(0))
+        groups[queued] = Group(row + (width - taken) * held_pixel, taken, done == 0, NULL)
+        done += rows.count * taken
+        if done == pixels:
+            groups[queued].target = segments.target
+            segments.source += segments.source_step
+            segments.target += segments.target_step
+            segments.count, rows_left, done = segments.count - 1, all_rows, 0
+        queued += 1
+        if queued == QUEUED_GROUPS or not segments.count:
+            for i in range(queued):
+                finish_group(op, type, &groups[i], &segments, totals)
+            queued = 0

@@ -3,6 +3,7 @@
 
 cdef enum:
     MOST_TOGETHER = 8
+    LONGEST_ABREAST = 800  # Measured: windows of more bytes than this are best read one after another.
 
 # How far ahead to prefetch: bytes of a long window, and groups of short ones. Measured: on Zen 4 the longer leads make
 # reading up to a third slower, and a long window is fastest with none.
@@ -16,6 +17,7 @@ cdef struct Segments:
     char* target
     Py_ssize_t count, size, source_step, target_step
     float divisor
+    Py_ssize_t channels, row_pixels  # For runs.pxi.
 
 
 cdef inline Py_ssize_t load_size(Type type) noexcept nogil:
@@ -48,21 +50,57 @@ cdef inline vec settle(Op op, Type type, vec v) noexcept nogil:
     return v if step_lane(op, type) == lane_of(op, type) else pair_sums(step_lane(op, type), v)
 
 
+cdef inline vec trailing_mask(Type type, Py_ssize_t size) noexcept nogil:
+    """Give the mask for the load that ends `size` bytes, and so overlaps the one before."""
+    return trailing_bytes(((size - 1) % load_size(type) + 1) * (VECTOR_BYTES // load_size(type)))
+
+
 cdef inline vec last_mask(Type type, Py_ssize_t size) noexcept nogil:
-    """Give the mask for the load that ends a window of `size` bytes, or that starts it if it is shorter than a load."""
-    cdef Py_ssize_t step = load_size(type), growth = VECTOR_BYTES // step
-    return leading_bytes(size * growth) if size < step else trailing_bytes(((size - 1) % step + 1) * growth)
+    """A window that is shorter than a load has only one, which runs over its end."""
+    cdef Py_ssize_t step = load_size(type)
+    return leading_bytes(size * (VECTOR_BYTES // step)) if size < step else trailing_mask(type, size)
 
 
-cdef inline vec reduce_segment(Op op, Type type, const char* source, Py_ssize_t size) noexcept nogil:
-    """Reduce `size` bytes to one vector, in blocks that bound the error of a sum. Reads at least a whole load."""
+cdef inline vec reduce_segment(
+    Op op, Type type, const char* source, Py_ssize_t size, Py_ssize_t last, const vec* inside
+) noexcept nogil:
+    """Reduce a window to one vector, strictly in order, ending with a masked load at offset `last`.
+
+    Measured: a single load that runs ahead of the others makes reading from memory a third slower.
+    """
+    cdef Type lane = step_lane(op, type)
+    cdef Py_ssize_t step = load_size(type), count = <size_t>(size - 1) // step
+    cdef const char* end = source + last
+    cdef vec first = identity(op, lane)
+    cdef vec chains[4]
+    cdef int j
+    if count & 1:
+        first = take_more(op, type, first, source)
+        source += step
+    if count & 2:
+        first = combine(op, lane, first, take_more(op, type, take(op, type, source, NULL), source + step))
+        source += 2 * step
+    if count >= 4:
+        for j in range(4):
+            chains[j] = take(op, type, source + j * step, NULL)
+        for _ in range((count >> 2) - 1):
+            source += 4 * step
+            for j in range(4):
+                chains[j] = take_more(op, type, chains[j], source + j * step)
+        for j in range(2):
+            chains[j] = combine(op, lane, chains[j], chains[j + 2])
+        first = combine(op, lane, first, combine(op, lane, chains[0], chains[1]))
+    return settle(op, type, combine(op, lane, first, take(op, type, opaque(end), inside)))
+
+
+cdef inline vec reduce_long_segment(Op op, Type type, const char* source, Py_ssize_t size) noexcept nogil:
+    """Reduce `size` bytes to one vector, in blocks that bound the error of a sum."""
     cdef Type lane = step_lane(op, type)
     cdef Py_ssize_t step = load_size(type), head = -<size_t>source & (step - 1), lead = stream_lead, whole, rounds
-    cdef const char* end = source + size
     cdef vec total = identity(op, lane_of(op, type)), inside
-    cdef vec block[4]
-    cdef int j
-    if (op < SUM or type < F16) and head and size > 16 * step:  # The order of a float sum must not follow its address.
+    cdef vec block[8]
+    cdef int chains = 8 if type == F16 else 4, j
+    if (op < SUM or type < F16) and head:  # The order of a float sum must not follow its address.
         inside = leading_bytes(head * (VECTOR_BYTES // step))
         total = settle(op, type, take(op, type, source, &inside))
         source += head
@@ -71,26 +109,23 @@ cdef inline vec reduce_segment(Op op, Type type, const char* source, Py_ssize_t 
     while whole:
         rounds = min(whole, SEGMENT_ROUNDS) if op >= SUM else whole
         whole -= rounds
-        for j in range(4):
+        for j in range(chains):
             block[j] = identity(op, lane)
         for _ in range(rounds):
             if lead:
                 prefetch_block(source + lead, 8 * step)  # Keeps memory busy while a window is finished.
             for j in range(8):
-                block[j % 4] = take_more(op, type, block[j % 4], source + j * step)
+                block[j % chains] = take_more(op, type, block[j % chains], source + j * step)
             source += 8 * step
+        for j in range(chains - 4):
+            block[j] = combine(op, lane, block[j], block[j + 4])
         block[0] = combine(op, lane, combine(op, lane, block[0], block[1]), combine(op, lane, block[2], block[3]))
         total = combine(op, lane_of(op, type), total, settle(op, type, block[0]))
-    if source == end:
+    size &= 8 * step - 1
+    if not size:
         return total
-    inside = last_mask(type, size)
-    block[0] = take(op, type, end - min(step, size), &inside)
-    prefetch(end + lead - 1)
-    while end - source > step:
-        prefetch(source + lead)
-        block[0] = take_more(op, type, block[0], source)
-        source += step
-    return combine(op, lane_of(op, type), total, settle(op, type, block[0]))
+    inside = trailing_mask(type, size)
+    return combine(op, lane_of(op, type), total, reduce_segment(op, type, source, size, size - step, &inside))
 
 
 cdef inline vec collapse(Op op, Type lane, int count, vec* vectors, float divisor) noexcept nogil:
@@ -106,15 +141,27 @@ cdef inline vec collapse(Op op, Type lane, int count, vec* vectors, float diviso
     return divide_f32(vectors[0], splat_f32(divisor)) if op >= SUM and lane == F32 and divisor else vectors[0]
 
 
-cdef inline void reduce_short_segments(Op op, Type type, Segments segments) noexcept nogil:
+cdef inline void put_segments(
+    Op op, Type lane, const Segments* segments, Py_ssize_t first, int count, vec* totals
+) noexcept nogil:
+    cdef int together = min(MOST_TOGETHER, lanes_in(lane)), size = size_of(lane), j
+    cdef vec results = collapse(op, lane, together, totals, segments.divisor)
+    if segments.target_step == size and count == together:
+        memcpy(segments.target + first * size, &results, together * size)
+    else:
+        for j in range(count):
+            memcpy(segments.target + (first + j) * segments.target_step, <char*>&results + j * size, size)
+
+
+cdef inline void reduce_segments_abreast(Op op, Type type, Segments segments) noexcept nogil:
     """Requires at least MOST_TOGETHER windows, none empty."""
     cdef Type lane = lane_of(op, type)
     cdef int together = min(MOST_TOGETHER, lanes_in(lane))
-    cdef Py_ssize_t size = size_of(lane), advance = load_size(type), step = segments.source_step, first = 0, i
+    cdef Py_ssize_t advance = load_size(type), step = segments.source_step, first = 0, i
     cdef Py_ssize_t whole = (segments.size - 1) // advance, tail = max(segments.size - advance, 0)
     cdef Py_ssize_t ahead = group_lead * together * step
     cdef vec totals[MOST_TOGETHER]
-    cdef vec inside = last_mask(type, segments.size), results
+    cdef vec inside = last_mask(type, segments.size)
     cdef const char* source
     cdef int j
     while first >= 0:
@@ -129,30 +176,30 @@ cdef inline void reduce_short_segments(Op op, Type type, Segments segments) noex
             source += advance
         for j in range(together):
             totals[j] = settle(op, type, totals[j])
-        results = collapse(op, lane, together, totals, segments.divisor)
-        if segments.target_step == size:
-            memcpy(segments.target + first * size, &results, together * size)
-        else:
-            for j in range(together):
-                memcpy(segments.target + (first + j) * segments.target_step, <char*>&results + j * size, size)
+        put_segments(op, lane, &segments, first, together, totals)
         first = next_block(first, together, segments.count - together)
 
 
-cdef inline void reduce_long_segments(Op op, Type type, Segments segments) noexcept nogil:
+cdef inline void reduce_segments_in_turn(Op op, Type type, Segments segments) noexcept nogil:
     cdef Type lane = lane_of(op, type)
-    cdef int together = min(MOST_TOGETHER, lanes_in(lane)), size = size_of(lane), count, j
-    cdef Py_ssize_t first = 0
+    cdef int together = min(MOST_TOGETHER, lanes_in(lane)), count, j
+    cdef Py_ssize_t first = 0, last = max(segments.size - load_size(type), 0)
+    cdef vec kept[MOST_TOGETHER]
     cdef vec totals[MOST_TOGETHER]
-    cdef vec results
-    cdef const char* source
+    cdef vec inside = last_mask(type, segments.size)
+    for j in range(together):
+        kept[j] = identity(op, lane)
     while first < segments.count:
         count = min(together, segments.count - first)
+        if segments.size > 4 * SEGMENT_ROUNDS * load_size(type):
+            for j in range(count):
+                kept[j] = reduce_long_segment(op, type, segments.source, segments.size)
+                segments.source += segments.source_step
+        elif segments.size:
+            for j in range(count):
+                kept[j] = reduce_segment(op, type, segments.source, segments.size, last, &inside)
+                segments.source = opaque(segments.source + segments.source_step)
         for j in range(together):
-            totals[j] = identity(op, lane)
-        source = segments.source + first * segments.source_step
-        for j in range(count):
-            totals[j] = reduce_segment(op, type, source + j * segments.source_step, segments.size)
-        results = collapse(op, lane, together, totals, segments.divisor)
-        for j in range(count):
-            memcpy(segments.target + (first + j) * segments.target_step, <char*>&results + j * size, size)
+            totals[j] = kept[j]
+        put_segments(op, lane, &segments, first, count, totals)
         first += count

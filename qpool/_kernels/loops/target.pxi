@@ -38,4 +38,5 @@ cdef Loops table = Loops(
 )
 loops = PyCapsule_New(&table, "qpool.loops", NULL)
 vector_bytes = VECTOR_BYTES
+run_vectors = RUN_VECTORS
 has_byte_shuffle = HAS_BYTE_SHUFFLE != 0

@@ -1,0 +1,147 @@
+"""Windows that are contiguous in memory: global and adaptive pools of planes, and runs of pixels."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import qpool
+from tests import arrays
+from tests.arrays import TUNED, check
+from tests.tunings import tuned
+
+
+@pytest.fixture
+def running():
+    """Take windows of several channels as runs wherever that is possible, and not only where it is faster."""
+    with tuned("running"):
+        yield
+
+
+@pytest.mark.parametrize("dtype", [*TUNED, "int16", "float64"])
+def test_global_windows_in_planes_of_every_kind_of_length(target, rng, dtype):
+    for planes, size in zip(itertools.cycle([19, 8, 3]), [9, 31, 32, 33, 64, 255, 257, 258, 1024, 1025, 4200, 70_001]):
+        x = arrays.random(rng, (planes, size), dtype)
+        if x.dtype.kind != "f":
+            x[0], x[1] = arrays.limits(dtype)
+        check("global_avg_pool", x, layout="CW")
+        check("global_max_pool", x, layout="CW")
+
+
+@pytest.mark.parametrize("dtype", [*TUNED, "int32", "float64"])
+def test_a_long_window_gives_the_same_result_at_every_address(target, rng, dtype):
+    x = arrays.random(rng, (3, 1500), dtype, summable=True)
+    x[0, 0], x[1, 1], x[2, -1] = x.max(), x.max(), x.min()
+    buffer = np.full(x.size + 64, arrays.limits(dtype)[1], dtype)
+    for name in ["global_avg_pool", "global_max_pool"]:
+        check(name, x, layout="CW")
+        expected = getattr(qpool, name)(x, layout="CW")
+        for start in range(64 // x.itemsize):
+            moved = buffer[start : start + x.size].reshape(x.shape)
+            moved[...] = x
+            np.testing.assert_array_equal(getattr(qpool, name)(moved, layout="CW"), expected, strict=True)
+            moved[...] = arrays.limits(dtype)[1]
+
+
+@pytest.mark.parametrize("dtype", TUNED)
+def test_short_segments_of_an_uncached_input(target, rng, uncached, dtype):
+    for size in [41, 49, 81, 161, 196, 500]:
+        x = arrays.random(rng, (19, size), dtype)
+        for name in ["global_max_pool", "global_avg_pool"]:
+            check(name, x, layout="CW")
+
+
+@pytest.mark.parametrize("dtype", TUNED)
+@pytest.mark.parametrize("shape", [(49, 1100), (30, 2049), (3136, 24), (1024, 3), (1021, 5), (130, 70)], ids=str)
+def test_long_global_windows_over_channels(target, rng, dtype, shape):
+    x = arrays.random(rng, (2, *shape), dtype)
+    check("global_avg_pool", x, layout="NWC")
+    check("global_max_pool", x, layout="NWC")
+
+
+@pytest.mark.parametrize("dtype", [*TUNED, "float64", "int32"])
+@pytest.mark.parametrize("channels", [2, 3, 16, 19, 100])
+def test_long_windows_of_short_pixels_with_no_divisor(target, rng, dtype, channels):
+    for length, bins in [(1009, 1), (4099, 3), (137_007 // channels, 1)]:
+        x = arrays.random(rng, (2, length, channels), dtype)
+        for name in ["adaptive_avg_pool", "adaptive_max_pool"]:
+            check(name, x, bins, layout="NWC")
+    for padding in [(599, 0), (597, 598), (570, 500)]:  # Windows at the borders are shorter than a vector, or a row.
+        check("avg_pool", x[:, :1803], 600, 600, (padding,), layout="NWC")
+        check("min_pool", x[:, :1803], 600, 600, (padding,), layout="NWC")
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int8", "uint16"])
+@pytest.mark.parametrize("length", [43_669, 43_690, 43_691, 65_521])
+def test_longest_runs_of_extreme_codes_do_not_wrap(target, dtype, length):
+    for code in arrays.limits(dtype):
+        for channels in (2, 3):
+            actual = qpool.global_avg_pool(np.full((length, channels), code, dtype), layout="WC")
+            np.testing.assert_array_equal(actual, np.full((1, channels), code, dtype), strict=True)
+
+
+@pytest.mark.parametrize("dtype", [*TUNED, "float64"])
+def test_planes_of_every_number_of_loads(target, rng, dtype):
+    load = 64 // np.dtype(dtype).itemsize
+    for size in range(load // 2 - 1, 75 * load, load + 1):
+        x = arrays.random(rng, (3, size), dtype)
+        check("global_avg_pool", x, layout="CW")
+        check("global_max_pool", x, layout="CW")
+
+
+@pytest.mark.parametrize("dtype", [*TUNED, "int16", "int32", "float64", "bool"])
+def test_runs_of_pixels_that_fill_every_number_of_registers(target, rng, running, dtype):
+    vector = 16 // np.dtype(dtype).itemsize
+    widths = {count * vector * scale + count % 3 - 1 for count in range(1, 30) for scale in (1, 2, 4)}
+    for channels, pixels in zip(sorted(widths - {0, 1}), itertools.cycle([9, 31, 8, 50, 17])):
+        x = arrays.random(rng, (2, pixels, channels), dtype)
+        check("global_max_pool", x, layout="NWC")
+        check("global_avg_pool", x, layout="NWC")
+
+
+@pytest.mark.parametrize("dtype", TUNED)
+@pytest.mark.parametrize("channels", [2, 3, 7, 17])
+def test_runs_with_any_number_of_pixels_left_over(target, rng, running, dtype, channels):
+    for pixels in [*range(8, 40), 67, 131, 1009]:
+        x = arrays.random(rng, (pixels % 11 + 1, pixels, channels), dtype)
+        out = arrays.arrange(check("global_max_pool", x, layout="NWC"), "pixel_strided")
+        with arrays.only_view_written(out):
+            qpool.global_avg_pool(x, layout="NWC", out=out)
+        arrays.assert_pooled(out, "global_avg_pool", x, layout="NWC")
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16", "float64"])
+@pytest.mark.parametrize("channels", [3, 20])
+def test_a_nan_in_a_run_reaches_its_own_result_alone(target, rng, running, dtype, channels):
+    pixels = 37
+    x = arrays.random(rng, (pixels, pixels, channels), dtype)
+    x[range(pixels), range(pixels), np.arange(pixels) % channels] = np.nan
+    for name in ["global_max_pool", "global_avg_pool"]:
+        assert np.isnan(check(name, x, layout="NWC")).sum() == pixels
+        check(name, x, layout="NWC", ignore=np.nan)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "uint8", "int16"])
+@pytest.mark.parametrize("channels", [2, 5, 40])
+def test_runs_that_overlap_differ_in_length_or_follow_another_pass(target, rng, running, dtype, channels):
+    x = arrays.random(rng, (2, 5, 101, channels), dtype)
+    for reduction in ["max", "avg"]:
+        check(f"adaptive_{reduction}_pool", x, (5, 7), layout="NHWC")
+        check(f"adaptive_{reduction}_pool", x, (2, 3), layout="NHWC")
+    for name in ["max_pool", "min_pool", "avg_pool", *(["rms_pool"] if x.dtype.kind == "f" else [])]:
+        check(name, x, (1, 20), (1, 7), (0, 19), layout="NHWC")
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int8", "uint16", "int16"])
+@pytest.mark.parametrize("channels", [64, 200, 448])
+def test_wide_runs_of_extreme_codes_do_not_wrap(target, running, dtype, channels):
+    for code, pixels in itertools.product(arrays.limits(dtype), [255, 256, 257, 258, 600, 2048]):
+        actual = qpool.global_avg_pool(np.full((pixels, channels), code, dtype), layout="WC")
+        np.testing.assert_array_equal(actual, np.full((1, channels), code, dtype), strict=True)
+
+
+@pytest.mark.parametrize("channels", [2, 17, 400])
+def test_a_long_run_of_like_floats_stays_within_the_error_bound(target, running, channels):
+    value = np.float32(0.1)
+    actual = qpool.global_avg_pool(np.full((4_000_000 // channels, channels), value), layout="WC")
+    np.testing.assert_allclose(actual, value, rtol=1e-5)
