@@ -7,9 +7,9 @@ import pytest
 TUNINGS = {
     "turning": {"choosing._TURNING": 0},
     "staging": {"stages._MOST_READINGS": 0, "stages._LEAST_SHARE": 0},
-    "running": {"fetching._UNCACHED": 0, "fitting._IN_ORDER": 1e-9, "fitting._SMALL_WINDOW": 0},
+    "running": {"grid._UNCACHED": 0, "fitting._IN_ORDER": 1e-9, "fitting._SMALL_WINDOW": 0},
     "uncached": {
-        "fetching._UNCACHED": 0,
+        "grid._UNCACHED": 0,
         "fetching._SURELY_UNCACHED": 0,
         "fetching._CONFUSED_ROWS": range(-(2**62), 2**62),
         "fetching._SHORT_STREAMS": range(2**62),

@@ -80,6 +80,7 @@ cdef struct Fold:
     bint root               # ... and take the square root.
     int channels            # For pairs of pixels.
     int pass_taps           # Zero for no passes. Were the greater number a constant, gcc would unroll and spill.
+    int height              # If not zero, float32 taps are evenly spaced columns of this many. A pass takes one.
     bint bypasses           # Whole cache lines of results may be written past the cache.
     Shift shift
 

@@ -9,7 +9,6 @@ from qpool._planning.passes import taps_of
 from qpool._planning.steps import SIZE, Step
 
 # All measured, with sizes in bytes.
-_UNCACHED = 24_000_000  # From this size, most of an array comes from memory.
 _SURELY_UNCACHED = 40_000_000  # For loops so quick that fetching a cached array would double their time.
 _LONGEST_UNCACHED_ABREAST = 160  # Longer segments, read side by side, come at half the speed.
 _CONFUSED_ROWS = range(500, 8192)  # Prefetchers follow closer rows as one stream, and farther ones as several.
@@ -18,20 +17,16 @@ _SHORT_STREAMS = range(1000, 11000)  # A global window is read as a few streams,
 _LARGEST_FETCH = 4_000_000
 
 
-def is_uncached(grid: Grid, itemsize: int) -> bool:
-    return grid.elements * itemsize >= _UNCACHED
-
-
 def reads_singly(grid: Grid, first: Step) -> bool:
     """Whether SEGMENTS, as the step that reads the input, should take short windows one after another."""
     itemsize = SIZE[first.source]
-    return is_uncached(grid, itemsize) and grid.axes[W].piece * itemsize > _LONGEST_UNCACHED_ABREAST
+    return grid.is_uncached(itemsize) and grid.axes[W].piece * itemsize > _LONGEST_UNCACHED_ABREAST
 
 
 def fetches_first(grid: Grid, first: Step, itemsize: int) -> bool:
     """Whether a tile is faster for a plain read of its input beforehand, though that overlaps with no other work."""
     size, columns = grid.elements * itemsize, grid.axes[W].windows
-    if size < _UNCACHED or not _can_fetch(grid, itemsize):
+    if not grid.is_uncached(itemsize) or not _can_fetch(grid, itemsize):
         return False
     if grid.turned:
         return grid.tiles == grid.entries * grid.axes[C].tiles
@@ -43,7 +38,8 @@ def fetches_first(grid: Grid, first: Step, itemsize: int) -> bool:
         return grid.channels == 1 and columns.adaptive and columns.size * itemsize in _CONFUSED_ROWS
     rows = next((grid.axes[number].strides[SOURCE] for number in (H, D) if first.axes >> number & 1), 0)
     wide = size >= _SURELY_UNCACHED and bool(first.axes >> W) and taps <= _FEW_TAPS and pixel in _CONFUSED_PIXELS
-    return first.kind == Kind.SWEEP or (first.kind == Kind.FOLD and (rows in _CONFUSED_ROWS or wide))
+    confused = rows in _CONFUSED_ROWS or (wide and not first.by_columns)
+    return first.kind == Kind.SWEEP or (first.kind == Kind.FOLD and confused)
 
 
 def _can_fetch(grid: Grid, itemsize: int) -> bool:

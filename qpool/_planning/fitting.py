@@ -8,7 +8,6 @@ from qpool._kernels import engine
 from qpool._kernels.engine import Kind, Op, Type
 from qpool._kernels.targets import Target
 from qpool._planning import tiling
-from qpool._planning.fetching import is_uncached
 from qpool._planning.grid import SOURCE, Axis, D, Grid, H, P, W
 from qpool._planning.passes import Machine, Pass, choose_passes, pass_taps, taps_of
 from qpool._planning.runs import Run, most_channels, plan_run
@@ -73,6 +72,7 @@ def _machine(grid: Grid, streams: Sequence[Stream], packed: bool, target: Target
     sums_bytes = any(each.type <= Type.I8 for each in summed_codes)
     run = _run(grid, streams, target) if packed else _NO_RUN
     return Machine(
+        source=stream.type,
         lanes=lanes,
         lane_size=lane_size,
         widens=lane_size > size,
@@ -97,7 +97,7 @@ def _run(grid: Grid, streams: Sequence[Stream], target: Target) -> Run:
     if pixels < _SHORTEST_RUN or not 1 < grid.channels <= most_channels(streams, target, first):
         return _NO_RUN
     run = plan_run(stream.op, stream.type, pixels, grid.channels, target)
-    from_memory = first and not stream.preparation and is_uncached(grid, SIZE[stream.type])
+    from_memory = first and not stream.preparation and grid.is_uncached(SIZE[stream.type])
     return run._replace(cost=run.cost * _IN_ORDER) if from_memory and pixels * grid.channels > _SMALL_WINDOW else run
 
 

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from qpool._kernels import engine
 from qpool._kernels.engine import Kind, Op, Type
 from qpool._kernels.targets import Target
+from qpool._planning.columns import can_walk, walks_in_passes
 from qpool._planning.grid import Axis, C, Grid, W
 from qpool._planning.passes import Pass, pass_taps, taps_of
 from qpool._planning.runs import plan_run
@@ -90,6 +91,8 @@ def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], target: Target) ->
         else:
             step.gap = vector_bytes if overwrites(grid, step, vector_bytes) else 0
             step.pass_taps = pass_taps(grid, Pass(kind, axes), SIZE[source], vector_bytes, widens=step.target != source)
+            if kind == Kind.FOLD and W in axes and len(passes) == 1 and can_walk(grid, source):
+                step.by_columns, step.pass_taps = True, taps_of(grid, axes[:-1]) * walks_in_passes(grid)
             steps.append(step)
         source, op = step.target, min(op, Op.SUM)
     if passes[-1].kind == Kind.SLIDE and windows.stride > steps[-1].skip:

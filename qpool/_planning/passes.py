@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from qpool._kernels import engine
-from qpool._kernels.engine import Kind
+from qpool._kernels.engine import Kind, Type
+from qpool._planning.columns import is_best_walked
 from qpool._planning.geometry import Windows, ceil_div
 from qpool._planning.grid import Axis, D, Grid, H, W
 from qpool._planning.slides import RADIX, Slide, plan_slide
@@ -33,6 +34,7 @@ Choice = tuple[float, list[Pass]]  # Passes, and their cost.
 class Machine(NamedTuple):
     """What the cost of a pass depends on, besides the geometry."""
 
+    source: Type
     lanes: int
     lane_size: int
     widens: bool  # The lanes are wider than the elements.
@@ -121,7 +123,9 @@ def choose_passes(grid: Grid, machine: Machine) -> Choice:
     if grid.turned:
         choices = [(cost + _calls_cost(grid, passes, row_vectors), passes) for cost, passes in choices]
     cost, passes = min(choices, key=lambda choice: choice[0])
-    if _is_best_dealt(grid, machine):
+    if is_best_walked(grid, machine.source):
+        passes = [Pass(Kind.FOLD, (*outer, W))]
+    elif _is_best_dealt(grid, machine):
         passes = [Pass(Kind.FOLD if _is_best_reread(grid, machine) else Kind.DEAL, (*outer, W))]
     return cost, passes
 

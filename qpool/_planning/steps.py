@@ -75,6 +75,7 @@ class Step:
     reach_before: int = 0
     pass_taps: int = 0
     row_pixels: int = 0
+    by_columns: bool = False
     shift: Shift = field(default_factory=Shift)
     skip: int = 1
     paired: bool = False

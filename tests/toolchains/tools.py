@@ -19,6 +19,8 @@ ANSWER_TESTS = [
     "tests/test_numbers.py",
     "tests/test_properties.py",
     "tests/test_loops.py",
+    "tests/test_columns.py",
+    "tests/test_segments.py",
 ]
 KERNEL_TESTS = [*ANSWER_TESTS, "tests/test_indices.py", "tests/test_missing.py", "tests/test_quantization.py"]
 

@@ -24,9 +24,10 @@ cdef inline Py_ssize_t cross_taps(
 ) noexcept nogil:
     """Repeat the taps along each clipped axis and give their number. `inputs` becomes a view of the first ones."""
     cdef const Axis* axes = &worker.grid.axes[0]
+    cdef bint by_rows = step.pass_taps and not step.by_columns  # Either way, successive loads are from different rows.
     cdef int i, a
     for i in range(3):
-        a = W - i if step.pass_taps else D + i  # Either way, loads that follow each other are from different rows.
+        a = W - i if by_rows else D + i
         if clipped_axes(step) >> a & 1:
             count = repeat_taps(taps, count, runs[a].count, inputs.stride[a] * axes[a].dilation)
             inputs.data += runs[a].first * inputs.stride[a]
@@ -59,7 +60,11 @@ cdef void fold_box(
         inputs.stride[W] *= step.skip
         inputs.stride[C] *= step.skip
     fold.tap_count = cross_taps(worker, step, runs, &inputs, taps, fold.tap_count)
-    fold.pass_taps = step.pass_taps if fold.tap_count > MOST_UNROLLED_TAPS else 0
+    if step.by_columns:
+        fold.height = fold.tap_count // runs[W].count if fold.tap_count > runs[W].count else 0
+        fold.pass_taps = fold.height if step.pass_taps else 0
+    else:
+        fold.pass_taps = step.pass_taps if fold.tap_count > MOST_UNROLLED_TAPS else 0
     if table != NULL:
         view_runs(&weights, table, runs)
     elif step.scaled:

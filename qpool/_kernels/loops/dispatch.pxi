@@ -16,6 +16,16 @@ cdef struct Passing:
     const Fold* fold
 
 
+cdef struct Walking:
+    const Lines* lines
+    const Fold* fold
+
+
+cdef struct WalkingInPasses:
+    const Lines* lines
+    const Fold* fold
+
+
 cdef struct Thinning:
     const Lines* lines
     const Fold* fold
@@ -79,6 +89,8 @@ ctypedef fused task_t:
     SegmentingInTurn
     Stacking
     Running
+    Walking
+    WalkingInPasses
 
 
 cdef inline void reduce(Op op, Type type, const task_t* task) noexcept nogil:
@@ -134,7 +146,10 @@ cdef inline void reduce_codes(Op op, const element_t* tag, const task_t* task) n
 
 
 cdef inline void reduce_floats(Op op, const element_t* tag, const task_t* task) noexcept nogil:
-    if element_t is double:
+    if task_t is Walking or task_t is WalkingInPasses:
+        if element_t is float:
+            walk_by_height(op, task_t is WalkingInPasses, task.lines, task.fold)
+    elif element_t is double:
         reduce(op, F64, task)
     else:
         reduce_tuned(op, type_of(tag), task)

@@ -5,7 +5,13 @@ cdef void fold_entry(Op op, Type type, const Lines* lines, const Fold* fold) noe
     cdef Stacking stacking = Stacking(lines, fold)
     cdef Passing passing = Passing(lines, fold)
     cdef Thinning thinning = Thinning(lines, fold)
-    if fold.skip > 1 and fold.tap_count:
+    cdef Walking walking = Walking(lines, fold)
+    cdef WalkingInPasses walking_in_passes = WalkingInPasses(lines, fold)
+    if fold.height and fold.pass_taps:
+        perform[float, WalkingInPasses](op, NULL, &walking_in_passes)
+    elif fold.height:
+        perform[float, Walking](op, NULL, &walking)
+    elif fold.skip > 1 and fold.tap_count:
         dispatch[Thinning](op, type, &thinning)
     elif fold.pass_taps:
         dispatch[Passing](op, type, &passing)

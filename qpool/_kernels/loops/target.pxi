@@ -13,6 +13,7 @@ include "blocks.pxi"
 include "fold.pxi"
 include "stack.pxi"
 include "passes.pxi"
+include "columns.pxi"
 include "deal.pxi"
 include "thin.pxi"
 include "pairs.pxi"
@@ -39,4 +40,5 @@ cdef Loops table = Loops(
 loops = PyCapsule_New(&table, "qpool.loops", NULL)
 vector_bytes = VECTOR_BYTES
 run_vectors = RUN_VECTORS
+splits_vectors = is_zen4()
 has_byte_shuffle = HAS_BYTE_SHUFFLE != 0

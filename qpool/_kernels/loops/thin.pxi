@@ -147,8 +147,7 @@ cdef inline void thin_lines(
     cdef Sieve sieve = Sieve(
         count, skip, paired, divides, Taps(&offsets[0], count) if count else Taps(fold.taps, fold.tap_count),
         fold.shift, Mean(fold.scale, fold.divisor, fold.root), prefetch_distance(&lines),
-        fold.divisor or fold.root or lines.data[EXTRA] != NULL, fold.bypasses and are_cache_lines(&lines, size), 0,
-        NULL,
+        finish_of(&lines, fold) == ELABORATE, fold.bypasses and are_cache_lines(&lines, size), 0, NULL,
     )
     cdef vec kept[3]
     cdef const char* source

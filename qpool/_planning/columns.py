@@ -1,0 +1,30 @@
+"""Decides when a fold of float32 pixels takes its windows column by column. All the thresholds are measured."""
+
+from qpool._kernels import engine
+from qpool._kernels.engine import Type
+from qpool._planning.grid import D, Grid, H, W
+
+_FEWEST_CHANNELS, _MOST_COLUMNS = 16, 13
+_WIDE, _WIDE_UNCACHED = 128, 64  # From this many channels, each column is a pass of its own.
+_FEW_TAPS = 4  # On wide pixels in a cache, the plain fold takes these faster.
+_MOST_OVERLAP = 2  # Windows that share more are best taken an axis at a time.
+
+
+def can_walk(grid: Grid, source: Type) -> bool:
+    height, columns = grid.axes[D].piece * grid.axes[H].piece, grid.axes[W].piece
+    if source != Type.F32 or grid.turned or grid.channels < _FEWEST_CHANNELS:
+        return False
+    if height * columns <= _FEW_TAPS and grid.channels >= _WIDE and not grid.is_uncached(4):
+        return False
+    return 2 <= height <= engine.MOST_UNROLLED_TAPS and columns <= _MOST_COLUMNS
+
+
+def is_best_walked(grid: Grid, source: Type) -> bool:
+    """Whether to walk even if other passes have fewer loads."""
+    plain = all(axis.windows.dilation == 1 and not (axis.windows.adaptive or axis.in_pieces) for axis in grid.axes)
+    apart = all(axis.piece <= _MOST_OVERLAP * axis.windows.stride for axis in grid.axes)
+    return plain and apart and can_walk(grid, source)
+
+
+def walks_in_passes(grid: Grid) -> bool:
+    return grid.axes[W].piece > 1 and grid.channels >= (_WIDE_UNCACHED if grid.is_uncached(4) else _WIDE)
