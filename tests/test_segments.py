@@ -145,3 +145,15 @@ def test_a_long_run_of_like_floats_stays_within_the_error_bound(target, running,
     value = np.float32(0.1)
     actual = qpool.global_avg_pool(np.full((4_000_000 // channels, channels), value), layout="WC")
     np.testing.assert_allclose(actual, value, rtol=1e-5)
+
+
+@pytest.mark.parametrize("size", [64, 257, 1000])
+def test_extremes_of_float16_planes_with_every_mix_of_signs(target, rng, size):
+    lone = np.array([0x0000, 0x0001, 0x3C00, 0x7BFF, 0x7C00, 0x7C01, 0x7FFF], np.uint16)
+    lone = np.concatenate([lone, lone | 0x8000]).view(np.float16)  # Zero, tiny, one, huge, infinite, and two NaNs.
+    for signs in [(1,), (-1,), (1, -1)]:
+        x = (rng.uniform(0.5, 2, (5, len(lone), size)) * rng.choice(signs, size)).astype(np.float16)
+        for plane, position in zip(x, [0, 9, size // 2, size - 9, size - 1], strict=True):
+            plane[:, position] = lone
+        check("global_max_pool", x, layout="NCW")
+        check("min_pool", x, size, layout="NCW")

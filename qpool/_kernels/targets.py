@@ -19,6 +19,7 @@ class Target(NamedTuple):
     vector_bytes: int
     has_byte_shuffle: bool
     run_vectors: int  # The registers that a loop may fill with totals.
+    splits_vectors: bool  # The CPU does an operation on 64 bytes as two halves.
 
     @property
     def vector_cost(self) -> float:
@@ -35,7 +36,7 @@ def _highest_allowed() -> int:
 
 def _load(name: str) -> Target:
     module = importlib.import_module(f"qpool._kernels.{name}")
-    return Target(name, module.loops, module.vector_bytes, module.has_byte_shuffle, module.run_vectors)
+    return Target(name, *(getattr(module, field) for field in Target._fields[1:]))
 
 
 BUILT = tuple(name for name in _LEVELS if importlib.util.find_spec(f"qpool._kernels.{name}"))

@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from qpool._kernels import targets
-from qpool._kernels.engine import Counts, Kind, Type
+from qpool._kernels.engine import Counts, Kind, Op, Type
 from qpool._kernels.targets import Target
 from qpool._planning.geometry import Windows, ceil_div, round_up
 from qpool._planning.grid import SOURCE, Axis, C, D, Grid, H, P, W, arrange
@@ -60,10 +60,13 @@ def _is_streamed(grid: Grid) -> bool:
 
 
 def _only_reads(recipe: Recipe) -> bool:
-    """Measured: AVX2 reads a streamed array a twentieth faster than AVX-512 does, and sums float16 faster."""
+    """Measured: AVX2 reads streamed float32 a twentieth faster, and where vectors are split, any type and float16."""
     first, grid = recipe.steps[0], recipe.grid
-    long = grid.channels == 1 and grid.axes[W].piece * SIZE[first.source] >= 1024
-    return long and first.kind == Kind.SEGMENTS and (_is_streamed(grid) or first.source == Type.F16)
+    if first.kind != Kind.SEGMENTS or grid.channels > 1 or grid.axes[W].piece * SIZE[first.source] < 1024:
+        return False
+    if recipe.target.splits_vectors:
+        return _is_streamed(grid) or (first.source, first.op) == (Type.F16, Op.SUM)
+    return _is_streamed(grid) and first.source == Type.F32
 
 
 def _turning_target(grid: Grid, itemsize: int) -> Target | None:

@@ -250,9 +250,9 @@ PRIMITIVE vec low_parts(int size, vec v) {
 }
 #endif
 
-#if VECTOR_BYTES == 32 /* AMD's adders also convert float16, so its multipliers do the sum. The bits are the same. */
+#if VECTOR_BYTES > 16 /* AMD's adders also convert float16, so its multipliers do the sum. The bits are the same. */
 #define HAS_MULTIPLYING_ADD
 PRIMITIVE vec add_beside_conversions(vec a, vec b) {
-    return (vec)_mm256_fmadd_ps((f32v)b, _mm256_set1_ps(1), (f32v)a);
+    return (vec)X86(fmadd_ps)((f32v)b, X86(set1_ps)(1), (f32v)a);
 }
 #endif

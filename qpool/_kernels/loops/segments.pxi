@@ -7,7 +7,7 @@ cdef enum:
 
 # How far ahead to prefetch: bytes of a long window, and groups of short ones. Measured: on Zen 4 the longer leads make
 # reading up to a third slower, and a long window is fastest with none.
-cdef Py_ssize_t stream_lead = 0 if is_zen4() else 1024
+cdef Py_ssize_t stream_lead = 0 if is_zen4() else PREFETCH_BYTES
 cdef Py_ssize_t group_lead = 1 if is_zen4() else 2
 
 
@@ -128,6 +128,45 @@ cdef inline vec reduce_long_segment(Op op, Type type, const char* source, Py_ssi
     return combine(op, lane_of(op, type), total, reduce_segment(op, type, source, size, size - step, &inside))
 
 
+cdef inline void take_halves(int count, const char* source, vec* candidates) noexcept nogil:
+    cdef vec loaded[4]
+    cdef vec best
+    cdef int j, i
+    for j in range(count):
+        loaded[j] = load_once(source + j * VECTOR_BYTES)
+    for i in range(3):
+        best = loaded[0]
+        for j in range(1, count):
+            best = combine(MAX if i else MIN, U16 if i == 2 else I16, best, loaded[j])
+        candidates[i] = combine(MAX if i else MIN, U16 if i == 2 else I16, candidates[i], best)
+
+
+cdef inline vec reduce_halves(Op op, const char* source, Py_ssize_t size) noexcept nogil:
+    """Reduce at least a vector of float16 to one of extremes, converting only a few.
+
+    Read as integers, the bits of any extreme, NaN included, are the least or greatest signed or the greatest unsigned.
+    """
+    cdef vec candidates[3]
+    cdef const char* last = source + size - VECTOR_BYTES
+    cdef Py_ssize_t lead = stream_lead
+    cdef vec total = identity(op, F32)
+    cdef int j
+    candidates[0] = candidates[1] = candidates[2] = load(source)
+    source += VECTOR_BYTES - (<size_t>source & (VECTOR_BYTES - 1))
+    while source + 3 * VECTOR_BYTES < last:
+        if lead:
+            prefetch_block(source + lead, 4 * VECTOR_BYTES)
+        take_halves(4, source, candidates)
+        source += 4 * VECTOR_BYTES
+    while source < last:
+        take_halves(1, source, candidates)
+        source += VECTOR_BYTES
+    take_halves(1, opaque(last), candidates)
+    for j in range(6):
+        total = take_in(op, F16, total, <char*>candidates + j * load_size(F16))
+    return total
+
+
 cdef inline vec collapse(Op op, Type lane, int count, vec* vectors, float divisor) noexcept nogil:
     """Reduce each of `count` vectors, a power of two, to one lane. Those come first in the result."""
     cdef int level, j
@@ -191,7 +230,11 @@ cdef inline void reduce_segments_in_turn(Op op, Type type, Segments segments) no
         kept[j] = identity(op, lane)
     while first < segments.count:
         count = min(together, segments.count - first)
-        if segments.size > 4 * SEGMENT_ROUNDS * load_size(type):
+        if type == F16 and op < SUM and segments.size >= 8 * VECTOR_BYTES:
+            for j in range(count):
+                kept[j] = reduce_halves(op, segments.source, segments.size)
+                segments.source += segments.source_step
+        elif segments.size > 4 * SEGMENT_ROUNDS * load_size(type):
             for j in range(count):
                 kept[j] = reduce_long_segment(op, type, segments.source, segments.size)
                 segments.source += segments.source_step
