@@ -2,6 +2,7 @@
 
 import collections
 import os
+import re
 import sys
 import threading
 import time
@@ -147,7 +148,8 @@ def count_busy_threads(operator):
 
 
 @isolated(fresh=True)
-def busy_threads(name="MaxPool", shape=(8, 256, 256, 16), dtype="float32", **arguments):
+def busy_threads(name="LpPool", shape=(8, 256, 256, 16), dtype="float32", **arguments):
+    """The default job is long, so that waiting for a worker on a busy machine is a small part of it."""
     operator = getattr(qpool, name)(**required_arguments(name) | arguments)
     return count_busy_threads(operator.setup(np.ones(shape, dtype)))
 
@@ -177,7 +179,7 @@ def test_default_follows_cpu_affinity(openmp):
 def busy_threads_under_limits(limits):
     from threadpoolctl import threadpool_limits
 
-    operator = qpool.MaxPool(2).setup(np.ones((2048, 4096), np.float32))
+    operator = qpool.LpPool(2, p=3).setup(np.ones((2048, 4096), np.float32))
     counts = []
     for limit in limits:
         with threadpool_limits(limit, "openmp"):
@@ -211,6 +213,34 @@ def workers_started(name, side, threads, runs, pause):
 )
 def test_workers_are_woken_only_for_work_enough(openmp, name, side, threads, runs, pause, expected):
     assert workers_started(name, side, threads, runs, pause) == expected
+
+
+@isolated(fresh=True)
+def share_of_runs_that_wake_a_worker(threads):
+    """Count runs after the caller and its worker are left with one core, on which each has to wait for the other."""
+    operator = qpool.MaxPool(2, threads=threads).setup(np.ones((1024, 1024), np.float32))
+    for _ in range(100):
+        operator.run()
+    (worker,) = set(map(int, ticks_by_thread())) - {os.getpid()}
+    for thread in (os.getpid(), worker):
+        os.sched_setaffinity(thread, {min(os.sched_getaffinity(0))})
+
+    def turns():
+        return sum(
+            map(int, re.findall(r"ctxt_switches:\s*(\d+)", Path(f"/proc/self/task/{worker}/status").read_text()))
+        )
+
+    before = turns()
+    for _ in range(300):
+        operator.run()
+    return (turns() - before) / 300
+
+
+@needs_two_threads
+def test_automatic_threading_rests_a_worker_that_keeps_it_waiting(openmp):
+    openmp("OMP_NUM_THREADS", "2")
+    openmp("OMP_WAIT_POLICY", "active")
+    assert share_of_runs_that_wake_a_worker(None) < 0.25 < 0.75 < share_of_runs_that_wake_a_worker(2)
 
 
 def test_threads_is_an_upper_bound(openmp):

@@ -133,7 +133,7 @@ cdef class Binding:
 
     cpdef bint run(self) noexcept:
         """Compute the result, and return whether the data was valid."""
-        cdef int phase, threads = self.most_threads
+        cdef int phase, count, threads = self.most_threads
         cdef bint valid = True, chooses = self.automatic and threads > 1
         if self.plan is None or self.plan.brief and self.tape != NULL and play_all(self.tape):
             return True
@@ -145,16 +145,17 @@ cdef class Binding:
             PyThread_release_lock(self.turn)
             self.turn_generation = fork_generation
         with nogil:
+            PyThread_acquire_lock(self.turn, WAIT_LOCK)
             if chooses and not is_worth_waking(self.plan.effort):
                 threads = 1
             if threads > 1:
                 threads = min(threads, thread_limit(self.automatic))
-            PyThread_acquire_lock(self.turn, WAIT_LOCK)
             for phase in range(self.plan.phases):
-                valid = valid and self.run_phase(phase, self.plan.threads_for(phase, threads))
+                count = self.plan.threads_for(phase, threads)
+                valid = valid and self.run_phase(phase, count)
+                if chooses:
+                    note_end_of_phase(count > 1 and valid)
             PyThread_release_lock(self.turn)
-            if chooses:
-                note_end_of_run()
         return valid
 
     cdef bint run_phase(self, int phase, int threads) noexcept nogil:
@@ -175,10 +176,13 @@ cdef class Binding:
         cdef Share share
         share.phase, share.number, share.count = phase, number, count
         share.played, share.recorded = self.tape if recorded == NULL else NULL, recorded
-        share.origin, share.cursors, share.helped, share.asked = self.origin, self.cursors, 0, 0
+        share.origin, share.cursors, share.helped, share.asked, share.units = self.origin, self.cursors, 0, 0, 0
         share.shared = <char*>(self.cursors + self.most_threads)
         share.scratch = share.shared + self.plan.shared_bytes + number * (self.plan.scratch_bytes + self.gap)
-        return self.plan.work(self.source, self.target, self.extra, &share)
+        cdef bint valid = self.plan.work(self.source, self.target, self.extra, &share)
+        if self.automatic and number == 0 and count > 1 and recorded == NULL:  # The first share is the caller's.
+            note_own_share(work_of_others(&share), count)
+        return valid
 
 
 @cython.auto_pickle(False)

@@ -17,7 +17,10 @@
 #define count_atomically(counter) __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED) /* Gives the count before. */
 
 /* For waking.pxi. OpenMP keeps a set of workers for each thread that calls it. */
-typedef struct { int64_t effort, ended; } Spell;
+typedef struct {
+    int64_t effort, credit;
+    int64_t ended, noted, rested; /* When the last phase ended, the clock was last read, and the workers' rest ends. */
+} Spell;
 static _Thread_local Spell spell;
 
 #ifdef __x86_64__

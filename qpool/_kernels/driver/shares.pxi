@@ -15,6 +15,7 @@ cdef struct Share:
     int phase, number, count
     int helped            # The shares that this thread has found finished, counting its own.
     Py_ssize_t asked      # How often it has asked for a unit.
+    Py_ssize_t units      # Those of all the shares, or zero if the work is split evenly and none are claimed.
     Cursor* cursors
     Py_ssize_t origin[3]  # Where each array's first element is in its memoryview.
     char* scratch         # For this share alone.
@@ -31,7 +32,7 @@ cdef inline Py_ssize_t claim(Share* share, Py_ssize_t units) noexcept nogil:
     """Take a unit of this share or, once that is done, of a slower neighbour's. Gives -1 if none is left."""
     cdef Py_ssize_t first = share_start(share, units, share.number), others, taken
     cdef int owner
-    share.asked += 1
+    share.asked, share.units = share.asked + 1, units
     if share.count == 1:
         return share.asked - 1 if share.asked <= units else -1
     if share.asked == 1 and share.number < units:
@@ -46,3 +47,8 @@ cdef inline Py_ssize_t claim(Share* share, Py_ssize_t units) noexcept nogil:
         if taken < others:
             return first + 1 + taken
     return -1
+
+
+cdef inline double work_of_others(const Share* share) noexcept nogil:
+    """Give the work that other threads have taken, as a multiple of what this finished share did."""
+    return share.units / <double>max(share.asked - 1, 1) - 1 if share.units else share.count - 1
