@@ -55,8 +55,8 @@ def _overruns(recipe: Recipe) -> bool:
     return any(step.kind == Kind.GUARD or step.gap for step in recipe.steps)
 
 
-def _is_streamed(grid: Grid) -> bool:
-    return grid.elements * min(abs(axis.strides[SOURCE]) for axis in grid.axes[W:]) > _STREAMED
+def _is_streamed(grid: Grid, threads: int = 1) -> bool:
+    return grid.elements * min(abs(axis.strides[SOURCE]) for axis in grid.axes[W:]) > _STREAMED * threads
 
 
 def _only_reads(recipe: Recipe) -> bool:
@@ -66,7 +66,7 @@ def _only_reads(recipe: Recipe) -> bool:
         return False
     if recipe.target.splits_vectors:
         return _is_streamed(grid) or (first.source, first.op) == (Type.F16, Op.SUM)
-    return _is_streamed(grid) and first.source == Type.F32
+    return _is_streamed(grid, threads=2) and first.source == Type.F32
 
 
 def _turning_target(grid: Grid, itemsize: int) -> Target | None:

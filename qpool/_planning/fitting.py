@@ -17,7 +17,7 @@ from qpool._planning.steps import SIZE
 from qpool._planning.streams import Stream
 
 _MOST_FOLD_TAPS = 256  # Bytes can be summed this far in 16-bit lanes.
-_LONGEST_SEGMENT, _LONGEST_RUN = 65536, 131072  # Elements, of one channel and of several.
+_LONG_SEGMENT, _LONG_RUN = 65536, 131072  # Elements, of one channel and of several.
 _SHORTEST_RUN = 8  # Pixels.
 _NO_RUN = Run(0, 0, 0)
 _IN_ORDER = 0.5  # Measured: SEGMENTS against a fold, which jumps about in a window, when both wait for memory ...
@@ -43,7 +43,7 @@ def fit(grid: Grid, setting: Setting) -> Fit:
     while True:
         machine = _machine(grid, streams, packed, target)
         cost, passes = choose_passes(grid, machine)
-        axis = _too_long(grid, streams, passes, machine, target.vector_bytes)
+        axis = _too_long(grid, setting, passes, machine)
         if axis is None:
             rows = grid.entries * grid.pieces * math.prod(grid.axes[number].windows.outputs for number in (P, D, H))
             work = cost * rows * target.vector_cost
@@ -101,12 +101,17 @@ def _run(grid: Grid, streams: Sequence[Stream], target: Target) -> Run:
     return run._replace(cost=run.cost * _IN_ORDER) if from_memory and pixels * grid.channels > _SMALL_WINDOW else run
 
 
-def _too_long(
-    grid: Grid, streams: Sequence[Stream], passes: Sequence[Pass], machine: Machine, vector_bytes: int
-) -> Axis | None:
+def _longest_segment(grid: Grid, staged: bool) -> int:
+    """Give the most pixels in a piece. Each piece interrupts the reading, so only caches and threads ask for more."""
+    long = _LONG_SEGMENT if grid.channels == 1 else _LONG_RUN
+    return max(long, 0 if staged else grid.elements // tiling.MOST_PARTS + grid.channels) // grid.channels
+
+
+def _too_long(grid: Grid, setting: Setting, passes: Sequence[Pass], machine: Machine) -> Axis | None:
     """Give an axis whose pieces must be shorter, if there is one."""
     guilty: tuple[int, ...] = ()
-    longest_segment = _LONGEST_SEGMENT if grid.channels == 1 else _LONGEST_RUN // grid.channels
+    streams, vector_bytes = setting.streams, setting.target.vector_bytes
+    longest_segment = _longest_segment(grid, setting.staged)
     for step in passes:
         fused = step.kind == Kind.FOLD or len(step.axes) > 1
         limit = _MOST_FOLD_TAPS if fused else longest_segment if step.kind == Kind.SEGMENTS else math.inf

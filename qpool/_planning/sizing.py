@@ -20,6 +20,7 @@ _TILE_INPUT = 256 * 1024
 _TILE_BUFFER = 24 * 1024
 _TALL_BUFFER = 192 * 1024  # Where tiles must span many rows or wide pixels, so as not to repeat work.
 _TURNED_INPUT = 64 * 1024  # For planes as channels. They are cut only if one vector of them makes a tall buffer.
+_TURNED_ROW = 128  # Rows that are cut are transposed one by one, which is slow for shorter ones.
 _WHOLE_ROW, _CUT_ROW = 128, 512  # What starting a row costs. Memory is fetched well only if rows follow each other.
 _EVEN_TILES = 16  # Measured: with fewer, a thread on a slower core holds the other up.
 _UNEVENNESS = 1.15  # A tile may be this much more than an even share, so that an odd length makes no third tile.
@@ -65,6 +66,8 @@ class Tiler:
         limit: float = _TILE_INPUT
         if not any(axis.windows.clipped for axis in grid.axes):  # Without borders, no input is read twice.
             limit = min(max(_TILE_INPUT / 2, whole / _EVEN_TILES), 4 * _TILE_INPUT)
+        if self.passes[0].kind == Kind.SEGMENTS:  # It keeps up with a plain read, which each new tile interrupts.
+            limit = min(max(_TILE_INPUT, 2 * whole / _EVEN_TILES), 4 * _TILE_INPUT)
         if grid.pieces > 1 and columns.whole:  # A tile's pieces come in turn, so one window at a time reads in order.
             limit = _TILE_BUFFER
         line = (columns.kernel if last == Kind.SEGMENTS else columns.outputs * grid.channels) * self.itemsize
@@ -178,7 +181,7 @@ class Tiler:
         tiling.shrink(tile, [(C, planes.granule)], lambda tile: max(read(tile) / _TURNED_INPUT, self._share(tile)))
         if tile[C] < planes.windows.size:  # Pixels of an odd number of vectors do not compete for a few cache sets.
             tile[C] = (tile[C] // planes.granule - 1 | 1) * planes.granule
-        floors = [(number, self._floor(number)) for number in (D, H, W)]
+        floors = [(D, self._floor(D)), (H, self._floor(H)), (W, max(self._floor(W), _TURNED_ROW // self.itemsize))]
         tiling.shrink(tile, floors, lambda tile: read(tile) / _TALL_BUFFER)
         if not tiling.shrink(tile, [(D, 1), (H, 1), (W, 1)], self._necessity):
             return False
