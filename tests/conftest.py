@@ -48,5 +48,12 @@ def uncached():
 
 
 @pytest.fixture
+def two_streams():
+    """Read contiguous windows from two places at once, on any CPU and for any size."""
+    with tuned("two_streams"):
+        yield
+
+
+@pytest.fixture
 def rng():
     return np.random.default_rng(0)

@@ -51,6 +51,22 @@ def test_short_segments_of_an_uncached_input(target, rng, uncached, dtype):
             check(name, x, layout="CW")
 
 
+@pytest.mark.parametrize("dtype", [*TUNED, "int16", "int32", "float64"])
+def test_two_streams_give_the_same_bits_as_one(target, rng, uncached, dtype):
+    counts = itertools.cycle([1, 2, 3, 7, 8, 9, 16, 17, 21])
+    for size, count in zip([5, 41, 196, 257, 1025, 2047, 2048, 4099, 4352, 8197, 9001] * 2, counts, strict=False):
+        x = arrays.random(rng, (2, count * size + 3), dtype)
+        if x.dtype.kind == "f":
+            x[1, count // 2 * size] = np.nan
+        for name in ["max_pool", "avg_pool"]:
+            expected = check(name, x, size, layout="CW")
+            out = arrays.arrange(np.zeros_like(expected), "pixel_strided")
+            with tuned("two_streams"), arrays.only_view_written(out):
+                np.testing.assert_array_equal(getattr(qpool, name)(x, size, layout="CW"), expected, strict=True)
+                getattr(qpool, name)(x, size, layout="CW", out=out)
+            arrays.assert_pooled(out, name, x, size, layout="CW")
+
+
 @pytest.mark.parametrize("dtype", TUNED)
 @pytest.mark.parametrize("shape", [(49, 1100), (30, 2049), (3136, 24), (1024, 3), (1021, 5), (130, 70)], ids=str)
 def test_long_global_windows_over_channels(target, rng, dtype, shape):

@@ -8,6 +8,7 @@ TUNINGS = {
     "turning": {"choosing._TURNING": 0},
     "staging": {"stages._MOST_READINGS": 0, "stages._LEAST_SHARE": 0},
     "running": {"grid._UNCACHED": 0, "fitting._IN_ORDER": 1e-9, "fitting._SMALL_WINDOW": 0},
+    "two_streams": {"fetching.reads_two_streams": lambda *_: True, "grid._UNCACHED": 0},
     "uncached": {
         "grid._UNCACHED": 0,
         "fetching._SURELY_UNCACHED": 0,

@@ -93,6 +93,7 @@ cdef struct Spans:
     Py_ssize_t stride       # If not zero, only the first window is listed, and the others follow at this stride.
     Py_ssize_t source_step, target_step
     bint singly             # SEGMENTS reads even short windows one after another, and not several side by side.
+    bint two_streams        # It reads two far-apart parts of the windows at once.
     int row_pixels          # It takes a window of several channels as rows of this many pixels.
     float divisor           # Of float32 sums, or zero. SWEEP has none, and the rest is for DEAL alone.
     bint counted            # The divisor is for each position in the window.

@@ -4,11 +4,13 @@ import math
 
 from qpool._kernels import engine
 from qpool._kernels.engine import Kind
+from qpool._kernels.targets import Target
 from qpool._planning.grid import SOURCE, C, D, Grid, H, W
 from qpool._planning.passes import taps_of
 from qpool._planning.steps import SIZE, Step
 
 # All measured, with sizes in bytes.
+_PARTLY_UNCACHED = 12_000_000
 _SURELY_UNCACHED = 40_000_000  # For loops so quick that fetching a cached array would double their time.
 _LONGEST_UNCACHED_ABREAST = 160  # Longer segments, read side by side, come at half the speed.
 _CONFUSED_ROWS = range(500, 8192)  # Prefetchers follow closer rows as one stream, and farther ones as several.
@@ -21,6 +23,11 @@ def reads_singly(grid: Grid, first: Step) -> bool:
     """Whether SEGMENTS, as the step that reads the input, should take short windows one after another."""
     itemsize = SIZE[first.source]
     return grid.is_uncached(itemsize) and grid.axes[W].piece * itemsize > _LONGEST_UNCACHED_ABREAST
+
+
+def reads_two_streams(grid: Grid, first: Step, target: Target) -> bool:
+    """Whether SEGMENTS should read two halves of a tile at once. From a cache, one stream is a little faster."""
+    return target.needs_two_streams and grid.elements * SIZE[first.source] >= _PARTLY_UNCACHED
 
 
 def fetches_first(grid: Grid, first: Step, itemsize: int) -> bool:

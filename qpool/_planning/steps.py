@@ -84,6 +84,7 @@ class Step:
     scaled: bool = False
     bypasses: bool = False
     singly: bool = False
+    two_streams: bool = False
     taps: list[tuple[int, int]] = field(default_factory=list)  # (rung of the ladder, pixel) along a row.
     offset: int = -1
     first_tap: int = 0

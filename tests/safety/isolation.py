@@ -79,7 +79,7 @@ def isolated(*, fresh=False, timeout=120):
     """Make a module-level function run in a child interpreter. Its arguments and result must pickle.
 
     Calls share one child, replaced when it dies, unless `fresh` asks for one with no history and today's
-    environment. The fixtures `target`, `turning` and `uncached` take effect in the child too.
+    environment. The fixture `target` and those of `TUNINGS` take effect in the child too.
     """
 
     def decorate(function):

@@ -73,6 +73,16 @@ def test_fetching_stays_inside_the_input(uncached, target, rng, name):
             check_between_guards(getattr(qpool, name)(**arguments), [x], placement)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float16", "uint8"])
+@isolated()
+def test_two_streams_stay_inside_the_views(two_streams, target, rng, dtype):
+    for shape in [(1, 9001), (2, 9001), (7, 8449), (9, 201), (16, 4099), (17, 1000)]:
+        x = rng.integers(0, 100, shape, np.uint8).astype(dtype)
+        for operator in (qpool.GlobalMaxPool(layout="CW"), qpool.GlobalAvgPool(layout="CW")):
+            for at_end in (True, False):
+                check_between_guards(operator, [x], {"at_end": at_end})
+
+
 @pytest.mark.parametrize(
     ("layout", "shape"), [("NHWC", (2, 20, 21, 1000)), ("DHW", (40, 300, 310)), ("CHW", (900, 7, 6))]
 )

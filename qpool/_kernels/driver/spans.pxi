@@ -42,7 +42,8 @@ cdef void spans_step(const Worker* worker, const Step* step, const View* source,
     cdef Call call
     begin_call(&call, worker, step)
     call.details.spans.divisor, call.details.spans.tap_count = step.numbers.divisor, 0
-    call.details.spans.singly, call.details.spans.row_pixels = step.singly, step.row_pixels
+    call.details.spans.singly, call.details.spans.two_streams = step.singly, step.two_streams
+    call.details.spans.row_pixels = step.row_pixels
     issue_spans(worker, &call, W if step.axes >> W else H if step.axes >> H else D, source, target)
 
 

@@ -39,8 +39,10 @@ VECTOR_OF(float, f32v);
 VECTOR_OF(double, f64v);
 
 #ifdef __x86_64__
+#define is_zen3() (__builtin_cpu_is("amdfam19h") && !__builtin_cpu_supports("avx512f"))
 #define is_zen4() (__builtin_cpu_is("amdfam19h") && __builtin_cpu_supports("avx512f"))
 #else
+#define is_zen3() 0
 #define is_zen4() 0
 #endif
 

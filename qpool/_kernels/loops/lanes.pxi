@@ -14,6 +14,7 @@ cdef extern from "lanes/lanes.h" nogil:
 
     void prefetch "__builtin_prefetch"(const void* source)
     bint unlikely(bint condition)
+    bint is_zen3()
     bint is_zen4()
     Type type_of(const void* pointer)
     vec load(const void* source)

@@ -17,6 +17,7 @@ cdef struct Segments:
     char* target
     Py_ssize_t count, size, source_step, target_step
     float divisor
+    bint two_streams
     Py_ssize_t channels, row_pixels  # For runs.pxi.
 
 
@@ -93,39 +94,62 @@ cdef inline vec reduce_segment(
     return settle(op, type, combine(op, lane, first, take(op, type, opaque(end), inside)))
 
 
-cdef inline vec reduce_long_segment(Op op, Type type, const char* source, Py_ssize_t size) noexcept nogil:
-    """Reduce `size` bytes to one vector, in blocks that bound the error of a sum."""
+cdef inline void reduce_blocks(
+    Op op, Type type, int ways, const char** sources, Py_ssize_t rounds, vec* totals
+) noexcept nogil:
+    """Take rounds of eight loads from each of one or two sources."""
     cdef Type lane = step_lane(op, type)
-    cdef Py_ssize_t step = load_size(type), head = -<size_t>source & (step - 1), lead = stream_lead, whole, rounds
-    cdef vec total = identity(op, lane_of(op, type)), inside
+    cdef Py_ssize_t step = load_size(type), lead = stream_lead if ways == 1 else 0
     cdef vec block[8]
-    cdef int chains = 8 if type == F16 else 4, j
-    if (op < SUM or type < F16) and head:  # The order of a float sum must not follow its address.
-        inside = leading_bytes(head * (VECTOR_BYTES // step))
-        total = settle(op, type, take(op, type, source, &inside))
-        source += head
-        size -= head
-    whole = size // (8 * step)
+    cdef vec* four
+    cdef int chains = 8 if type == F16 else 4, turn, way, j
+    for j in range(ways * chains):
+        block[j] = identity(op, lane)
+    for _ in range(rounds):
+        if lead:
+            prefetch_block(sources[0] + lead, 8 * step)  # Keeps memory busy while a window is finished.
+        for turn in range(8 * ways):
+            way, j = turn // 4 % ways, turn // (4 * ways) * 4 + turn % 4
+            block[4 * way + j % chains] = take_more(op, type, block[4 * way + j % chains], sources[way] + j * step)
+        for way in range(ways):
+            sources[way] += 8 * step
+    for j in range(chains - 4):
+        block[j] = combine(op, lane, block[j], block[j + 4])
+    for way in range(ways):
+        four = &block[4 * way]
+        four[0] = combine(op, lane, combine(op, lane, four[0], four[1]), combine(op, lane, four[2], four[3]))
+        totals[way] = combine(op, lane_of(op, type), totals[way], settle(op, type, four[0]))
+
+
+cdef inline void reduce_long_segments(
+    Op op, Type type, int ways, const char* source, Py_ssize_t apart, Py_ssize_t size, vec* results
+) noexcept nogil:
+    """Reduce one window, or two at once unless they are float16, in blocks that bound the error of a sum."""
+    cdef Py_ssize_t step = load_size(type), whole = size, head, rounds, left
+    cdef const char* sources[2]
+    cdef vec totals[2]
+    cdef vec inside
+    cdef int way
+    for way in range(ways):
+        sources[way], totals[way] = source + way * apart, identity(op, lane_of(op, type))
+        head = -<size_t>sources[way] & (step - 1)
+        if (op < SUM or type < F16) and head:  # The order of a float sum must not follow its address.
+            inside = leading_bytes(head * (VECTOR_BYTES // step))
+            totals[way] = settle(op, type, take(op, type, sources[way], &inside))
+            sources[way] += head
+            whole = min(whole, size - head)
+    whole //= 8 * step
     while whole:
         rounds = min(whole, SEGMENT_ROUNDS) if op >= SUM else whole
         whole -= rounds
-        for j in range(chains):
-            block[j] = identity(op, lane)
-        for _ in range(rounds):
-            if lead:
-                prefetch_block(source + lead, 8 * step)  # Keeps memory busy while a window is finished.
-            for j in range(8):
-                block[j % chains] = take_more(op, type, block[j % chains], source + j * step)
-            source += 8 * step
-        for j in range(chains - 4):
-            block[j] = combine(op, lane, block[j], block[j + 4])
-        block[0] = combine(op, lane, combine(op, lane, block[0], block[1]), combine(op, lane, block[2], block[3]))
-        total = combine(op, lane_of(op, type), total, settle(op, type, block[0]))
-    size &= 8 * step - 1
-    if not size:
-        return total
-    inside = trailing_mask(type, size)
-    return combine(op, lane_of(op, type), total, reduce_segment(op, type, source, size, size - step, &inside))
+        reduce_blocks(op, type, ways, sources, rounds, totals)
+    for way in range(ways):
+        results[way], left = totals[way], source + way * apart + size - sources[way]
+        if left:
+            inside = trailing_mask(type, left)
+            results[way] = combine(
+                op, lane_of(op, type), totals[way], reduce_segment(op, type, sources[way], left, left - step, &inside)
+            )
 
 
 cdef inline void take_halves(int count, const char* source, vec* candidates) noexcept nogil:
@@ -181,15 +205,18 @@ cdef inline vec collapse(Op op, Type lane, int count, vec* vectors, float diviso
 
 
 cdef inline void put_segments(
-    Op op, Type lane, const Segments* segments, Py_ssize_t first, int count, vec* totals
+    Op op, Type lane, const Segments* segments, Py_ssize_t first, int count, Py_ssize_t half, vec* totals
 ) noexcept nogil:
+    """If `half` is not zero, every second result is for a window that many further on."""
     cdef int together = min(MOST_TOGETHER, lanes_in(lane)), size = size_of(lane), j
     cdef vec results = collapse(op, lane, together, totals, segments.divisor)
-    if segments.target_step == size and count == together:
+    cdef Py_ssize_t window
+    if segments.target_step == size and count == together and not half:
         memcpy(segments.target + first * size, &results, together * size)
     else:
         for j in range(count):
-            memcpy(segments.target + (first + j) * segments.target_step, <char*>&results + j * size, size)
+            window = (first + j >> 1) + (j & 1) * half if half else first + j
+            memcpy(segments.target + window * segments.target_step, <char*>&results + j * size, size)
 
 
 cdef inline void reduce_segments_abreast(Op op, Type type, Segments segments) noexcept nogil:
@@ -215,14 +242,17 @@ cdef inline void reduce_segments_abreast(Op op, Type type, Segments segments) no
             source += advance
         for j in range(together):
             totals[j] = settle(op, type, totals[j])
-        put_segments(op, lane, &segments, first, together, totals)
+        put_segments(op, lane, &segments, first, together, 0, totals)
         first = next_block(first, together, segments.count - together)
 
 
 cdef inline void reduce_segments_in_turn(Op op, Type type, Segments segments) noexcept nogil:
+    """For two streams, the windows of the first half take turns with those of the second."""
     cdef Type lane = lane_of(op, type)
     cdef int together = min(MOST_TOGETHER, lanes_in(lane)), count, j
     cdef Py_ssize_t first = 0, last = max(segments.size - load_size(type), 0)
+    cdef Py_ssize_t half = (segments.count + 1) // 2 if segments.two_streams else 0
+    cdef Py_ssize_t step = segments.source_step * (half or 1), two_steps = segments.source_step * (1 if half else 2)
     cdef vec kept[MOST_TOGETHER]
     cdef vec totals[MOST_TOGETHER]
     cdef vec inside = last_mask(type, segments.size)
@@ -233,16 +263,20 @@ cdef inline void reduce_segments_in_turn(Op op, Type type, Segments segments) no
         if type == F16 and op < SUM and segments.size >= 8 * VECTOR_BYTES:
             for j in range(count):
                 kept[j] = reduce_halves(op, segments.source, segments.size)
-                segments.source += segments.source_step
+                segments.source, step = segments.source + step, two_steps - step
         elif segments.size > 4 * SEGMENT_ROUNDS * load_size(type):
-            for j in range(count):
-                kept[j] = reduce_long_segment(op, type, segments.source, segments.size)
-                segments.source += segments.source_step
+            j = 0
+            while type != F16 and half and j + 1 < count:
+                reduce_long_segments(op, type, 2, segments.source, step, segments.size, &kept[j])
+                segments.source, j = segments.source + two_steps, j + 2
+            for j in range(j, count):
+                reduce_long_segments(op, type, 1, segments.source, 0, segments.size, &kept[j])
+                segments.source, step = segments.source + step, two_steps - step
         elif segments.size:
             for j in range(count):
                 kept[j] = reduce_segment(op, type, segments.source, segments.size, last, &inside)
-                segments.source = opaque(segments.source + segments.source_step)
+                segments.source, step = opaque(segments.source + step), two_steps - step
         for j in range(together):
             totals[j] = kept[j]
-        put_segments(op, lane, &segments, first, count, totals)
+        put_segments(op, lane, &segments, first, count, half, totals)
         first += count

@@ -41,4 +41,5 @@ loops = PyCapsule_New(&table, "qpool.loops", NULL)
 vector_bytes = VECTOR_BYTES
 run_vectors = RUN_VECTORS
 splits_vectors = is_zen4()
+needs_two_streams = is_zen3()
 has_byte_shuffle = HAS_BYTE_SHUFFLE != 0
