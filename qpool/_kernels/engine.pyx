@@ -32,7 +32,7 @@ cdef extern from "driver/machine.h" nogil:
     void prefetch "__builtin_prefetch"(const void* address, bint to_write)
     void touch(const char* address)
     ctypedef struct Spell:
-        int64_t effort, credit, ended, noted, rested
+        int64_t effort, stalls, cost, alone, credit, noted, rested
     Spell spell
     int cpu_level()
     bint take_nan_flag()

@@ -230,6 +230,9 @@ def share_of_runs_that_wake_a_worker(threads):
             map(int, re.findall(r"ctxt_switches:\s*(\d+)", Path(f"/proc/self/task/{worker}/status").read_text()))
         )
 
+    for _ in range(20):
+        operator.run()
+    time.sleep(0.6)  # Longer than any rest, and than the worker stays awake.
     before = turns()
     for _ in range(300):
         operator.run()
@@ -237,10 +240,12 @@ def share_of_runs_that_wake_a_worker(threads):
 
 
 @needs_two_threads
-def test_automatic_threading_rests_a_worker_that_keeps_it_waiting(openmp):
+@pytest.mark.parametrize("threads", [None, 2])
+def test_a_worker_that_keeps_runs_waiting_is_rested_and_tried_again(openmp, threads):
     openmp("OMP_NUM_THREADS", "2")
     openmp("OMP_WAIT_POLICY", "active")
-    assert share_of_runs_that_wake_a_worker(None) < 0.25 < 0.75 < share_of_runs_that_wake_a_worker(2)
+    openmp("GOMP_SPINCOUNT", "3000000")
+    assert 0 < share_of_runs_that_wake_a_worker(threads) < 0.25
 
 
 def test_threads_is_an_upper_bound(openmp):

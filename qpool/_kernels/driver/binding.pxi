@@ -134,7 +134,7 @@ cdef class Binding:
     cpdef bint run(self) noexcept:
         """Compute the result, and return whether the data was valid."""
         cdef int phase, count, threads = self.most_threads
-        cdef bint valid = True, chooses = self.automatic and threads > 1
+        cdef bint valid = True, chooses = threads > 1
         if self.plan is None or self.plan.brief and self.tape != NULL and play_all(self.tape):
             return True
         if self.plan.brief:  # The GIL gives the turns.
@@ -146,7 +146,7 @@ cdef class Binding:
             self.turn_generation = fork_generation
         with nogil:
             PyThread_acquire_lock(self.turn, WAIT_LOCK)
-            if chooses and not is_worth_waking(self.plan.effort):
+            if chooses and not is_worth_waking(self.plan.effort, self.automatic):
                 threads = 1
             if threads > 1:
                 threads = min(threads, thread_limit(self.automatic))
@@ -179,8 +179,11 @@ cdef class Binding:
         share.origin, share.cursors, share.helped, share.asked, share.units = self.origin, self.cursors, 0, 0, 0
         share.shared = <char*>(self.cursors + self.most_threads)
         share.scratch = share.shared + self.plan.shared_bytes + number * (self.plan.scratch_bytes + self.gap)
+        cdef bint timed = number == 0 and count > 1 and recorded == NULL  # The first share is the caller's.
+        if timed:
+            note_start_of_share()
         cdef bint valid = self.plan.work(self.source, self.target, self.extra, &share)
-        if self.automatic and number == 0 and count > 1 and recorded == NULL:  # The first share is the caller's.
+        if timed:
             note_own_share(work_of_others(&share), count)
         return valid
 

@@ -18,8 +18,10 @@
 
 /* For waking.pxi. OpenMP keeps a set of workers for each thread that calls it. */
 typedef struct {
-    int64_t effort, credit;
-    int64_t ended, noted, rested; /* When the last phase ended, the clock was last read, and the workers' rest ends. */
+    int64_t effort, stalls;
+    int64_t cost, alone;   /* What starting the workers took in this phase, and what one thread would take for it. */
+    int64_t credit;        /* The time that workers have saved so far. */
+    int64_t noted, rested; /* When the clock was last read, and when the workers' rest ends. */
 } Spell;
 static _Thread_local Spell spell;
 
