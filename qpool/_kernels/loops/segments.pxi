@@ -95,11 +95,11 @@ cdef inline vec reduce_segment(
 
 
 cdef inline void reduce_blocks(
-    Op op, Type type, int ways, const char** sources, Py_ssize_t rounds, vec* totals
+    Op op, Type type, int ways, const char** sources, Py_ssize_t rounds, Py_ssize_t lead, vec* totals
 ) noexcept nogil:
     """Take rounds of eight loads from each of one or two sources."""
     cdef Type lane = step_lane(op, type)
-    cdef Py_ssize_t step = load_size(type), lead = stream_lead if ways == 1 else 0
+    cdef Py_ssize_t step = load_size(type)
     cdef vec block[8]
     cdef vec* four
     cdef int chains = 8 if type == F16 else 4, turn, way, j
@@ -122,7 +122,7 @@ cdef inline void reduce_blocks(
 
 
 cdef inline void reduce_long_segments(
-    Op op, Type type, int ways, const char* source, Py_ssize_t apart, Py_ssize_t size, vec* results
+    Op op, Type type, int ways, const char* source, Py_ssize_t apart, Py_ssize_t size, Py_ssize_t lead, vec* results
 ) noexcept nogil:
     """Reduce one window, or two at once unless they are float16, in blocks that bound the error of a sum."""
     cdef Py_ssize_t step = load_size(type), whole = size, head, rounds, left
@@ -142,7 +142,7 @@ cdef inline void reduce_long_segments(
     while whole:
         rounds = min(whole, SEGMENT_ROUNDS) if op >= SUM else whole
         whole -= rounds
-        reduce_blocks(op, type, ways, sources, rounds, totals)
+        reduce_blocks(op, type, ways, sources, rounds, lead, totals)
     for way in range(ways):
         results[way], left = totals[way], source + way * apart + size - sources[way]
         if left:
@@ -253,6 +253,7 @@ cdef inline void reduce_segments_in_turn(Op op, Type type, Segments segments) no
     cdef Py_ssize_t first = 0, last = max(segments.size - load_size(type), 0)
     cdef Py_ssize_t half = (segments.count + 1) // 2 if segments.two_streams else 0
     cdef Py_ssize_t step = segments.source_step * (half or 1), two_steps = segments.source_step * (1 if half else 2)
+    cdef Py_ssize_t lead = 0 if half else stream_lead  # A CPU that needs two streams loses by prefetching memory.
     cdef vec kept[MOST_TOGETHER]
     cdef vec totals[MOST_TOGETHER]
     cdef vec inside = last_mask(type, segments.size)
@@ -267,10 +268,10 @@ cdef inline void reduce_segments_in_turn(Op op, Type type, Segments segments) no
         elif segments.size > 4 * SEGMENT_ROUNDS * load_size(type):
             j = 0
             while type != F16 and half and j + 1 < count:
-                reduce_long_segments(op, type, 2, segments.source, step, segments.size, &kept[j])
+                reduce_long_segments(op, type, 2, segments.source, step, segments.size, 0, &kept[j])
                 segments.source, j = segments.source + two_steps, j + 2
             for j in range(j, count):
-                reduce_long_segments(op, type, 1, segments.source, 0, segments.size, &kept[j])
+                reduce_long_segments(op, type, 1, segments.source, 0, segments.size, lead, &kept[j])
                 segments.source, step = segments.source + step, two_steps - step
         elif segments.size:
             for j in range(count):
