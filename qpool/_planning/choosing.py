@@ -20,16 +20,18 @@ from qpool._planning.runs import most_channels
 from qpool._planning.steps import SIZE
 from qpool._planning.streams import streams_of
 
-# Fitted to the times of 4,000 random shapes.
-_ROW, _GLIDED_ROW, _MARGIN = 4, 10, 10  # Starting a row, and filling the gap after it.
-_MAPPED, _REQUANTIZED = 5, 12  # Converting, dividing or copying a vector, and requantizing it.
+# Fitted to the times of about 6,000 random shapes on each of Zen 3 and Zen 4.
+_ROW, _SLID_ROW, _GLIDED_ROW = 8, 2, 16  # Starting a row: in general, in a SLIDE along the input, and in a GLIDE.
+_MARGIN, _PACKED_ROW = 10, 4  # Filling the gap after a row, and copying a row without it.
+_VOLUME = 60  # A step on several rows of several planes makes a call for each volume.
+_MAPPED, _REQUANTIZED = 4, 12  # Converting, dividing or copying a vector, and requantizing it.
 _TABULATED, _TABULATED_ROW = 12, 16  # Dividing a vector by a table of counts, and starting a row of that.
-_TRANSPOSED = {1: 6, 2: 4.5, 4: 4, 8: 4}  # A vector, by the size of its elements.
-_SCATTERED = 1.5  # Copying an element by itself, where a plane is too small to transpose.
+_TRANSPOSED = {1: 5, 2: 4.5, 4: 4, 8: 4}  # A vector, by the size of its elements.
+_SCATTERED = 2  # Copying an element by itself, where a plane is too small to transpose.
 _TURNING = 1.05  # Turning must be clearly better, the more so if planes are cut: it reads many of them at once.
-_RAGGED = 1.05, 1.2  # So must AVX-512, whose loads mostly straddle cache lines; the more so for a streamed array.
+_RAGGED = 1.1  # So must AVX-512 on a streamed array, since its loads mostly straddle cache lines.
 
-_FEWEST_PLANES, _LARGE_PLANE = 16, 3000
+_FEWEST_PLANES = 16
 _STREAMED = 1 << 20  # Bytes. A longer array does not stay in the second-level cache.
 
 
@@ -60,33 +62,34 @@ def _is_streamed(grid: Grid, threads: int = 1) -> bool:
 
 
 def _only_reads(recipe: Recipe) -> bool:
-    """Measured: AVX2 reads streamed float32 a twentieth faster, and where vectors are split, any type and float16."""
+    """Measured: AVX2 reads streamed float32 a twentieth faster; if vectors are split, uncached arrays and float16."""
     first, grid = recipe.steps[0], recipe.grid
     if first.kind != Kind.SEGMENTS or grid.channels > 1 or grid.axes[W].piece * SIZE[first.source] < 1024:
         return False
     if recipe.target.splits_vectors:
-        return _is_streamed(grid) or (first.source, first.op) == (Type.F16, Op.SUM)
+        return grid.is_uncached(SIZE[first.source]) or (first.source, first.op) == (Type.F16, Op.SUM)
     return _is_streamed(grid, threads=2) and first.source == Type.F32
 
 
 def _turning_target(grid: Grid, itemsize: int) -> Target | None:
-    """Give the widest target whose vectors the planes fill. Measured: large planes are best read fewer at a time."""
-    planes, plane = grid.axes[P].windows.size, math.prod(axis.windows.size for axis in grid.axes[D:])
-    target = ((planes * itemsize < 64 or plane > _LARGE_PLANE) and targets.narrower()) or targets.active
+    """Give the widest target whose vectors the planes fill."""
+    planes = grid.axes[P].windows.size
+    target = (planes * itemsize < 64 and targets.narrower()) or targets.active
     return target if planes >= max(_FEWEST_PLANES, target.vector_bytes // itemsize) else None
 
 
 def _can_turn(grid: Grid, *forms: Form) -> bool:
-    """Whole rows are left to SEGMENTS, which is faster."""
+    """Whole planes are left to SEGMENTS, which is faster."""
     plain = all(form.dtype.isnative and form.dense for form in forms)
     rows = all(grid.packed_pixels(operand, form.dtype.itemsize) for operand, form in enumerate(forms))
-    return grid.channels == 1 and plain and rows and not grid.axes[W].windows.whole
+    return grid.channels == 1 and plain and rows and not all(axis.windows.whole for axis in grid.axes[D:C])
 
 
 def _cost(recipe: Recipe) -> float:
     grid, columns = recipe.grid, recipe.grid.axes[W].windows
     extent = [axis.reads(axis.windows.outputs) for axis in grid.axes]
     cost, gaps = recipe.work, False
+    first = next(step for step in recipe.steps if step.kind != Kind.GUARD)
     for step in recipe.steps:
         for number in (D, H, W):
             if step.axes >> number & 1:
@@ -101,11 +104,14 @@ def _cost(recipe: Recipe) -> float:
             continue
         if step.kind < Kind.COPY:
             joined = step.axes == 1 << W and columns.outputs * columns.stride == columns.size and not columns.clipped
-            cost += (_GLIDED_ROW if step.kind == Kind.GLIDE else _MARGIN * step.margins + _ROW * (not joined)) * rows
+            start = _SLID_ROW if step.kind == Kind.SLIDE and step is first else _ROW
+            cost += (_GLIDED_ROW if step.kind == Kind.GLIDE else _MARGIN * step.margins + start * (not joined)) * rows
+            volumes = all(step.axes >> number & 1 and extent[number] > 1 for number in (D, H)) and not grid.turned
+            cost += _VOLUME * grid.entries * extent[P] * volumes
         elif step.kind == Kind.REQUANTIZE:
             cost += _REQUANTIZED * vectors
         elif step.kind != Kind.COPY or not grid.turned:
-            cost += _MAPPED * vectors + _ROW * rows * gaps * (extent[W] if extent[C] > 1 else 1)
+            cost += _MAPPED * vectors + _PACKED_ROW * rows * gaps * (extent[W] if extent[C] > 1 else 1)
         elif extent[H] * extent[W] * size < 16:
             cost += _SCATTERED * rows * extent[W] * extent[C]
         else:
@@ -113,7 +119,7 @@ def _cost(recipe: Recipe) -> float:
         gaps = step.gap > 0
     if grid.turned:
         return cost * _TURNING ** (1 + (grid.tiles > grid.entries * grid.axes[C].tiles))
-    return cost * (_RAGGED[_is_streamed(grid)] if recipe.target.vector_bytes == 64 else 1)
+    return cost * (_RAGGED if recipe.target.vector_bytes == 64 and _is_streamed(grid) else 1)
 
 
 def _repetition(planes: Axis) -> float:
