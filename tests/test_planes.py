@@ -13,12 +13,12 @@ from tests.arrays import check
 PLANES = [64, 65, 127, 200]
 
 
-def test_small_planes_are_turned_and_large_ones_are_not(monkeypatch, target):
+def test_small_planes_are_turned_and_large_or_whole_ones_are_not(monkeypatch, target):
     turned, plan = [], Recipe.plan
     monkeypatch.setattr(Recipe, "plan", lambda recipe: turned.append(recipe.grid.turned) or plan(recipe))
-    for shape in [(259, 9, 9), (259, 500, 500)]:
-        qpool.MaxPool(4, 2, 1, layout="CHW").setup(np.empty(shape, np.uint8))
-    assert turned == [True, False]
+    for shape, padding in [((259, 9, 9), 1), ((259, 500, 500), 1), ((259, 9, 4), 0), ((259, 4, 4), 0)]:
+        qpool.MaxPool(4, 2, padding, layout="CHW").setup(np.empty(shape, np.uint8))
+    assert turned == [True, False, True, False]
 
 
 @pytest.mark.parametrize("name", [name for name in arrays.FUNCTIONS if "argmax" not in name])
@@ -44,6 +44,22 @@ def test_windows_that_leave_rows_and_columns_over(turning, target, rng, dtype, k
         check(
             "avg_pool", x, kernel, stride, padding, layout=layout, count_include_pad=kernel == 5, ceil_mode=kernel > 2
         )
+
+
+@pytest.mark.parametrize("dtype", arrays.TUNED)
+@pytest.mark.parametrize("width", [2, 3, 5, 7])
+def test_windows_as_wide_as_their_planes(turning, target, rng, dtype, width):
+    for shape, layout in [((70, 13, width), "CHW"), ((65, 8, width, width), "CDHW")]:
+        x = arrays.random(rng, shape, dtype)
+        check("max_pool", x, width, 1, layout=layout)
+        check("avg_pool", x, width, layout=layout)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float16", "float32", "float64"])
+def test_planes_that_are_prefetched(turning, uncached, target, rng, dtype):
+    x = arrays.random(rng, (200, 9, 11), dtype)
+    check("max_pool", x, 3, 1, 1, layout="CHW")
+    check("avg_pool", x, 4, layout="CHW")
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "float32"])

@@ -43,6 +43,18 @@ def test_a_long_window_gives_the_same_result_at_every_address(target, rng, dtype
             moved[...] = arrays.limits(dtype)[1]
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float32", "uint32", "int64", "float64"])
+def test_a_lone_extreme_is_found_at_every_place_in_a_long_window(target, dtype):
+    for size in np.array([832, 1080, 1544]) // np.dtype(dtype).itemsize + 1:  # Rows then start at every alignment.
+        values = np.arange(size) % 50 + 1
+        x = np.diag(values).astype(dtype)
+        np.testing.assert_array_equal(qpool.global_max_pool(x, layout="CW")[:, 0], values)
+        np.testing.assert_array_equal(qpool.min_pool(99 - x, size, layout="CW")[:, 0], 99 - values)
+        if x.dtype.kind == "f":
+            x[x > 25] = np.nan
+            np.testing.assert_array_equal(qpool.global_max_pool(x, layout="CW")[:, 0], x.diagonal())
+
+
 @pytest.mark.parametrize("dtype", TUNED)
 def test_short_segments_of_an_uncached_input(target, rng, uncached, dtype):
     for size in [41, 49, 81, 161, 196, 500]:

@@ -11,6 +11,7 @@ TUNINGS = {
     "two_streams": {"fetching.reads_two_streams": lambda *_: True, "grid._UNCACHED": 0},
     "uncached": {
         "grid._UNCACHED": 0,
+        "fetching._FAR_PLANES": 0,
         "fetching._SURELY_UNCACHED": 0,
         "fetching._CONFUSED_ROWS": range(-(2**62), 2**62),
         "fetching._SHORT_STREAMS": range(2**62),

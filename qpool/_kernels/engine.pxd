@@ -123,6 +123,7 @@ cdef struct Numbers:
     double input_scale, output_scale, power
     Rounding rounding
     bint reciprocal, root
+    bint streamed           # A copy that transposes planes should prefetch those that follow.
     int64_t low, high       # The range of integer output codes.
     uint64_t mask, first, spread  # An element is missing if (bits & mask) - first <= spread, unsigned.
     uint64_t fill, floor, ceiling  # The bits of one element each.

@@ -10,6 +10,7 @@ from qpool._planning.passes import taps_of
 from qpool._planning.steps import SIZE, Step
 
 # All measured, with sizes in bytes.
+_FAR_PLANES = 2_000_000
 _PARTLY_UNCACHED = 12_000_000
 _SURELY_UNCACHED = 40_000_000  # For loops so quick that fetching a cached array would double their time.
 _LONGEST_UNCACHED_ABREAST = 160  # Longer segments, read side by side, come at half the speed.
@@ -30,13 +31,17 @@ def reads_two_streams(grid: Grid, first: Step, target: Target) -> bool:
     return target.needs_two_streams and grid.elements * SIZE[first.source] >= _PARTLY_UNCACHED
 
 
+def prefetches_planes(grid: Grid, itemsize: int) -> bool:
+    """Whether a tile that is turned should prefetch the next. In the second-level cache, that gains nothing."""
+    uncut = grid.turned and grid.tiles == grid.entries * grid.axes[C].tiles
+    return uncut and grid.elements * itemsize >= _FAR_PLANES and _can_fetch(grid, itemsize)
+
+
 def fetches_first(grid: Grid, first: Step, itemsize: int) -> bool:
     """Whether a tile is faster for a plain read of its input beforehand, though that overlaps with no other work."""
     size, columns = grid.elements * itemsize, grid.axes[W].windows
     if not grid.is_uncached(itemsize) or not _can_fetch(grid, itemsize):
         return False
-    if grid.turned:
-        return grid.tiles == grid.entries * grid.axes[C].tiles
     taps, pixel = taps_of(grid, (D, H, W)), grid.channels * itemsize
     if all(axis.windows.whole or axis.windows.kept for axis in grid.axes):
         stream = taps * pixel // max(first.pass_taps, engine.PASS_TAPS)

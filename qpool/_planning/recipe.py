@@ -102,7 +102,7 @@ class Recipe:
         first = chains[0][0]
         first.singly = not staged and fetching.reads_singly(grid, first)
         first.two_streams = not staged and fetching.reads_two_streams(grid, first, target)
-        fetches = (grid.turned or not staged) and fetching.fetches_first(grid, first, dtype.itemsize)
+        fetches = not staged and fetching.fetches_first(grid, first, dtype.itemsize)
         self.fetched_size = dtype.itemsize * fetches
 
         self._scratch = scratch = Scratch(grid, target.vector_bytes)
@@ -117,6 +117,9 @@ class Recipe:
             counting[0].offset = self.counts_offset
         self._add_stream(streams[-1], chains[-1], totals[-1], self._writing(chains[-1][-1], finish.steps))
         self.steps, self.taps, self.scratch_bytes = scratch.steps, scratch.taps, scratch.size
+        if fetching.prefetches_planes(grid, dtype.itemsize):
+            for step in self.steps:
+                step.numbers.streamed = step.kind == Kind.COPY
 
     def plan(self) -> engine.Plan:
         return engine.ReductionPlan(self, self.target.loops)

@@ -39,6 +39,7 @@ class Numbers:
     rounding: Rounding = Rounding.HALF_EVEN
     reciprocal: bool = False
     root: bool = False
+    streamed: bool = False
     low: int = 0
     high: int = 0
     mask: int = 0

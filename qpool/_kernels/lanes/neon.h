@@ -48,6 +48,9 @@ PRIMITIVE vec pair_sums(Type source, vec v) {
     }
 }
 
+#define BYTES_IN_A_SUM 2
+PRIMITIVE vec byte_sums(vec v) { return pair_sums(U8, v); }
+
 PRIMITIVE vec multiply_high(Type lane, vec v, vec factor) {
     if (size_of(lane) == 2) {
         uint16x8_t a = (uint16x8_t)v, b = (uint16x8_t)factor;

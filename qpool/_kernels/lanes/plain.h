@@ -33,6 +33,10 @@ PRIMITIVE vec load_widened(Type source, Type lane, const void *from) {
 /* The sums of neighbouring 8- or 16-bit elements, in lanes twice their size. */
 PRIMITIVE vec pair_sums(Type source, vec v) { return add_halves(source <= I8 ? U16 : I32, source & 1, v); }
 
+/* The sums of groups of unsigned bytes, in lanes as wide as a group. Its size is what the CPU sums fastest. */
+#define BYTES_IN_A_SUM 2
+PRIMITIVE vec byte_sums(vec v) { return pair_sums(U8, v); }
+
 /* The upper half of each unsigned product, in 16- or 32-bit lanes. Every lane of `factor` is the same. */
 PRIMITIVE vec multiply_high(Type lane, vec v, vec factor) {
     u16v shorts;

@@ -64,6 +64,10 @@ cdef struct SegmentingInTurn:
     const Segments* segments
 
 
+cdef struct Scanning:
+    const Segments* segments
+
+
 cdef struct Running:
     const Segments* segments
 
@@ -91,6 +95,7 @@ ctypedef fused task_t:
     Running
     Walking
     WalkingInPasses
+    Scanning
 
 
 cdef inline void reduce(Op op, Type type, const task_t* task) noexcept nogil:
@@ -111,6 +116,9 @@ cdef inline void reduce(Op op, Type type, const task_t* task) noexcept nogil:
     elif task_t is SegmentingInTurn:
         if type != I128:
             reduce_segments_in_turn(op, type, task.segments[0])
+    elif task_t is Scanning:
+        if op < SUM and type != F16:
+            scan_segments(op, type, task.segments[0])
     elif task_t is Running:
         if type != I128:
             reduce_runs(op, type, task.segments[0])

@@ -49,14 +49,17 @@ cdef void deal_entry(Op op, Type type, const Lines* lines, const Spans* spans) n
 cdef void reduce_segments(Op op, Type type, bint singly, const Segments* segments) noexcept nogil:
     cdef SegmentingAbreast abreast = SegmentingAbreast(segments)
     cdef SegmentingInTurn in_turn = SegmentingInTurn(segments)
+    cdef Scanning scanning = Scanning(segments)
     cdef Running running = Running(segments)
     cdef Py_ssize_t longest = min(LONGEST_ABREAST, 2 * SEGMENT_ROUNDS * load_size(type))
     if segments.channels > 1:
         dispatch[Running](op, type, &running)
-    elif singly or segments.count < MOST_TOGETHER or not 0 < segments.size <= longest:
-        dispatch[SegmentingInTurn](op, type, &in_turn)
-    else:
+    elif not singly and segments.count >= MOST_TOGETHER and 0 < segments.size <= longest:
         dispatch[SegmentingAbreast](op, type, &abreast)
+    elif op < SUM and type != F16 and segments.size >= SHORTEST_SCAN * VECTOR_BYTES and not segments.two_streams:
+        dispatch[Scanning](op, type, &scanning)
+    else:
+        dispatch[SegmentingInTurn](op, type, &in_turn)
 
 
 cdef void segments_entry(Op op, Type type, const Lines* lines, const Spans* spans) noexcept nogil:
@@ -82,7 +85,7 @@ cdef void segments_entry(Op op, Type type, const Lines* lines, const Spans* span
 cdef void map_bits(const bits_t* tag, const Mapping* task) noexcept nogil:
     """Run a step that needs only the size of its integer or opaque elements."""
     if task.kind == COPY:
-        if not transpose(tag, task.lines):
+        if not transpose(tag, task.lines, task.numbers.streamed):
             copy_lines(tag, False, task.lines)
     elif task.kind == SWAP:
         copy_lines(tag, True, task.lines)

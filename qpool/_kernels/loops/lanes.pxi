@@ -10,9 +10,11 @@ cdef extern from "lanes/lanes.h" nogil:
     enum:
         VECTOR_BYTES
         HAS_BYTE_SHUFFLE
+        BYTES_IN_A_SUM
         RUN_VECTORS
 
     void prefetch "__builtin_prefetch"(const void* source)
+    void prefetch_far(const void* source)
     bint unlikely(bint condition)
     bint is_zen3()
     bint is_zen4()
@@ -42,6 +44,7 @@ cdef extern from "lanes/lanes.h" nogil:
     vec shift_right(Type lane, bint keep_sign, vec v, int bits)
     vec multiply_high(Type lane, vec v, vec factor)
     vec pair_sums(Type type, vec v)
+    vec byte_sums(vec v)
     vec greater(Type lane, vec a, vec b)
     vec both(vec a, vec b)
     vec exclusive_or(vec a, vec b)

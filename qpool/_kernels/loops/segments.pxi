@@ -28,16 +28,17 @@ cdef inline Py_ssize_t load_size(Type type) noexcept nogil:
 
 cdef inline Type step_lane(Op op, Type type) noexcept nogil:
     """Give the lanes in which a few loads are combined."""
-    return lane_of(SUM, type) if op == WIDE_SUM and type <= I8 else lane_of(op, type)
+    cdef bint pairs_of_bytes = type == I8 or type == U8 and BYTES_IN_A_SUM == 2
+    return lane_of(SUM if op == WIDE_SUM and pairs_of_bytes else op, type)
 
 
 cdef inline vec take(Op op, Type type, const char* source, const vec* inside) noexcept nogil:
     """Load the elements that are inside a mask, if there is one."""
-    cdef bint in_pairs = type <= I16 and lane_of(op, type) != type
-    cdef vec v = load(source) if in_pairs else load_lanes(op, type, source)
+    cdef bint summed = type <= I16 and lane_of(op, type) != type
+    cdef vec v = load(source) if summed else load_lanes(op, type, source)
     if inside != NULL:
         v = choose(inside[0], v, identity(op, lane_of(op, type)))
-    return pair_sums(type, v) if in_pairs else v
+    return v if not summed else byte_sums(v) if type == U8 else pair_sums(type, v)
 
 
 cdef inline vec take_more(Op op, Type type, vec total, const char* source) noexcept nogil:
@@ -152,45 +153,6 @@ cdef inline void reduce_long_segments(
             )
 
 
-cdef inline void take_halves(int count, const char* source, vec* candidates) noexcept nogil:
-    cdef vec loaded[4]
-    cdef vec best
-    cdef int j, i
-    for j in range(count):
-        loaded[j] = load_once(source + j * VECTOR_BYTES)
-    for i in range(3):
-        best = loaded[0]
-        for j in range(1, count):
-            best = combine(MAX if i else MIN, U16 if i == 2 else I16, best, loaded[j])
-        candidates[i] = combine(MAX if i else MIN, U16 if i == 2 else I16, candidates[i], best)
-
-
-cdef inline vec reduce_halves(Op op, const char* source, Py_ssize_t size) noexcept nogil:
-    """Reduce at least a vector of float16 to one of extremes, converting only a few.
-
-    Read as integers, the bits of any extreme, NaN included, are the least or greatest signed or the greatest unsigned.
-    """
-    cdef vec candidates[3]
-    cdef const char* last = source + size - VECTOR_BYTES
-    cdef Py_ssize_t lead = stream_lead
-    cdef vec total = identity(op, F32)
-    cdef int j
-    candidates[0] = candidates[1] = candidates[2] = load(source)
-    source += VECTOR_BYTES - (<size_t>source & (VECTOR_BYTES - 1))
-    while source + 3 * VECTOR_BYTES < last:
-        if lead:
-            prefetch_block(source + lead, 4 * VECTOR_BYTES)
-        take_halves(4, source, candidates)
-        source += 4 * VECTOR_BYTES
-    while source < last:
-        take_halves(1, source, candidates)
-        source += VECTOR_BYTES
-    take_halves(1, opaque(last), candidates)
-    for j in range(6):
-        total = take_in(op, F16, total, <char*>candidates + j * load_size(F16))
-    return total
-
-
 cdef inline vec collapse(Op op, Type lane, int count, vec* vectors, float divisor) noexcept nogil:
     """Reduce each of `count` vectors, a power of two, to one lane. Those come first in the result."""
     cdef int level, j
@@ -261,9 +223,9 @@ cdef inline void reduce_segments_in_turn(Op op, Type type, Segments segments) no
         kept[j] = identity(op, lane)
     while first < segments.count:
         count = min(together, segments.count - first)
-        if type == F16 and op < SUM and segments.size >= 8 * VECTOR_BYTES:
+        if type == F16 and op < SUM and segments.size >= SHORTEST_SCAN * VECTOR_BYTES:
             for j in range(count):
-                kept[j] = reduce_halves(op, segments.source, segments.size)
+                kept[j] = scan_halves(op, segments.source, segments.size)
                 segments.source, step = segments.source + step, two_steps - step
         elif segments.size > 4 * SEGMENT_ROUNDS * load_size(type):
             j = 0

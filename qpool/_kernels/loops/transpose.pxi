@@ -27,16 +27,28 @@ cdef inline void transpose_block(
             store_pieces(<char*>opaque(planes + j * plane), side * plane, square[j])
 
 
-cdef inline void transpose_lines(int size, bint gathers, const Lines* given) noexcept nogil:
-    """Gather lines from elements far apart, or scatter them. Requires `is_transposition`."""
+cdef inline void transpose_lines(int size, bint gathers, const Lines* given, bint streamed) noexcept nogil:
+    """Gather lines from elements far apart, or scatter them. Requires `is_transposition`.
+
+    Prefetchers cannot follow many planes in one page. So if `streamed`, as many planes as these are prefetched from
+    beyond them, in order and a little with each block.
+    """
     cdef Lines lines = given[0]
     cdef int planar = SOURCE if gathers else TARGET, packed = TARGET if gathers else SOURCE
     cdef Py_ssize_t side = 16 // size, lanes = VECTOR_BYTES // size, plane, channel, row
+    cdef Py_ssize_t prefetches = max(side * VECTOR_BYTES // 64, 1), span = lines.length * lines.step[planar], apart = 0
+    cdef const char* ahead = lines.data[planar] + span
+    if streamed and lines.planes:
+        apart = span // (lines.planes * ((lines.length - 1) // lanes + 1) * ((lines.rows - 1) // side + 1) * prefetches)
     for plane in range(lines.planes):
         channel = 0
         while channel >= 0:
             row = 0
             while row >= 0:
+                if apart:
+                    for _ in range(prefetches):
+                        prefetch_far(ahead)
+                        ahead += apart
                 transpose_block(
                     size, gathers, line_at(&lines, planar, plane, 0) + row * size + channel * lines.step[planar],
                     lines.step[planar], line_at(&lines, packed, plane, row) + channel * size, lines.row[packed],
@@ -50,12 +62,12 @@ cdef inline bint is_transposition(const Lines* lines, Py_ssize_t size, int plana
     return fills and lines.row[planar] == size and lines.step[packed] == size
 
 
-cdef bint transpose(const bits_t* tag, const Lines* lines) noexcept nogil:
+cdef bint transpose(const bits_t* tag, const Lines* lines, bint streamed) noexcept nogil:
     """Make a copy if it is a transposition, and say whether it was."""
     if is_transposition(lines, sizeof(bits_t), SOURCE, TARGET):
-        transpose_lines(sizeof(bits_t), True, lines)
+        transpose_lines(sizeof(bits_t), True, lines, streamed)
     elif is_transposition(lines, sizeof(bits_t), TARGET, SOURCE):
-        transpose_lines(sizeof(bits_t), False, lines)
+        transpose_lines(sizeof(bits_t), False, lines, streamed)
     else:
         return False
     return True
