@@ -55,5 +55,12 @@ def two_streams():
 
 
 @pytest.fixture
+def relaying():
+    """Send a GLIDE's results through a buffer wherever Intel CPUs need that, on any CPU."""
+    with tuned("relaying"):
+        yield
+
+
+@pytest.fixture
 def rng():
     return np.random.default_rng(0)

@@ -139,6 +139,7 @@ cdef struct Roll:
     float scale                 # Or else multiply float32 sums by this ...
     bint root                   # ... and take the square root.
     const Numbers* division     # If not NULL, turns sums of bytes into codes.
+    bint relays                 # A GLIDE may go by way of a buffer (relay.pxi).
 
 
 cdef struct Loops:

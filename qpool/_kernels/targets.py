@@ -21,6 +21,7 @@ class Target(NamedTuple):
     run_vectors: int  # The registers that a loop may fill with totals.
     splits_vectors: bool  # The CPU does an operation on 64 bytes as two halves.
     needs_two_streams: bool  # It fetches faster from two far-apart addresses than from one.
+    on_intel: bool
 
     @property
     def vector_cost(self) -> float:

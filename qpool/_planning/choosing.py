@@ -62,9 +62,10 @@ def _is_streamed(grid: Grid, threads: int = 1) -> bool:
 
 
 def _only_reads(recipe: Recipe) -> bool:
-    """Measured: AVX2 reads streamed float32 a twentieth faster; if vectors are split, uncached arrays and float16."""
+    """Measured: on AMD, AVX2 reads streamed float32 a little faster; on Zen 4, uncached arrays and float16 instead."""
     first, grid = recipe.steps[0], recipe.grid
-    if first.kind != Kind.SEGMENTS or grid.channels > 1 or grid.axes[W].piece * SIZE[first.source] < 1024:
+    long = first.kind == Kind.SEGMENTS and grid.channels == 1 and grid.axes[W].piece * SIZE[first.source] >= 1024
+    if not long or recipe.target.on_intel:
         return False
     if recipe.target.splits_vectors:
         return grid.is_uncached(SIZE[first.source]) or (first.source, first.op) == (Type.F16, Op.SUM)

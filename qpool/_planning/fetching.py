@@ -31,6 +31,11 @@ def reads_two_streams(grid: Grid, first: Step, target: Target) -> bool:
     return target.needs_two_streams and grid.elements * SIZE[first.source] >= _PARTLY_UNCACHED
 
 
+def may_relay(target: Target) -> bool:
+    """Whether a GLIDE should avoid storing at addresses that the CPU confuses with those of its next loads."""
+    return target.on_intel
+
+
 def prefetches_planes(grid: Grid, itemsize: int) -> bool:
     """Whether a tile that is turned should prefetch the next. In the second-level cache, that gains nothing."""
     uncut = grid.turned and grid.tiles == grid.entries * grid.axes[C].tiles

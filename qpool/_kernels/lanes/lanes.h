@@ -41,7 +41,9 @@ VECTOR_OF(double, f64v);
 #ifdef __x86_64__
 #define is_zen3() (__builtin_cpu_is("amdfam19h") && !__builtin_cpu_supports("avx512f"))
 #define is_zen4() (__builtin_cpu_is("amdfam19h") && __builtin_cpu_supports("avx512f"))
+#define is_intel() __builtin_cpu_is("intel")
 #else
+#define is_intel() 0
 #define is_zen3() 0
 #define is_zen4() 0
 #endif

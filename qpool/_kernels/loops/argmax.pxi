@@ -36,6 +36,7 @@ cdef inline void store_values(Type type, char* target, Py_ssize_t step, vec best
     elif size < 4:
         packed = low_parts(size, best)
     if step == size:
+        prefetch(target + STORE_LEAD)
         memcpy(target, &packed, lanes_in(I32) * size)
     else:
         for lane in range(lanes_in(I32)):
@@ -56,8 +57,8 @@ cdef inline void store_indices(
         wide[half] = widen_half(half, labels) if alternated else interleave(half, 4, labels, splat_i32(0))
         wide[half] = add(I64, wide[half], firsts[half])
     if step == 8:
-        store(target, wide[0])
-        store(target + VECTOR_BYTES, wide[1])
+        store_in_stream(target, wide[0])
+        store_in_stream(target + VECTOR_BYTES, wide[1])
     else:
         for lane in range(lanes_in(I32)):
             memcpy(target + lane * step, <char*>wide + lane * 8, 8)

@@ -28,7 +28,10 @@ cdef void pairs_entry(Op op, Type type, const Lines* lines, const Fold* fold) no
 
 cdef void glide_entry(Op op, Type type, const Lines* lines, const Roll* roll) noexcept nogil:
     cdef Gliding task = Gliding(lines, roll)
-    dispatch[Gliding](op, type, &task)
+    if roll.relays and stores_stall_loads(op, type, lines, roll):
+        glide_by_relay(op, type, lines, roll)
+    else:
+        dispatch[Gliding](op, type, &task)
 
 
 cdef void roll_entry(Op op, Type type, const Lines* lines, const Roll* roll) noexcept nogil:

@@ -96,7 +96,7 @@ cdef inline vec glide_row(
         while at < last:
             value = fold_rows(op, type, height, rows, 2 * at)
             value = glide_by_two(op, lane, held, value, fold_rows(op, type, height, rows, 2 * at + lanes))
-            store(target + at * size_of(lane), weighed(op, lane, value, weight, course.root))
+            store_in_stream(target + at * size_of(lane), weighed(op, lane, value, weight, course.root))
             weight = weights[INNER]
             at += lanes
         value = glide_by_two(
@@ -109,12 +109,12 @@ cdef inline vec glide_row(
         held[0] = pieces_before(held[0], held[1])
         while at < last - lanes:
             value = glide_on(op, lane, course, held, fold_rows(op, type, height, rows, at + lanes))
-            store(target + at * size_of(lane), weighed(op, lane, value, weight, course.root))
+            store_in_stream(target + at * size_of(lane), weighed(op, lane, value, weight, course.root))
             weight = weights[INNER]
             at += lanes
         value = masked(op, lane, fold_rows(op, type, height, rows, last), course.closing)
         value = glide_on(op, lane, course, held, value)
-        store(target + at * size_of(lane), weighed(op, lane, value, weights[NEXT_TO_LAST], course.root))
+        store_in_stream(target + at * size_of(lane), weighed(op, lane, value, weights[NEXT_TO_LAST], course.root))
     else:
         held[1] = masked(op, lane, held[1], course.closing)
         held[0] = pieces_before(held[0], held[1])
@@ -172,7 +172,7 @@ cdef inline void glide_lines(
                 weights = table + (real_taps(top, height, roll.rows) - 1) * PLACES
             value = glide_row(op, type, &course, rows, weights, target)
             if <size_t>target <= limit:
-                store(target + last, value)
+                store_in_stream(target + last, value)
             else:
                 store_leading(target + last, value, size - last)
             target += lines.row[TARGET]

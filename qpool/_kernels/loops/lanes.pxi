@@ -16,6 +16,7 @@ cdef extern from "lanes/lanes.h" nogil:
     void prefetch "__builtin_prefetch"(const void* source)
     void prefetch_far(const void* source)
     bint unlikely(bint condition)
+    bint is_intel()
     bint is_zen3()
     bint is_zen4()
     Type type_of(const void* pointer)
@@ -76,6 +77,7 @@ cdef extern from "lanes/lanes.h" nogil:
 
 cdef enum:
     PREFETCH_BYTES = 2048
+    STORE_LEAD = 512
 
 
 ctypedef fused element_t:
@@ -126,6 +128,12 @@ cdef inline void prefetch_block(const char* source, Py_ssize_t size) noexcept no
     cdef Py_ssize_t at
     for at in range(0, size, 64):
         prefetch(source + at)
+
+
+cdef inline void store_in_stream(char* target, vec v) noexcept nogil:
+    """Intel CPUs complete stores in order, so one that waits for its cache line holds up those to other lines."""
+    prefetch(target + STORE_LEAD)
+    store(target, v)
 
 
 cdef inline char* line_at(const Lines* lines, int operand, Py_ssize_t plane, Py_ssize_t row) noexcept nogil:

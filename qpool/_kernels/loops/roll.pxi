@@ -72,14 +72,14 @@ cdef inline void roll_pixel(Op op, Type type, int kernel, Emit emit, const Pixel
             row = 1 - i  # An odd last row is given as both targets.
             if emit >= CODES:
                 column = divide_parts(type, kernel, emit, totals[row], &pixel.divisions[row])
-                store(pixel.targets[row] + channel, column)
+                store_in_stream(pixel.targets[row] + channel, column)
             elif parts == 2:
                 for part in range(2):
                     column = interleave(part, 2, totals[row][0], totals[row][1])
-                    store(pixel.targets[row] + 2 * channel + part * VECTOR_BYTES, column)
+                    store_in_stream(pixel.targets[row] + 2 * channel + part * VECTOR_BYTES, column)
             else:
                 column = weighed(op, lane, totals[row][0], pixel.weights[row], pixel.root)
-                store(pixel.targets[row] + channel * size_of(lane), column)
+                store_in_stream(pixel.targets[row] + channel * size_of(lane), column)
         channel = next_block(channel, parts * lanes_in(lane), pixel.last)
 
 

@@ -32,6 +32,7 @@ include "convert.pxi"
 include "requantize.pxi"
 include "runs.pxi"
 include "dispatch.pxi"
+include "relay.pxi"
 include "entries.pxi"
 
 cdef Loops table = Loops(
@@ -43,4 +44,5 @@ vector_bytes = VECTOR_BYTES
 run_vectors = RUN_VECTORS
 splits_vectors = is_zen4()
 needs_two_streams = is_zen3()
+on_intel = is_intel() != 0
 has_byte_shuffle = HAS_BYTE_SHUFFLE != 0

@@ -35,9 +35,10 @@ cdef inline void transpose_lines(int size, bint gathers, const Lines* given, bin
     """
     cdef Lines lines = given[0]
     cdef int planar = SOURCE if gathers else TARGET, packed = TARGET if gathers else SOURCE
-    cdef Py_ssize_t side = 16 // size, lanes = VECTOR_BYTES // size, plane, channel, row
+    cdef Py_ssize_t side = 16 // size, lanes = VECTOR_BYTES // size, plane, channel, row, j
     cdef Py_ssize_t prefetches = max(side * VECTOR_BYTES // 64, 1), span = lines.length * lines.step[planar], apart = 0
     cdef const char* ahead = lines.data[planar] + span
+    cdef char* planes
     if streamed and lines.planes:
         apart = span // (lines.planes * ((lines.length - 1) // lanes + 1) * ((lines.rows - 1) // side + 1) * prefetches)
     for plane in range(lines.planes):
@@ -49,9 +50,13 @@ cdef inline void transpose_lines(int size, bint gathers, const Lines* given, bin
                     for _ in range(prefetches):
                         prefetch_far(ahead)
                         ahead += apart
+                planes = line_at(&lines, planar, plane, 0) + row * size + channel * lines.step[planar]
+                if not gathers and row * size % 64 == 0:  # For the reason that `store_in_stream` gives.
+                    for j in range(lanes):
+                        prefetch(planes + j * lines.step[planar] + 128)
                 transpose_block(
-                    size, gathers, line_at(&lines, planar, plane, 0) + row * size + channel * lines.step[planar],
-                    lines.step[planar], line_at(&lines, packed, plane, row) + channel * size, lines.row[packed],
+                    size, gathers, planes, lines.step[planar], line_at(&lines, packed, plane, row) + channel * size,
+                    lines.row[packed],
                 )
                 row = next_block(row, side, lines.rows - side)
             channel = next_block(channel, lanes, lines.length - lanes)
