@@ -14,6 +14,7 @@ KERNELS = Path("qpool/_kernels")
 
 # No flag here changes a value. Contraction is off because "fp32" rounding must be the same bits everywhere.
 FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math", "-fno-strict-aliasing"]
+FLAGS += ["-Wno-unused-function"]  # Cython writes every specialisation of a fused function, called or not.
 TARGETS = {"baseline": []}
 if platform.machine() == "x86_64":
     TARGETS["x86_64_v3"] = ["-march=x86-64-v3", "-DVECTOR_BYTES=32"]

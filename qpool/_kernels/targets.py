@@ -1,6 +1,7 @@
 """Chooses the instruction-set target, without importing one that the CPU cannot run."""
 
 import contextlib
+import functools
 import importlib.util
 import os
 from collections.abc import Iterator
@@ -36,6 +37,7 @@ def _highest_allowed() -> int:
     return _LEVELS.index(name)
 
 
+@functools.cache
 def _load(name: str) -> Target:
     module = importlib.import_module(f"qpool._kernels.{name}")
     return Target(name, *(getattr(module, field) for field in Target._fields[1:]))

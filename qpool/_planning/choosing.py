@@ -11,7 +11,7 @@ from qpool._kernels import targets
 from qpool._kernels.engine import Counts, Kind, Op, Type
 from qpool._kernels.targets import Target
 from qpool._planning.geometry import Windows, ceil_div, round_up
-from qpool._planning.grid import SOURCE, Axis, C, D, Grid, H, P, W, arrange
+from qpool._planning.grid import SOURCE, TARGET, Axis, C, D, Grid, H, P, W, arrange
 from qpool._planning.memory import Form
 from qpool._planning.passes import CALL
 from qpool._planning.recipe import Recipe, make_recipe
@@ -29,7 +29,7 @@ _TABULATED, _TABULATED_ROW = 12, 16  # Dividing a vector by a table of counts, a
 _TRANSPOSED = {1: 5, 2: 4.5, 4: 4, 8: 4}  # A vector, by the size of its elements.
 _SCATTERED = 2  # Copying an element by itself, where a plane is too small to transpose.
 _TURNING = 1.05  # Turning must be clearly better, the more so if planes are cut: it reads many of them at once.
-_RAGGED = 1.1  # So must AVX-512 on a streamed array, since its loads mostly straddle cache lines.
+_RAGGED = 1.1  # So must AVX-512 on AMD for a streamed array, since its loads mostly straddle cache lines.
 
 _FEWEST_PLANES = 16
 _STREAMED = 1 << 20  # Bytes. A longer array does not stay in the second-level cache.
@@ -73,9 +73,10 @@ def _only_reads(recipe: Recipe) -> bool:
 
 
 def _turning_target(grid: Grid, itemsize: int) -> Target | None:
-    """Give the widest target whose vectors the planes fill."""
+    """Give the widest target whose vectors the planes fill, or a narrower one if results then cease to compete."""
     planes = grid.axes[P].windows.size
-    target = (planes * itemsize < 64 and targets.narrower()) or targets.active
+    spared = _compete(grid.axes[P], TARGET, 64 // itemsize) and not _compete(grid.axes[P], TARGET, 32 // itemsize)
+    target = ((planes * itemsize < 64 or spared) and targets.narrower()) or targets.active
     return target if planes >= max(_FEWEST_PLANES, target.vector_bytes // itemsize) else None
 
 
@@ -120,13 +121,16 @@ def _cost(recipe: Recipe) -> float:
         gaps = step.gap > 0
     if grid.turned:
         return cost * _TURNING ** (1 + (grid.tiles > grid.entries * grid.axes[C].tiles))
-    return cost * (_RAGGED if recipe.target.vector_bytes == 64 and _is_streamed(grid) else 1)
+    ragged = recipe.target.vector_bytes == 64 and not recipe.target.on_intel and _is_streamed(grid)
+    return cost * (_RAGGED if ragged else 1)
 
 
 def _repetition(planes: Axis) -> float:
-    """How many times planes are transposed, in effect.
+    """How many times planes are transposed, in effect. The last vector of them overlaps the one before."""
+    size = planes.windows.size
+    return round_up(size, planes.granule) / size * (1 + _compete(planes, SOURCE, planes.granule))
 
-    The last vector of them overlaps the one before, and more than eight that are pages apart compete for a cache set.
-    """
-    competing = planes.granule > 8 and planes.strides[SOURCE] % 4096 == 0
-    return round_up(planes.windows.size, planes.granule) / planes.windows.size * (1 + competing)
+
+def _compete(planes: Axis, operand: int, together: int) -> bool:
+    """Whether so many planes, taken side by side, need more lines than one set of the cache has."""
+    return together > 8 and planes.strides[operand] % 4096 == 0

@@ -25,17 +25,14 @@ class Axis:
     strides: Shape = (0, 0, 0, 0)
     number: int = -1  # Its place in the array.
     piece: int = field(init=False)
+    pieces: int = field(init=False)
     in_pieces: bool = False  # A tile reads only the span of its piece's real taps, even if that is the only piece.
     read_whole: bool = False  # A tile reads to the end, even past the last window. It must span the axis.
     tiles: int = 1
     granule: int = 1
 
     def __post_init__(self) -> None:
-        self.piece = self.windows.most_taps
-
-    @property
-    def pieces(self) -> int:
-        return ceil_div(self.windows.most_taps, self.piece)
+        self.piece, self.pieces = self.windows.most_taps, 1
 
     @property
     def overlapping(self) -> bool:
@@ -64,6 +61,7 @@ class Axis:
 
     def halve_piece(self) -> None:
         self.piece, self.in_pieces, self.read_whole = ceil_div(self.piece, 2), True, False
+        self.pieces = ceil_div(self.windows.most_taps, self.piece)
 
     def reads(self, tile: int) -> int:
         """Bound the input positions that one piece of `tile` successive windows spans."""
@@ -86,7 +84,6 @@ class Axis:
             "inner_start": ceil_div(windows.before, windows.stride),
             "inner_end": 0 if windows.adaptive else inner_end,
             "granules": windows.outputs // self.granule,
-            "pieces": self.pieces,
         }
 
 
