@@ -57,7 +57,9 @@ class BuildKernels(build_ext):
     def build_extensions(self) -> None:
         from Cython.Build import cythonize
 
-        generated = cythonize(self.extensions, build_dir=self.build_temp, compiler_directives=DIRECTIVES)
+        generated = cythonize(
+            self.extensions, nthreads=len(self.extensions), build_dir=self.build_temp, compiler_directives=DIRECTIVES
+        )
         for declared, cythonized in zip(self.extensions, generated, strict=True):
             declared.sources = cythonized.sources
         if self.accepts(GCC_FLAGS, "int main(void) { return 0; }"):
@@ -83,11 +85,12 @@ class BuildKernels(build_ext):
         return True
 
 
-setup(
-    ext_modules=[
-        *(extension(name, "loops", ["-fno-wrapv", *flags]) for name, flags in TARGETS.items()),
-        # The step between taps can overflow when it is never taken, as with a huge dilation.
-        extension("engine", "driver", ["-fwrapv", "-fno-tree-slp-vectorize"]),
-    ],
-    cmdclass={"build_ext": BuildKernels},
-)
+if __name__ == "__main__":  # Cython's worker processes may import this file.
+    setup(
+        ext_modules=[
+            *(extension(name, "loops", ["-fno-wrapv", *flags]) for name, flags in TARGETS.items()),
+            # The step between taps can overflow when it is never taken, as with a huge dilation.
+            extension("engine", "driver", ["-fwrapv", "-fno-tree-slp-vectorize"]),
+        ],
+        cmdclass={"build_ext": BuildKernels},
+    )

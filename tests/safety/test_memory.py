@@ -216,8 +216,9 @@ def test_a_one_shot_call_keeps_no_array():
     assert all(array() is None for array in watched)
 
 
+@pytest.mark.parametrize("calls", [16_000, pytest.param(80_000, marks=pytest.mark.slow)])
 @isolated(fresh=True, timeout=600)
-def test_ever_changing_shapes_leak_nothing(rng):
+def test_ever_changing_shapes_leak_nothing(rng, calls):
     x = np.ones((5, 53, 53, 8), np.float32)
     average, argmax = qpool.AvgPool(3, 2, 1, layout="NHWC"), qpool.ArgmaxPool(2, layout="NHWC")
 
@@ -241,10 +242,10 @@ def test_ever_changing_shapes_leak_nothing(rng):
         return np.array([memory_status("VmRSS"), sys.getallocatedblocks()])
 
     numbers = rng.permutation(100_000)
-    with_caches_full = make_calls(numbers[:20_000])
-    resident, objects = make_calls(numbers[20_000:]) - with_caches_full
-    assert resident < 4 * MEGABYTE
-    assert objects < 12_000  # one object lost by each call of one kind would make 16,000
+    with_caches_full = make_calls(numbers[: calls // 4])
+    resident, objects = make_calls(numbers[-calls:]) - with_caches_full
+    assert resident < 50 * calls
+    assert objects < 0.15 * calls  # one object lost by each call of one kind would make 0.2
 
 
 @pytest.mark.parametrize("mode", ["r", "r+", "c"])
