@@ -185,3 +185,11 @@ def test_extremes_of_float16_planes_with_every_mix_of_signs(target, rng, size):
             plane[:, position] = lone
         check("global_max_pool", x, layout="NCW")
         check("min_pool", x, size, layout="NCW")
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int8"])
+@pytest.mark.parametrize("channels", [95, 121, 200, 464, 890])
+def test_runs_of_bytes_that_an_outer_pass_of_one_tap_has_widened(target, running, dtype, channels):
+    for kernel, stride in [(631, 71), (352, 70), (409, 54)]:
+        sums = qpool.sum_pool(np.ones((3, 3 * kernel, channels), dtype), (1, kernel), (2, stride), layout="HWC")
+        np.testing.assert_array_equal(sums, kernel)

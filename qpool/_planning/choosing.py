@@ -62,7 +62,7 @@ def _is_streamed(grid: Grid, threads: int = 1) -> bool:
 
 
 def _only_reads(recipe: Recipe) -> bool:
-    """Measured: on AMD, AVX2 reads streamed float32 a little faster; on Zen 4, uncached arrays and float16 instead."""
+    """Measured: on AMD, AVX2 reads streamed float32 faster; on Zen 4, uncached arrays and float16 sums instead."""
     first, grid = recipe.steps[0], recipe.grid
     long = first.kind == Kind.SEGMENTS and grid.channels == 1 and grid.axes[W].piece * SIZE[first.source] >= 1024
     if not long or recipe.target.on_intel:
@@ -120,7 +120,7 @@ def _cost(recipe: Recipe) -> float:
             cost += _TRANSPOSED[size] * vectors * _repetition(grid.axes[C])
         gaps = step.gap > 0
     if grid.turned:
-        return cost * _TURNING ** (1 + (grid.tiles > grid.entries * grid.axes[C].tiles))
+        return cost * _TURNING ** (1 if grid.cuts_only_channels else 2)
     ragged = recipe.target.vector_bytes == 64 and not recipe.target.on_intel and _is_streamed(grid)
     return cost * (_RAGGED if ragged else 1)
 

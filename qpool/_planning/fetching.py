@@ -38,7 +38,7 @@ def may_relay(target: Target) -> bool:
 
 def prefetches_planes(grid: Grid, itemsize: int) -> bool:
     """Whether a tile that is turned should prefetch the next. In the second-level cache, that gains nothing."""
-    uncut = grid.turned and grid.tiles == grid.entries * grid.axes[C].tiles
+    uncut = grid.turned and grid.cuts_only_channels
     return uncut and grid.elements * itemsize >= _FAR_PLANES and _can_fetch(grid, itemsize)
 
 

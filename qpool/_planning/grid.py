@@ -108,6 +108,10 @@ class Grid:
         return self.entries * math.prod(axis.tiles for axis in self.axes)
 
     @property
+    def cuts_only_channels(self) -> bool:
+        return all(axis.tiles == 1 for axis in self.axes[:C])
+
+    @property
     def pieces(self) -> int:
         return math.prod(axis.pieces for axis in self.axes)
 

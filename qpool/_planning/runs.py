@@ -25,7 +25,7 @@ class Run(NamedTuple):
 
 
 def _held_size(op: Op, source: Type, first: bool = True) -> int:
-    """Bound the lanes in which rows are combined. If a pass comes first, it may have widened bytes already."""
+    """Bound the lanes in which rows are combined. Unless this pass is the first, bytes may be widened already."""
     widened = Op.SUM if first and source <= Type.I8 else Op.WIDE_SUM
     return SIZE[engine.lane_type(widened if op >= Op.SUM and source <= Type.I16 else op, source)]
 
@@ -37,11 +37,11 @@ def most_channels(streams: Sequence[Stream], target: Target, first: bool = True)
 
 @functools.lru_cache(256)
 def plan_run(op: Op, source: Type, pixels: int, channels: int, target: Target) -> Run:
-    """Requires no more than `most_channels`."""
     held, rounded = _held_size(op, source), op >= Op.SUM and source >= Type.F16
     lanes = target.vector_bytes // held
     load = lanes if source == Type.F16 else target.vector_bytes // SIZE[source]
     fewest, most = ceil_div(load, channels), target.run_vectors * lanes // channels
+    assert most >= fewest, "a row must fit in the registers; see most_channels"
     most = max(min(most, pixels, _LONGEST_FLOAT_ROW if rounded else most), fewest)
     most_rows = pixels if op < Op.SUM else engine.RUN_FLOAT_ROWS if rounded else engine.RUN_CODE_ROWS
 

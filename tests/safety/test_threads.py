@@ -244,7 +244,9 @@ def share_of_runs_that_wake_a_worker(threads):
 def test_a_worker_that_keeps_runs_waiting_is_rested_and_tried_again(openmp, threads):
     openmp("OMP_NUM_THREADS", "2")
     openmp("OMP_WAIT_POLICY", "active")
-    openmp("GOMP_SPINCOUNT", "3000000")
+    openmp("GOMP_SPINCOUNT", "3000000")  # A thread that waits then keeps the core, in GNU's runtime ...
+    openmp("KMP_USE_YIELD", "0")  # ... and in LLVM's.
+    openmp("KMP_BLOCKTIME", "30")
     assert 0 < share_of_runs_that_wake_a_worker(threads) < 0.25
 
 

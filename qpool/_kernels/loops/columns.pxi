@@ -1,4 +1,4 @@
-# Folds of float32 that take a window column by column, a cache line at a time. The rows of a column are unrolled, so
+# Folds of float32 that take a window column by column, a vector or two at a time. A column's rows are unrolled, so
 # each load instruction stays in one row of the input and steps evenly, which is what prefetchers follow best.
 #
 # Lines that are not whole vectors are handled as in fold.pxi. Passes require lines of at least a vector.
