@@ -16,7 +16,8 @@ def test_sanitizers_find_nothing(tmp_path):
     flags = "-fsanitize=address,undefined -fno-sanitize-recover=all"
     project, _ = build(tmp_path, CC=tool("clang"), QPOOL_BUILD_TARGETS=RUNNABLE, QPOOL_CFLAGS=f"{QUICK_FLAGS} {flags}")
     runtime = run("clang", f"-print-file-name=libclang_rt.asan-{'x86_64' if ON_X86 else 'aarch64'}.so").strip()
-    # Tests that measure or cap the process's memory cannot run beside the sanitizer's own.
+    # Tests that measure or cap the process's memory cannot run beside the sanitizer's own, and these loops are too slow
+    # for a worker's stall to outlast its work.
     run_tests(
         project,
         "--ignore=tests/safety/test_bad_arguments.py",
@@ -24,7 +25,7 @@ def test_sanitizers_find_nothing(tmp_path):
         "--ignore=tests/test_docs.py",
         "--ignore=tests/safety/test_fork.py",
         "-k",
-        "not leak_nothing and not working_memory",
+        "not leak_nothing and not working_memory and not is_rested",
         LD_PRELOAD=runtime,
         ASAN_OPTIONS="detect_leaks=0:allocator_may_return_null=1",
     )
