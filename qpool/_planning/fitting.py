@@ -93,7 +93,7 @@ def _machine(grid: Grid, streams: Sequence[Stream], packed: bool, target: Target
 
 def _run(grid: Grid, streams: Sequence[Stream], target: Target) -> Run:
     stream, pixels = streams[-1], grid.axes[W].piece
-    first = all(axis.windows.kept for axis in grid.axes[D:W])  # Even a window of one tap takes a pass.
+    first = not grid.outer_axes
     if pixels < _SHORTEST_RUN or not 1 < grid.channels <= most_channels(streams, target, first):
         return _NO_RUN
     run = plan_run(stream.op, stream.type, pixels, grid.channels, target)

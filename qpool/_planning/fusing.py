@@ -40,7 +40,7 @@ def _counts_for_scaling(grid: Grid, last: Step, finish: Finish) -> Counts | None
         return None
     if counts == Counts.UNIFORM:
         return counts if takes_borders or last.kind in (Kind.FOLD, Kind.SLIDE, Kind.DEAL) else None
-    alone = all(last.axes >> number & 1 or grid.axes[number].windows.kept for number in (D, H))
+    alone = all(last.axes >> number & 1 for number in grid.outer_axes)
     counts_itself = (takes_borders or last.kind == Kind.DEAL) and alone and not finish.padding_counts
     if counts != Counts.COUNTED and (last.kind == Kind.FOLD or counts_itself):
         return Counts.BY_RUNS

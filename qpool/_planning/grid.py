@@ -108,6 +108,11 @@ class Grid:
         return self.entries * math.prod(axis.tiles for axis in self.axes)
 
     @property
+    def outer_axes(self) -> tuple[int, ...]:
+        """The axes outside a row that a pass must reduce. That includes windows of one tap, at a stride."""
+        return tuple(number for number in (D, H) if not self.axes[number].windows.kept)
+
+    @property
     def cuts_only_channels(self) -> bool:
         return all(axis.tiles == 1 for axis in self.axes[:C])
 

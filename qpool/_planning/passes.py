@@ -88,8 +88,7 @@ def _across_rows(grid: Grid, axes: tuple[int, ...], vectors: int) -> Choice:
 def choose_passes(grid: Grid, machine: Machine) -> Choice:
     """Give the cheapest passes, and their cost for one row of the output."""
     columns, channels, lanes = grid.axes[W], grid.channels, machine.lanes
-    windows = columns.windows
-    outer = tuple(number for number in (D, H) if not grid.axes[number].windows.kept)
+    windows, outer = columns.windows, grid.outer_axes
     outer_taps = grid.axes[D].piece * grid.axes[H].piece
     row_vectors = ceil_div(columns.reads(windows.outputs) * channels, lanes)
     outer_cost, outer_passes = _across_rows(grid, outer, row_vectors)
