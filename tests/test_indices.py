@@ -71,6 +71,15 @@ def test_many_ties_in_every_layout_and_memory_order(target, rng, dtype, index):
             check("adaptive_argmax_pool", x, 3, layout=layout, index=index)
 
 
+@pytest.mark.parametrize("dtype", [*arrays.TUNED, "int16", "int32"])
+@pytest.mark.parametrize(("kernel", "stride"), [(3, 3), (5, 3), (2, 4), (4, 4)])
+def test_every_third_or_fourth_element_of_rows_around_a_vector_of_windows(target, rng, dtype, kernel, stride):
+    for windows in (4, 5, 8, 9, 16, 17, 70):
+        x = arrays.random(rng, (2, 5, (windows - 1) * stride + kernel), dtype)
+        check("argmax_pool", x, kernel, stride, layout="CHW")
+        check("argmax_pool", arrays.with_ties(rng, x), kernel, stride, layout="CHW", index="window")
+
+
 @pytest.mark.parametrize("index", KINDS)
 @pytest.mark.parametrize("dtype", arrays.TUNED)
 def test_indices_are_wider_than_the_elements(target, dtype, index):

@@ -14,9 +14,16 @@ cdef inline vec widen(Type type, const void* source) noexcept nogil:
     return load(source) if size_of(type) == 4 else load_widened(type, F32 if type == F16 else I32, source)
 
 
-cdef inline vec load_tap(Type type, Access access, const char* source, Py_ssize_t step) noexcept nogil:
+cdef inline vec widen_up_to(Type type, const char* source, int needed) noexcept nogil:
+    """Give the first `needed` lanes, which are all but at most four. Reads before `source`, and not after them."""
+    cdef int unneeded = lanes_in(I32) - needed
+    cdef vec earlier = widen(type, source - unneeded * size_of(type))
+    return join_pieces(earlier, pieces_after(earlier, earlier), 4 * unneeded)
+
+
+cdef inline vec load_tap(Type type, Access access, bint dense, const char* source, Py_ssize_t step) noexcept nogil:
     """Load one element for each lane, and no byte outside the first to the last of them."""
-    cdef Py_ssize_t lanes = lanes_in(I32)
+    cdef Py_ssize_t lanes = lanes_in(I32), advance = lanes * size_of(type)
     cdef vec first, second
     if access <= CONTIGUOUS:
         return widen(type, source)
@@ -25,6 +32,13 @@ cdef inline vec load_tap(Type type, Access access, const char* source, Py_ssize_
         first = widen(type, source)
         second = widen(type, source + (lanes - 1) * size_of(type))
         return in_order(even_then_odd(first, second))
+    if dense and step == 3 * size_of(type):
+        second = widen_up_to(type, source + 2 * advance, lanes - 2)
+        return every_third(0, widen(type, source), widen(type, source + advance), second)
+    if dense and step == 4 * size_of(type):
+        first = halve(MAX, I32, False, widen(type, source), widen(type, source + advance))
+        second = widen_up_to(type, source + 3 * advance, lanes - 3)
+        return halve(MAX, I32, False, first, halve(MAX, I32, False, widen(type, source + 2 * advance), second))
     return gather_lanes(type, source, step)
 
 
@@ -84,10 +98,10 @@ cdef inline void find_best(
         labels[j] = splat_i32(contest.labels[0])
     if access < SQUARE_BY_ROWS:
         for j in range(width_of(access)):
-            best[j] = load_tap(type, access, source + contest.taps[0] + j * advance, step)
+            best[j] = load_tap(type, access, contest.dense, source + contest.taps[0] + j * advance, step)
         for tap in range(1, contest.tap_count):
             for j in range(width_of(access)):
-                value = load_tap(type, access, source + contest.taps[tap] + j * advance, step)
+                value = load_tap(type, access, contest.dense, source + contest.taps[tap] + j * advance, step)
                 challenge(op, lane, value, splat_i32(contest.labels[tap]), &best[j], &labels[j])
         return
     load_pairs(type, source + contest.taps[0], &square[0])
