@@ -41,6 +41,20 @@ def turning():
 
 
 @pytest.fixture
+def combing():
+    """Use a COMB wherever that is possible."""
+    with tuned("combing"):
+        yield
+
+
+@pytest.fixture
+def sheeting():
+    """Use a SHEET wherever that is possible."""
+    with tuned("sheeting"):
+        yield
+
+
+@pytest.fixture
 def uncached():
     """Plan every input as if it were too large for a cache, with rows that prefetchers cannot follow."""
     with tuned("uncached"):

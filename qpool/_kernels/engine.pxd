@@ -1,6 +1,6 @@
 """What the driver hands to a target's loops."""
 
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 
 cdef extern from "lanes/types.h" nogil:
@@ -23,7 +23,7 @@ cdef extern from "lanes/types.h" nogil:
 
 cpdef enum Kind:
     # Steps that reduce axes.
-    FOLD, SLIDE, PAIRS, GLIDE, ROLL, LADDER, SWEEP, DEAL, SEGMENTS, PICK
+    FOLD, SLIDE, PAIRS, COMB, SHEET, GLIDE, ROLL, LADDER, SWEEP, DEAL, SEGMENTS, PICK
     # Steps that move elements.
     COPY, GUARD, SWAP
     # Steps that map elements.
@@ -46,6 +46,7 @@ cpdef enum:
     LONGEST_GLIDE = 7           # Taps along an axis.
     LONGEST_ROLL = 5
     LONGEST_BLANK = 65536       # Bytes in a row of a tile, for GLIDE.
+    ABREAST = 4                 # COMB and SHEET make this many vectors at once.
     SEGMENT_ROUNDS = 16         # SEGMENTS sums this many rounds of eight loads before they join the rest.
 
 
@@ -102,6 +103,34 @@ cdef struct Spans:
     Py_ssize_t tap_count
 
 
+cdef struct Weighing:
+    # Turns float32 sums into means, by a vector of divisors or of their reciprocals.
+    bint divides, reciprocal, root
+
+
+cdef struct Comb:
+    # Windows along a row, borders and all. The source operand points at the first real pixel.
+    const Py_ssize_t* taps      # Byte offsets of the elements at one position.
+    Py_ssize_t tap_count
+    Py_ssize_t kernel, stride, dilation, channels
+    Py_ssize_t left, columns    # The columns of padding that the first window covers, and the real columns.
+    Py_ssize_t results          # Pixels in a row of the target.
+    Weighing weighing
+    float divisor
+    bint counted                # The divisor is for each real column of a window.
+
+
+cdef struct Sheet:
+    # Whole planes, each of which is contiguous. Both pointers are into the plan.
+    const Py_ssize_t* taps      # Byte offsets from a position to its taps in other rows.
+    Py_ssize_t tap_count
+    const uint32_t* table
+    Py_ssize_t vectors          # Up to the last position that a result needs.
+    bint drops                  # Some positions have no result.
+    int left, right, step       # The taps on each side of a position in its row, and the lanes between two.
+    Weighing weighing
+
+
 cdef struct Pick:
     # Of each row, keep this many pixels of `size` bytes that lie `step` bytes apart.
     Py_ssize_t pixels, size, step
@@ -146,6 +175,8 @@ cdef struct Loops:
     int vector_bytes
     void (*fold)(Op, Type, const Lines*, const Fold*) noexcept nogil
     void (*pairs)(Op, Type, const Lines*, const Fold*) noexcept nogil
+    void (*comb)(Op, Type, const Lines*, const Comb*) noexcept nogil
+    void (*sheet)(Op, Type, const Lines*, const Sheet*) noexcept nogil
     void (*glide)(Op, Type, const Lines*, const Roll*) noexcept nogil
     void (*roll)(Op, Type, const Lines*, const Roll*) noexcept nogil
     void (*sweep)(Op, Type, const Lines*, const Spans*) noexcept nogil

@@ -102,7 +102,7 @@ def _cost(recipe: Recipe) -> float:
             cost += CALL * grid.entries * math.prod(axis.runs if axis.runs > 1 else axis.tiles for axis in grid.axes)
         if step.counts == Counts.TABULATED:
             cost += _TABULATED * vectors + _TABULATED_ROW * rows * (step.kind < Kind.COPY)
-        if step.kind in (Kind.GUARD, Kind.LADDER, Kind.SEGMENTS):
+        if step.kind in (Kind.GUARD, Kind.LADDER, Kind.SEGMENTS, Kind.COMB, Kind.SHEET):
             continue
         if step.kind < Kind.COPY:
             joined = step.axes == 1 << W and columns.outputs * columns.stride == columns.size and not columns.clipped

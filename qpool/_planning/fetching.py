@@ -16,6 +16,7 @@ _SURELY_UNCACHED = 40_000_000  # For loops so quick that fetching a cached array
 _LONGEST_UNCACHED_ABREAST = 160  # Longer segments, read side by side, come at half the speed.
 _CONFUSED_ROWS = range(500, 8192)  # Prefetchers follow closer rows as one stream, and farther ones as several.
 _CONFUSED_PIXELS, _FEW_TAPS = range(1000, 4096), 16  # The same for the pixels of a small window.
+_CONFUSED_PLANE = 32768  # Up to this size, the same for planes that are read abreast.
 _SHORT_STREAMS = range(1000, 11000)  # A global window is read as a few streams, and these end before they are followed.
 _LARGEST_FETCH = 4_000_000
 
@@ -51,6 +52,8 @@ def fetches_first(grid: Grid, first: Step, itemsize: int) -> bool:
     if all(axis.windows.whole or axis.windows.kept for axis in grid.axes):
         stream = taps * pixel // max(first.pass_taps, engine.PASS_TAPS)
         return size >= _SURELY_UNCACHED and first.kind != Kind.SEGMENTS and stream in _SHORT_STREAMS
+    if first.kind == Kind.COMB:
+        return math.prod(axis.windows.size for axis in grid.axes[D:C]) * pixel <= _CONFUSED_PLANE
     if first.kind == Kind.SEGMENTS:  # It takes each unlike window in all the rows before the next.
         return grid.channels == 1 and columns.adaptive and columns.size * itemsize in _CONFUSED_ROWS
     rows = next((grid.axes[number].strides[SOURCE] for number in (H, D) if first.axes >> number & 1), 0)

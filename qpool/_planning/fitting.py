@@ -39,9 +39,8 @@ def fit(grid: Grid, setting: Setting) -> Fit:
     """Choose the passes, cut windows into pieces and the grid into tiles."""
     streams, itemsize, staged, target = setting.streams, setting.itemsize, setting.staged, setting.target
     input_vectors = grid.elements * itemsize / min(target.vector_bytes, 32)
-    packed = not grid.turned and (staged or grid.packed_pixels(SOURCE, itemsize))
     while True:
-        machine = _machine(grid, streams, packed, target)
+        machine = _machine(grid, setting)
         cost, passes = choose_passes(grid, machine)
         axis = _too_long(grid, setting, passes, machine)
         if axis is None:
@@ -59,17 +58,18 @@ def fit(grid: Grid, setting: Setting) -> Fit:
         axis.halve_piece()
 
 
-def _machine(grid: Grid, streams: Sequence[Stream], packed: bool, target: Target) -> Machine:
-    stream = streams[-1]
+def _machine(grid: Grid, setting: Setting) -> Machine:
+    streams, itemsize, staged, target = setting.streams, setting.itemsize, setting.staged, setting.target
+    stream, packed = streams[-1], not grid.turned and (staged or grid.packed_pixels(SOURCE, itemsize))
     taps, size = taps_of(grid, (D, H, W)), SIZE[stream.type]
     lane_size = SIZE[stream.total(taps)]
     if size == 1 and not stream.idempotent and not any(axis.overlapping for axis in grid.axes):
         lane_size = 2  # Such windows are cut until they fit.
-    can_pair = packed and target.has_byte_shuffle and stream.type <= Type.I16 and 2 <= grid.channels <= 4
-    can_pair = can_pair and taps <= _MOST_FOLD_TAPS and grid.pieces == 1  # A piece may miss a window altogether.
+    in_one_go = packed and taps <= _MOST_FOLD_TAPS and grid.pieces == 1  # A piece may miss a window altogether.
     lanes = target.vector_bytes // lane_size
     summed_codes = [each for each in streams if each.type <= Type.I16 and not each.idempotent]
     sums_bytes = any(each.type <= Type.I8 for each in summed_codes)
+    tuned = engine.has_tuned_loops(Op.WIDE_SUM if stream in summed_codes and size == 2 else stream.op, stream.type)
     run = _run(grid, streams, target) if packed else _NO_RUN
     return Machine(
         source=stream.type,
@@ -80,12 +80,14 @@ def _machine(grid: Grid, streams: Sequence[Stream], packed: bool, target: Target
         idempotent=all(each.idempotent for each in streams),
         has_byte_shuffle=target.has_byte_shuffle,
         packed=packed,
-        tuned=engine.has_tuned_loops(Op.WIDE_SUM if stream in summed_codes and size == 2 else stream.op, stream.type),
+        tuned=tuned,
         stays_tuned=not summed_codes,
         glided_reach=16 // max(lane_size, 2 * sums_bytes) if packed else 0,
         widest_spread=widest_spread(stream.op, stream.type),
         rolled_channels=target.vector_bytes if sums_bytes else lanes,
-        can_pair=can_pair,
+        permutes=in_one_go and tuned and target.has_permute and lane_size > 1,
+        has_sheets=len(streams) == 1 and stream.type >= Type.F16 and (staged or grid.packed_planes(SOURCE, itemsize)),
+        can_pair=in_one_go and target.has_byte_shuffle and stream.type <= Type.I16 and 2 <= grid.channels <= 4,
         run_cost=run.cost,
         run_chain=run.chain,
     )
@@ -136,7 +138,7 @@ def _longest_chain(grid: Grid, step: Pass, machine: Machine, itemsize: int, vect
         return taps // (8 * engine.SEGMENT_ROUNDS * machine.lanes) + 2 * engine.SEGMENT_ROUNDS + 12
     if step.kind == Kind.SLIDE and step.axes == (W,):
         return min(taps, 4 * taps.bit_length())
-    if step.kind == Kind.DEAL:
+    if step.kind in (Kind.DEAL, Kind.COMB, Kind.SHEET):
         return taps // grid.axes[W].piece + grid.axes[W].piece
     each = pass_taps(grid, step, itemsize, vector_bytes)
     return min(taps, taps // each + engine.MOST_UNROLLED_TAPS) if each else taps

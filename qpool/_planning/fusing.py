@@ -34,15 +34,17 @@ def _is_float32_mean(step: Step, finish: Finish) -> bool:
 def _counts_for_scaling(grid: Grid, last: Step, finish: Finish) -> Counts | None:
     counts, numbers = finish.steps[0].counts, finish.steps[0].numbers
     takes_borders = last.kind in (Kind.GLIDE, Kind.ROLL)
+    if last.kind == Kind.SHEET:  # Its table holds the divisors.
+        return Counts.UNIFORM
     if last.kind == Kind.SEGMENTS:
         return counts if counts == Counts.UNIFORM and not numbers.root else None
     if takes_borders and (not numbers.reciprocal or (numbers.root and last.op != Op.SQUARES)):
         return None
     if counts == Counts.UNIFORM:
-        return counts if takes_borders or last.kind in (Kind.FOLD, Kind.SLIDE, Kind.DEAL) else None
+        return counts if takes_borders or last.kind in (Kind.FOLD, Kind.SLIDE, Kind.COMB, Kind.DEAL) else None
     alone = all(last.axes >> number & 1 for number in grid.outer_axes)
-    counts_itself = (takes_borders or last.kind == Kind.DEAL) and alone and not finish.padding_counts
-    if counts != Counts.COUNTED and (last.kind == Kind.FOLD or counts_itself):
+    counts_itself = alone and (takes_borders or last.kind in (Kind.COMB, Kind.DEAL))
+    if counts != Counts.COUNTED and (last.kind == Kind.FOLD or (counts_itself and not finish.padding_counts)):
         return Counts.BY_RUNS
     return counts if last.kind == Kind.SLIDE and counts == Counts.TABULATED and numbers.reciprocal else None
 

@@ -135,6 +135,15 @@ class Grid:
             length == 1 or columns.strides[operand] == self.channels * itemsize
         )
 
+    def packed_planes(self, operand: int, itemsize: int) -> bool:
+        """Whether all the rows of a plane are contiguous in an operand."""
+        for axis in self.axes[:P:-1]:
+            length = axis.windows.size if operand == SOURCE else axis.windows.outputs
+            if length > 1 and axis.strides[operand] != itemsize:
+                return False
+            itemsize *= length
+        return True
+
     def uncut(self) -> "Grid":
         """Give a copy to cut into tiles and pieces."""
         return replace(self, axes=[Axis(axis.windows, axis.strides, axis.number) for axis in self.axes])

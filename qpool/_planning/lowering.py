@@ -13,6 +13,7 @@ from qpool._planning.columns import can_walk, walks_in_passes
 from qpool._planning.grid import Axis, C, Grid, W
 from qpool._planning.passes import Pass, pass_taps, taps_of
 from qpool._planning.runs import plan_run
+from qpool._planning.sheets import outer_taps
 from qpool._planning.slides import plan_slide, widest_spread
 from qpool._planning.steps import SIZE, Step
 from qpool._planning.streams import Stream
@@ -26,7 +27,7 @@ def shortest_line(grid: Grid, step: Step, packed_pixels: bool) -> int:
     windows = columns.windows
     if step.kind == Kind.SEGMENTS:
         return _ANY_VECTOR if channels > 1 else _shortest_segment(columns)
-    if step.kind in (Kind.PAIRS, Kind.GLIDE):  # These write any line exactly.
+    if step.kind in (Kind.PAIRS, Kind.COMB, Kind.SHEET, Kind.GLIDE):  # These write any line exactly.
         return _ANY_VECTOR if packed_pixels else 0
     if not packed_pixels or grid.axes[C].tiles > 1:
         return channels
@@ -65,7 +66,7 @@ def overreads(grid: Grid, step: Step, vector_bytes: int) -> bool:
         whole_vectors = windows.outputs * grid.channels * SIZE[step.target] % vector_bytes == 0
         return not (centred and whole_vectors and grid.axes[W].tiles == 1)
     drops = step.skip > 1 and (step.partial > 0 or not step.paired)
-    return step.kind == Kind.PAIRS or is_short(grid, step, vector_bytes) or drops
+    return step.kind in (Kind.PAIRS, Kind.COMB) or is_short(grid, step, vector_bytes) or drops
 
 
 def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], target: Target) -> list[Step]:
@@ -84,6 +85,9 @@ def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], target: Target) ->
             _add_slide(steps, step, grid, stream, vector_bytes)
         elif kind == Kind.PAIRS:
             step.skip, step.taps = 2, [(0, 0)]
+            steps.append(step)
+        elif kind == Kind.SHEET:
+            step.taps = [(0, pixel) for pixel in outer_taps(grid)]
             steps.append(step)
         elif kind == Kind.SEGMENTS and grid.channels > 1:
             step.row_pixels = plan_run(op, source, grid.axes[W].piece, grid.channels, target).row_pixels

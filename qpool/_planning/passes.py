@@ -10,8 +10,10 @@ from typing import NamedTuple
 from qpool._kernels import engine
 from qpool._kernels.engine import Kind, Type
 from qpool._planning.columns import is_best_walked
+from qpool._planning.combs import can_comb, comb_cost
 from qpool._planning.geometry import Windows, ceil_div
 from qpool._planning.grid import Axis, D, Grid, H, W
+from qpool._planning.sheets import can_sheet, sheet_cost
 from qpool._planning.slides import RADIX, Slide, plan_slide
 
 _STORE = 2
@@ -20,6 +22,7 @@ _CACHED_VECTORS, _UNCACHED = 1024, 1.2  # Rows longer than this in all are read 
 _SWEEP_WINDOW = 6  # What a sweep spends on finding each window.
 _CACHED_WINDOW = 32768  # Measured: in a window of this many bytes, lines count as long from half the usual length.
 CALL = 100  # Finding a box of like windows, and calling a loop for it.
+_ROW_STARTS, _CLIPPED = 8, 1.15  # Fitted: what other passes leave out of their costs, and COMB and SHEET do not.
 _THIRDS = 3  # Gathering and combining the lanes that a stride of three would drop.
 
 
@@ -47,6 +50,8 @@ class Machine(NamedTuple):
     glided_reach: int  # How many elements to each side a GLIDE can reach.
     widest_spread: int  # The most pixels that one tap of a slide can stand for.
     rolled_channels: int  # The fewest that a ROLL can take.
+    permutes: bool  # Every stream has the loops of COMB and SHEET.
+    has_sheets: bool  # There is one stream, of floats, whose planes are contiguous.
     can_pair: bool
     run_cost: float  # What SEGMENTS would spend on a window of several channels, or 0 if it cannot take one.
     run_chain: int
@@ -122,6 +127,10 @@ def choose_passes(grid: Grid, machine: Machine) -> Choice:
     if grid.turned:
         choices = [(cost + _calls_cost(grid, passes, row_vectors), passes) for cost, passes in choices]
     cost, passes = min(choices, key=lambda choice: choice[0])
+    permuting = min(_permuting_choices(grid, machine), default=None) if machine.permutes else None
+    starts = 0 if passes[-1].kind == Kind.SEGMENTS else _ROW_STARTS * len(passes)
+    if permuting and permuting[0] < (cost + starts) * (_CLIPPED if windows.clipped else 1):
+        return permuting
     if is_best_walked(grid, machine.source):
         passes = [Pass(Kind.FOLD, (*outer, W))]
     elif _is_best_dealt(grid, machine):
@@ -142,6 +151,13 @@ def _segments_cost(grid: Grid, machine: Machine) -> float:
     if channels == 1:
         return columns.windows.outputs * (ceil_div(columns.piece, machine.lanes) + 4)
     return columns.windows.outputs * machine.run_cost
+
+
+def _permuting_choices(grid: Grid, machine: Machine) -> Iterator[Choice]:
+    if can_comb(grid, machine.lanes):
+        yield comb_cost(grid, machine.lanes), [Pass(Kind.COMB, (*grid.outer_axes, W))]
+    if machine.has_sheets and can_sheet(grid):
+        yield sheet_cost(grid), [Pass(Kind.SHEET, (*grid.outer_axes, W))]
 
 
 def _slide_choices(grid: Grid, machine: Machine, outer: tuple[int, ...], before: Choice) -> Iterator[Choice]:

@@ -48,7 +48,7 @@ class Tiler:
         self.vector_bytes = target.vector_bytes
         self.staged_size = max([self.itemsize, *(SIZE[step.target] for step in self.streams[-1].preparation)])
         self.lane_size = max(SIZE[stream.total(taps_of(grid, (D, H, W)))] for stream in self.streams)
-        self.narrow = grid.channels * self.lane_size < self.vector_bytes or last == Kind.SLIDE
+        self.narrow = grid.channels * self.lane_size < self.vector_bytes or last in (Kind.SLIDE, Kind.COMB)
         self.swept = [step.axes[0] for step in self.passes if step.kind == Kind.SWEEP]
         self.rolls, self.glides = last == Kind.ROLL, last == Kind.GLIDE
         self.buffer_limit = _TALL_BUFFER if self.swept or self.rolls else _TILE_BUFFER
@@ -71,7 +71,7 @@ class Tiler:
         if grid.pieces > 1 and columns.whole:  # A tile's pieces come in turn, so one window at a time reads in order.
             limit = _TILE_BUFFER
         line = (columns.kernel if last == Kind.SEGMENTS else columns.outputs * grid.channels) * self.itemsize
-        guarded = self.narrow and (line < self.vector_bytes or last in (Kind.GLIDE, Kind.PAIRS))
+        guarded = self.narrow and (line < self.vector_bytes or last in (Kind.GLIDE, Kind.PAIRS, Kind.COMB))
         rows = math.prod(axis.windows.outputs for axis in grid.axes[:W])
         if guarded and not (grid.dense and grid.pieces == 1 and rows >= 16):
             # With no rows to peel off, the tiles at the ends are staged whole, so they should be a small part of it.
@@ -189,10 +189,20 @@ class Tiler:
         columns.read_whole = columns.tiles == 1 and not columns.in_pieces  # The rows are then transposed as one.
         return True
 
+    def _cut_sheets(self, tile: list[int]) -> bool:
+        """Keep planes whole. They are small enough for any scratch memory."""
+        planes = self.grid.axes[P]
+        planes.granule = engine.ABREAST
+        tiling.shrink(tile, [(P, planes.granule)], self._comfort)
+        tiling.cut(self.grid, tile, self.threads)
+        return True
+
     def cut(self) -> bool:
         tile = [axis.windows.outputs for axis in self.grid.axes]
         if self.grid.turned:
             return self._cut_turned(tile)
+        if self.passes[-1].kind == Kind.SHEET:
+            return self._cut_sheets(tile)
         floors = [(P, 1), *((number, self._floor(number)) for number in (D, H, W))]
         channels, granule = self.grid.channels, tiling.CHANNEL_GRANULE
         if self.passes[-1].kind == Kind.SEGMENTS:  # It needs whole pixels.

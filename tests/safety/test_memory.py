@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import gc
+import itertools
 import sys
 import threading
 import weakref
@@ -12,7 +13,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import qpool
-from tests.safety.cases import OPERATORS, as_out, parts, pick, random_case, required_arguments
+from tests.safety.cases import OPERATORS, TUNED, as_out, parts, pick, random_case, required_arguments
 from tests.safety.guards import Guarded
 from tests.safety.isolation import isolated, linux_only, memory_cap, memory_status
 
@@ -73,6 +74,24 @@ def test_fetching_stays_inside_the_input(uncached, target, rng, name):
             check_between_guards(getattr(qpool, name)(**arguments), [x], placement)
 
 
+def check_planes_between_guards(rng, windows):
+    for dtype, (kernel, stride, padding) in itertools.product(TUNED, windows):
+        shape = pick(rng, [8, 9, 31, 300]), kernel + pick(rng, [0, 1, 9]), kernel + pick(rng, [0, 2, 11, 30, 61])
+        x = rng.integers(0, 100, shape).astype(dtype)
+        for operator, placement in itertools.product((qpool.MaxPool, qpool.AvgPool), placements(rng, x)):
+            check_between_guards(operator(kernel, stride, padding, layout="CHW"), [x], placement)
+
+
+@isolated()
+def test_combs_stay_inside_the_views(combing, rng):
+    check_planes_between_guards(rng, [(2, 2, 0), (4, 2, 1), (5, 2, 2), (5, 3, 0), (7, 4, 3), (13, 2, 6)])
+
+
+@isolated()
+def test_sheets_stay_inside_the_views(sheeting, rng):
+    check_planes_between_guards(rng, [(2, 1, 0), (3, 1, 1), (4, 1, "same"), (5, 1, 2), (5, 1, 1), (13, 1, 6)])
+
+
 @pytest.mark.parametrize("dtype", ["float32", "float16", "uint8"])
 @isolated()
 def test_two_streams_stay_inside_the_views(two_streams, target, rng, dtype):
@@ -127,7 +146,7 @@ def test_the_ends_of_a_large_tile_stay_inside_the_views(target, rng, shape, dtyp
 def test_strided_windows_that_end_with_the_row_stay_inside_it(target, rng, dtype):
     for kernel, stride in [(5, 2), (13, 2), (3, 3), (7, 3), (8, 3), (5, 4), (11, 4)]:
         x = rng.integers(0, 100, (2, 150 * stride + kernel), np.uint8).astype(dtype)
-        for operator in (qpool.MaxPool, qpool.AvgPool):
+        for operator in (qpool.MaxPool, qpool.AvgPool, qpool.ArgmaxPool):
             check_between_guards(operator(kernel, stride, layout="CW"), [x], {"at_end": True})
 
 

@@ -2,6 +2,8 @@
 
 cdef union Details:
     Fold fold
+    Comb comb
+    Sheet sheet
     Roll roll
     Spans spans
     Pick pick
@@ -23,6 +25,10 @@ cdef inline void perform(const Loops* loops, const Call* call) noexcept nogil:
         loops.map(call.kind, call.source, call.target, &call.lines, &call.details.numbers)
     elif call.kind == PAIRS:
         loops.pairs(call.op, call.source, &call.lines, &call.details.fold)
+    elif call.kind == COMB:
+        loops.comb(call.op, call.source, &call.lines, &call.details.comb)
+    elif call.kind == SHEET:
+        loops.sheet(call.op, call.source, &call.lines, &call.details.sheet)
     elif call.kind == GLIDE:
         loops.glide(call.op, call.source, &call.lines, &call.details.roll)
     elif call.kind == ROLL:

@@ -175,6 +175,5 @@ cdef void pick_step(const Worker* worker, const Step* step, const View* source, 
     cdef Call call
     begin_call(&call, worker, step)
     call.details.pick = Pick(target.extent[W], pixel, pixel * (worker.grid.axes[W].stride // step.skip))
-    rows.extent[W] = 1
-    rows.stride[C] = 0  # Keeps rows from being joined into one line.
+    keep_rows_apart(&rows)
     issue_box(worker, &call, source, &rows, &NO_VIEW)

@@ -17,7 +17,7 @@ cdef void issue_spans(const Worker* worker, Call* call, int a, const View* sourc
     spans.source_step, spans.target_step = source.stride[a], target.stride[a]
     outputs.extent[a] = 1
     if call.kind == SEGMENTS:
-        outputs.stride[C] = 0  # Keeps rows from being joined into one line.
+        keep_rows_apart(&outputs)
     while at < tile.extent[a]:
         outputs.data = target.data + at * target.stride[a]
         spans.count = spans.stride = 0

@@ -67,6 +67,10 @@ cdef void run_steps(
             target = spare
         if step.kind <= PAIRS:
             fold_step(worker, step, source, target)
+        elif step.kind == COMB:
+            comb_step(worker, step, source, target)
+        elif step.kind == SHEET:
+            sheet_step(worker, step, source, target)
         elif step.kind <= ROLL:
             roll_step(worker, step, source, target)
         elif step.kind == DEAL:

@@ -47,6 +47,11 @@ cdef inline void view_runs(View* part, const View* whole, const Run* runs) noexc
             part.data += runs[a].at * whole.stride[a]
 
 
+cdef inline void keep_rows_apart(View* target) noexcept nogil:
+    """Make each row one line, which is never joined to the next, for a loop that finds the pixels itself."""
+    target.extent[W], target.stride[C] = 1, 0
+
+
 cdef inline bint continues(const Py_ssize_t* inner, Py_ssize_t count, const Py_ssize_t* outer) noexcept nogil:
     return inner[0] * count == outer[0] and inner[1] * count == outer[1] and inner[2] * count == outer[2]
 

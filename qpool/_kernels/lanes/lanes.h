@@ -74,15 +74,6 @@ PRIMITIVE vec load_once(const void *from) {
 
 PRIMITIVE void store(void *to, vec v) { memcpy(to, &v, sizeof v); }
 
-/* Writes the first `size` bytes, at most a vector's, as two overlapping moves. */
-PRIMITIVE void store_leading(char *to, vec v, ptrdiff_t size) {
-    _Pragma("GCC unroll 6") for (int move = VECTOR_BYTES / 2; move > 0; move /= 2) if (size >= move) {
-        memcpy(to, &v, move);
-        memcpy(to + size - move, (char *)&v + size - move, move);
-        return;
-    }
-}
-
 PRIMITIVE vec splat_i32(int32_t value) { return (vec)((i32v){0} + value); }
 PRIMITIVE vec splat_i64(int64_t value) { return (vec){0} + value; }
 PRIMITIVE vec splat_f32(float value) { return (vec)(value - (f32v){0}); }
@@ -188,7 +179,17 @@ PRIMITIVE vec not_at_most(vec a, vec b) { return ~(vec)((f32v)a <= (f32v)b); }
 PRIMITIVE vec blend(vec mask, vec yes, vec no) { return choose(mask, yes, no); }
 #endif
 
-#ifndef HAS_MASKS /* For 32-bit lanes. */
+#ifndef HAS_MASKS
+/* Writes the first `size` bytes, at most a vector's, as two overlapping moves. */
+PRIMITIVE void store_leading(char *to, vec v, ptrdiff_t size) {
+    _Pragma("GCC unroll 6") for (int move = VECTOR_BYTES / 2; move > 0; move /= 2) if (size >= move) {
+        memcpy(to, &v, move);
+        memcpy(to + size - move, (char *)&v + size - move, move);
+        return;
+    }
+}
+
+/* These two are for 32-bit lanes. */
 PRIMITIVE vec where_greater(Type lane, vec a, vec b, vec yes, vec no) { return blend(greater(lane, a, b), yes, no); }
 
 /* The low `size` bytes, 1 or 2, of each lane. They come first in the result. */
@@ -277,5 +278,7 @@ PRIMITIVE vec gather_lanes(Type source, const char *from, ptrdiff_t step) {
     }
     return source == F16 ? floats_from_half_bits((vec)lanes) : (vec)lanes;
 }
+
+#include "permuting.h"
 
 #endif

@@ -243,6 +243,11 @@ PRIMITIVE vec blend(vec mask, vec yes, vec no) {
 
 #if VECTOR_BYTES == 64 && !defined(QPOOL_EMULATE_INTRINSICS) /* gcc does not find these in the portable forms. */
 #define HAS_MASKS
+PRIMITIVE void store_leading(char *to, vec v, ptrdiff_t size) {
+    if (__builtin_constant_p(size) && size == VECTOR_BYTES) return store(to, v);
+    _mm512_mask_storeu_epi8(to, _bzhi_u64(-1, size), v);
+}
+
 PRIMITIVE vec where_greater(Type lane, vec a, vec b, vec yes, vec no) {
     __mmask16 wins = lane == F32 ? _mm512_cmp_ps_mask((f32v)a, (f32v)b, _CMP_GT_OS) : _mm512_cmpgt_epi32_mask(a, b);
     return _mm512_mask_mov_epi32(no, wins, yes);

@@ -36,6 +36,16 @@ cdef struct Pairing:
     const Fold* fold
 
 
+cdef struct Combing:
+    const Lines* lines
+    const Comb* comb
+
+
+cdef struct Sheeting:
+    const Lines* lines
+    const Sheet* sheet
+
+
 cdef struct Gliding:
     const Lines* lines
     const Roll* roll
@@ -96,6 +106,8 @@ ctypedef fused task_t:
     Walking
     WalkingInPasses
     Scanning
+    Combing
+    Sheeting
 
 
 cdef inline void reduce(Op op, Type type, const task_t* task) noexcept nogil:
@@ -132,6 +144,12 @@ cdef inline void reduce_tuned(Op op, Type type, const task_t* task) noexcept nog
     elif task_t is Stacking:
         if is_tuned(op, type):
             stack_by_width(op, type, task.lines, task.fold)
+    elif task_t is Combing:
+        if can_comb(op, type):
+            comb_lines(op, type, task.lines, task.comb)
+    elif task_t is Sheeting:
+        if HAS_PERMUTE and type >= F16:
+            sheet_by_shape(op, type, task.lines, task.sheet)
     elif task_t is Gliding:
         if is_tuned(op, type) and (op != SUM or type != U16):
             glide_by_shape(op, type, task.lines, task.roll)

@@ -26,6 +26,18 @@ cdef void pairs_entry(Op op, Type type, const Lines* lines, const Fold* fold) no
     dispatch[Pairing](op, type, &task)
 
 
+cdef void comb_entry(Op op, Type type, const Lines* lines, const Comb* comb) noexcept nogil:
+    cdef Combing task = Combing(lines, comb)
+    if HAS_PERMUTE:
+        dispatch[Combing](op, type, &task)
+
+
+cdef void sheet_entry(Op op, Type type, const Lines* lines, const Sheet* sheet) noexcept nogil:
+    cdef Sheeting task = Sheeting(lines, sheet)
+    if HAS_PERMUTE:
+        dispatch[Sheeting](op, type, &task)
+
+
 cdef void glide_entry(Op op, Type type, const Lines* lines, const Roll* roll) noexcept nogil:
     cdef Gliding task = Gliding(lines, roll)
     if roll.relays and stores_stall_loads(op, type, lines, roll):

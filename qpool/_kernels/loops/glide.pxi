@@ -124,6 +124,10 @@ cdef inline vec glide_row(
     return weighed(op, lane, glide_on(op, lane, course, held, value), weights[LAST], course.root)
 
 
+cdef inline Py_ssize_t glided_size(Op op, Type type, const Lines* lines, Py_ssize_t channels) noexcept nogil:
+    return lines.length * channels * size_of(lane_of(op, type))
+
+
 cdef inline void glide_lines(
     Op op, Type type, int height, int kernel, int stride, Py_ssize_t channels, const Lines* given_lines,
     const Roll* given,
@@ -131,7 +135,7 @@ cdef inline void glide_lines(
     cdef Type lane = lane_of(op, type)
     cdef Lines lines = given_lines[0]
     cdef Roll roll = given[0]
-    cdef Py_ssize_t lanes = lanes_in(lane), size = lines.length * channels * size_of(lane), pitch = lines.row[SOURCE]
+    cdef Py_ssize_t lanes = lanes_in(lane), size = glided_size(op, type, &lines, channels), pitch = lines.row[SOURCE]
     cdef int i, down = min(stride, height)
     cdef Py_ssize_t whole_tops = max(roll.rows - height + 1, 0), plane, row, last, top
     cdef Course course

@@ -10,6 +10,7 @@ cdef extern from "lanes/lanes.h" nogil:
     enum:
         VECTOR_BYTES
         HAS_BYTE_SHUFFLE
+        HAS_PERMUTE
         BYTES_IN_A_SUM
         RUN_VECTORS
 
@@ -57,6 +58,13 @@ cdef extern from "lanes/lanes.h" nogil:
     vec interleave(int second, int size, vec a, vec b)
     vec interleave_within(int second, int size, vec a, vec b)
     vec shuffle_within(vec v, vec order)
+    vec permute(int size, vec low, vec high, vec order)
+    vec shift_lanes(vec v, vec neighbour, int count, vec order)
+    vec lane_numbers()
+    vec load_some(Op op, Type type, const char* source, uint32_t mask)
+    vec take_in_some(Op op, Type type, vec total, const char* source, uint32_t mask)
+    vec combine_some(Op op, vec total, vec v, uint32_t mask)
+    vec keep_some(vec v, uint32_t mask)
     vec load_pieces(const char* source, Py_ssize_t step)
     void store_pieces(char* target, Py_ssize_t step, vec v)
     vec divide_f32(vec a, vec b)

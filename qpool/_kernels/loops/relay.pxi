@@ -8,15 +8,11 @@ cdef enum:
     RELAY_BYTES = 16384
 
 
-cdef inline Py_ssize_t glided_size(Op op, Type type, const Lines* lines, const Roll* roll) noexcept nogil:
-    return lines.length * roll.channels * size_of(lane_of(op, type))
-
-
 cdef bint stores_stall_loads(Op op, Type type, const Lines* lines, const Roll* roll) noexcept nogil:
     """Whether they would do so in every row, and a row fits the relay."""
-    cdef Py_ssize_t pitch = lines.row[SOURCE], i
+    cdef Py_ssize_t pitch = lines.row[SOURCE], size = glided_size(op, type, lines, roll.channels), i
     cdef size_t apart = <size_t>lines.data[TARGET] - <size_t>lines.data[SOURCE]
-    if roll.stride == 1 and pitch == lines.row[TARGET] and 0 < glided_size(op, type, lines, roll) <= RELAY_BYTES:
+    if roll.stride == 1 and pitch == lines.row[TARGET] and 0 < size <= RELAY_BYTES:
         for i in range(roll.height):
             if VECTOR_BYTES < (apart + (roll.top - i) * pitch) % ALIASED_BYTES < HARMLESS_BYTES:
                 return True
@@ -29,7 +25,7 @@ cdef void glide_by_relay(Op op, Type type, const Lines* lines, const Roll* given
     cdef Lines part = lines[0], copied = lines[0]
     cdef Roll roll = given[0]
     cdef Gliding task = Gliding(&part, &roll)
-    cdef Py_ssize_t size = glided_size(op, type, lines, given), plane, row
+    cdef Py_ssize_t size = glided_size(op, type, lines, roll.channels), plane, row
     part.planes = copied.planes = 1
     part.data[TARGET] = copied.data[SOURCE] = relay + (-<size_t>relay & (VECTOR_BYTES - 1))
     part.row[TARGET] = copied.row[SOURCE] = size

@@ -20,6 +20,9 @@ include "pairs.pxi"
 include "spread.pxi"
 include "divide.pxi"
 include "padding.pxi"
+include "abreast.pxi"
+include "comb.pxi"
+include "sheet.pxi"
 include "glide.pxi"
 include "roll.pxi"
 include "sweep.pxi"
@@ -36,8 +39,8 @@ include "relay.pxi"
 include "entries.pxi"
 
 cdef Loops table = Loops(
-    VECTOR_BYTES, fold_entry, pairs_entry, glide_entry, roll_entry, sweep_entry, deal_entry, segments_entry,
-    argmax_entry, pick_pixels, map_entry,
+    VECTOR_BYTES, fold_entry, pairs_entry, comb_entry, sheet_entry, glide_entry, roll_entry, sweep_entry, deal_entry,
+    segments_entry, argmax_entry, pick_pixels, map_entry,
 )
 loops = PyCapsule_New(&table, "qpool.loops", NULL)
 vector_bytes = VECTOR_BYTES
@@ -46,3 +49,4 @@ splits_vectors = is_zen4()
 needs_two_streams = is_zen3()
 on_intel = is_intel() != 0
 has_byte_shuffle = HAS_BYTE_SHUFFLE != 0
+has_permute = HAS_PERMUTE != 0

@@ -1,0 +1,148 @@
+"""COMB and SHEET, the loops that permute lanes. Only AVX-512 has them, so these tests use the widest target alone."""
+
+import itertools
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import qpool
+from qpool._kernels import targets
+from qpool._kernels.engine import Kind
+from qpool._planning.recipe import Recipe
+from tests import arrays
+from tests.arrays import check
+from tests.tunings import tuned
+
+REDUCTIONS = [
+    *itertools.product(["max_pool", "min_pool"], ["float32", "float16", "uint16"]),
+    *itertools.product(["avg_pool", "sum_pool"], arrays.TUNED),
+    *itertools.product(["rms_pool"], ["float32", "float16"]),
+]
+OF_FLOATS = [(name, dtype) for name, dtype in REDUCTIONS if dtype in arrays.FLOATS]
+MEANS = [{"count_include_pad": True}, {"divisor": 7}, {"divisor": 50}, {"clamp": (-1, 1)}, {"ignore": np.nan}]
+
+
+@pytest.mark.parametrize(
+    ("kind", "layout", "shape", "window"),
+    [
+        (Kind.COMB, "CHW", (33, 71, 71), (5, 2, 2)),
+        (Kind.COMB, "HWC", (200, 201, 3), (3, 2, 1)),
+        (Kind.SHEET, "CHW", (301, 13, 13), (5, 1, 2)),
+    ],
+)
+def test_typical_shapes_take_them_where_the_target_has_them(monkeypatch, target, kind, layout, shape, window):
+    kinds, plan = set(), Recipe.plan
+    monkeypatch.setattr(Recipe, "plan", lambda recipe: kinds.update(s.kind for s in recipe.steps) or plan(recipe))
+    qpool.MaxPool(*window, layout=layout).setup(np.empty(shape, np.float32))
+    assert (kind in kinds) == targets.active.has_permute
+
+
+@pytest.mark.parametrize(("name", "dtype"), REDUCTIONS)
+def test_combs_on_rows_that_end_anywhere_in_a_strip(combing, rng, name, dtype):
+    windows = itertools.cycle([(4, 2, 1), (5, 2, 2), (3, 3, 0), (7, 4, 3), (13, 2, 6), (2, 2, 1), (5, 1, 4)])
+    for width, (kernel, stride, padding) in zip([*range(13, 36), 63, 64, 65, 97, 300], windows, strict=False):
+        x = arrays.random(rng, (5, 3, width), dtype)
+        check(name, x, (2, kernel), (1, stride), (1, padding), layout="CHW", ceil_mode=width % 2 == 0)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "uint8"])
+@pytest.mark.parametrize("channels", [2, 3, 4, 5, 7, 8])
+def test_combs_on_narrow_pixels(combing, rng, dtype, channels):
+    for width, (kernel, padding) in itertools.product([5, 8, 11, 50], [(2, 0), (3, 1), (3, 2), (5, 2)]):
+        check("avg_pool", arrays.random(rng, (7, width, channels), dtype), kernel, 2, padding, layout="HWC")
+
+
+def test_combs_on_any_number_of_planes_rows_and_strips(combing, rng):
+    for planes, rows, width in itertools.product([1, 3, 4, 5], [1, 3, 4, 6], [9, 90, 150]):
+        check("max_pool", arrays.random(rng, (planes, 2 * rows, width)), (2, 5), 2, (0, 2), layout="CHW")
+
+
+def test_combs_on_planes_that_are_fetched_first(combing, uncached, rng):
+    check("max_pool", arrays.random(rng, (300, 19, 19)), 4, 2, 1, layout="CHW")
+
+
+@pytest.mark.parametrize(("name", "dtype"), OF_FLOATS)
+def test_sheets_on_planes_that_end_anywhere_in_a_vector(sheeting, rng, name, dtype):
+    windows = itertools.cycle([(3, 1), (5, 2), (2, "same"), (4, "same_lower"), (3, 0), (7, 3), (4, 1)])
+    for width, (kernel, padding) in zip(range(7, 24), windows, strict=False):
+        check(name, arrays.random(rng, (8 + width % 4, 7, width), dtype), kernel, 1, padding, layout="CHW")
+
+
+def test_sheets_whose_taps_reach_a_whole_vector_or_more(sheeting, rng):
+    x = arrays.random(rng, (9, 70))
+    for reach in (15, 16, 17):
+        for padding in ((reach, 0), (0, reach), (reach, reach)):
+            check("max_pool", x, sum(padding) + 1, 1, (padding,), layout="CW")
+
+
+@pytest.mark.parametrize("arrangement", ["contiguous", "cropped", "byte_swapped"])
+def test_sheets_are_not_used_where_a_lone_window_leaves_part_of_an_axis_unread(sheeting, rng, arrangement):
+    x = arrays.arrange(arrays.random(rng, (9, 7, 7)), arrangement)
+    for kernel, stride in [((3, 4), (1, 4)), ((4, 3), (4, 1)), (4, 4)]:
+        check("max_pool", x, kernel, stride, layout="CHW")
+
+
+@pytest.mark.parametrize(("tuning", "stride"), [("combing", 2), ("sheeting", 1)])
+class TestBoth:
+    @pytest.fixture(autouse=True)
+    def forced(self, tuning):
+        with tuned(tuning):
+            yield
+
+    @pytest.mark.parametrize("kernel", [3, 7])
+    def test_each_way_of_dividing(self, rng, stride, kernel):
+        x = arrays.sprinkle(rng, arrays.random(rng, (9, 10, 38)), np.nan, 0.002)
+        for options, ceil_mode in itertools.product([{}, *MEANS], (False, True)):
+            check("avg_pool", x, kernel, stride, kernel // 2, layout="CHW", ceil_mode=ceil_mode, **options)
+
+    @pytest.mark.parametrize("kernel", [3, 5, 7])
+    def test_the_mean_of_ones_is_exactly_one(self, stride, kernel):
+        x = np.ones((8, 9, 37), np.float32)
+        assert (qpool.avg_pool(x, kernel, stride, kernel // 2, layout="CHW") == 1).all()
+
+    @pytest.mark.parametrize("special", [np.nan, np.inf, -np.inf])
+    @pytest.mark.parametrize("dtype", ["float32", "float16"])
+    def test_a_special_value_at_an_edge_reaches_no_other_row_or_plane(self, rng, stride, special, dtype):
+        x = arrays.random(rng, (9, 6, 11), dtype)
+        x[1, 0, 0] = x[3, -1, -1] = x[5, 2, 0] = x[8, 3, -1] = special
+        for name in ("max_pool", "min_pool", "avg_pool"):
+            check(name, x, 5, stride, 2, layout="CHW")
+
+    @pytest.mark.parametrize("shape", [(403, 21, 19), (9, 90, 90)], ids=str)
+    def test_many_tiles_give_the_same_bits_on_two_threads(self, rng, stride, shape):
+        x = arrays.random(rng, shape)
+        serial = check("avg_pool", x, 4, stride, "same", layout="CHW", threads=1)
+        arrays.assert_same(qpool.avg_pool(x, 4, stride, "same", layout="CHW", threads=2), serial)
+
+
+@st.composite
+def axes(draw, longest, strides):
+    """Draw a size, kernel, stride, padding and dilation."""
+    kernel, dilation = draw(st.integers(1, longest)), draw(st.sampled_from([1, 1, 1, 2, 3]))
+    before = draw(st.integers(0, kernel - 1))
+    after = draw(st.sampled_from([kernel - 1 - before, kernel - 1 - before, 0]))
+    size = (kernel - 1) * dilation + draw(st.integers(1, 4 * longest))
+    return size, kernel, draw(st.sampled_from(strides)), (before * dilation, after * dilation), dilation
+
+
+@pytest.mark.parametrize(
+    ("tuning", "reductions", "strides"), [("combing", REDUCTIONS, [2, 1, 3, 4, 7]), ("sheeting", OF_FLOATS, [1])]
+)
+@given(data=st.data())
+def test_agrees_with_reference(tuning, reductions, strides, data):
+    name, dtype = data.draw(st.sampled_from(reductions))
+    longest = data.draw(st.sampled_from([(3, 6), (9,), (2, 2, 3)]))
+    sizes, *window = zip(*(data.draw(axes(each, strides)) for each in longest), strict=True)
+    options = dict(zip(["kernel", "stride", "padding", "dilation"], window, strict=True))
+    options |= {"layout": f"N{'DHW'[-len(sizes) :]}C", "ceil_mode": data.draw(st.booleans())}
+    rng = np.random.default_rng(data.draw(st.integers(0, 2**32)))
+    x = arrays.random(rng, (data.draw(st.integers(8, 11)), *sizes, data.draw(st.sampled_from([1, 1, 2, 3]))), dtype)
+    x = arrays.arrange(x, data.draw(st.sampled_from(["contiguous"] * 9 + list(arrays.ARRANGEMENTS))))
+    with tuned(tuning):
+        result = check(name, x, **options)
+        out = arrays.arrange(np.full_like(result, 85), data.draw(st.sampled_from(list(arrays.WRITABLE))))
+        with arrays.only_view_written(out):
+            getattr(qpool, name)(x, **options, out=out)
+    arrays.assert_pooled(out, name, x, **options)
