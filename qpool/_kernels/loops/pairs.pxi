@@ -1,5 +1,36 @@
 # Windows two pixels wide at a stride of two, as in an image pyramid.
 
+cdef inline vec words_of_pieces(int first, int step, int words) noexcept nogil:
+    """Give an order for `permute` that takes pieces of so many 32-bit words, which lie `step` words apart."""
+    cdef int32_t order[16]
+    cdef int i
+    for i in range(VECTOR_BYTES // 4):
+        order[i] = first + i // words * step + i % words
+    return load(order)
+
+
+cdef inline void load_pixels(const char* source, int inputs, int used, const vec* orders, vec* values) noexcept nogil:
+    """Deal pieces of `used` bytes out to one or two vectors in turn."""
+    cdef vec low, high
+    cdef int half
+    if HAS_PERMUTE and inputs * used != 16:
+        low = load_once(source)
+        high = load_once(source + VECTOR_BYTES) if inputs == 2 else low
+        for half in range(inputs):
+            values[half] = permute(4, low, high, orders[half])
+    else:
+        for half in range(inputs):
+            values[half] = load_pieces(source + half * used, inputs * used)
+
+
+cdef inline void store_pixels(char* target, int used, vec value, vec order) noexcept nogil:
+    """Write the first `used` of each 16 bytes, and at most a vector in all."""
+    if HAS_PERMUTE and used != 16:
+        store(target, permute(4, value, value, order))
+    else:
+        store_pieces(target, used, value)
+
+
 cdef inline void pair_lines(
     Op op, Type type, Py_ssize_t count, bint divides, Py_ssize_t used, const Lines* given_lines, const Fold* fold
 ) noexcept nogil:
@@ -19,7 +50,9 @@ cdef inline void pair_lines(
     cdef const Py_ssize_t* taps = fold.taps
     cdef uint8_t pairing[VECTOR_BYTES]
     cdef uint8_t closing[VECTOR_BYTES]
-    cdef vec pair, close, value, last
+    cdef vec pair, close, value, last, packing = words_of_pieces(0, 4, used // 4)
+    cdef vec spreading[2]
+    cdef vec values[2]
     cdef vec halves[2]
     cdef const char* source
     cdef char* target
@@ -31,6 +64,8 @@ cdef inline void pair_lines(
     for i in range(16, VECTOR_BYTES):
         pairing[i], closing[i] = pairing[i - 16], closing[i - 16]
     pair, close = load(pairing), load(closing)
+    for half in range(inputs):
+        spreading[half] = words_of_pieces(half * used // 4, inputs * used // 4, 4)
     halves[0] = halves[1] = last = pair
     for plane in range(lines.planes):
         for row in range(lines.rows):
@@ -40,15 +75,14 @@ cdef inline void pair_lines(
             while at < total:
                 prefetch_block(source + first_tap + ahead, 2 * VECTOR_BYTES)
                 prefetch_block(source + second_tap + ahead, 2 * VECTOR_BYTES)
-                for half in range(inputs):
-                    for tap in range(count):
-                        offset = half * used + (taps[tap] if tap > 1 else second_tap if tap else first_tap)
-                        value = load_pieces(source + offset, inputs * used)
-                        if widens:
-                            value = pair_sums(type, shuffle_within(value, pair))
+                for tap in range(count):
+                    offset = taps[tap] if tap > 1 else second_tap if tap else first_tap
+                    load_pixels(source + offset, inputs, used, spreading, values)
+                    for half in range(inputs):
+                        value = pair_sums(type, shuffle_within(values[half], pair)) if widens else values[half]
                         halves[half] = combine(op, lane, halves[half], value) if tap else value
-                    if not widens:
-                        halves[half] = shuffle_within(halves[half], pair)
+                for half in range(0 if widens else inputs):
+                    halves[half] = shuffle_within(halves[half], pair)
                 source += inputs * advance
                 if divides:
                     value = shuffle_within(shift_to_codes(type, 2, &shift, halves), close)
@@ -58,9 +92,9 @@ cdef inline void pair_lines(
                     value = alternate(0, size, halves[0], halves[1])
                     value = shuffle_within(combine(op, lane, value, alternate(1, size, halves[0], halves[1])), close)
                 if at + VECTOR_BYTES <= total:
-                    store_pieces(target + at, used, value)
+                    store_pixels(target + at, used, value, packing)
                 else:
-                    store_pieces(<char*>&last, used, value)
+                    store_pixels(<char*>&last, used, value, packing)
                     store_leading(target + at, last, min(total - at, advance))
                 at += advance
 
