@@ -31,6 +31,13 @@ def test_borders_that_leave_any_number_of_rows_and_columns(target, rng, name, ch
     check(name, x.reshape(11, 3, 4, channels), (3, 2, 2), 2, 1, layout="DHWC")
 
 
+@pytest.mark.parametrize("channels", [511, 512, 515])
+def test_overlapping_windows_on_both_sides_of_the_size_that_stays_cached(target, rng, channels):
+    x = arrays.random(rng, (7, 9, channels))
+    for name in NAMES:
+        check(name, x, 4, 2, 1, layout="HWC")
+
+
 @pytest.mark.parametrize("channels", [19, 131])
 def test_each_way_of_dividing(target, rng, channels):
     x = arrays.random(rng, (10, 11, channels))

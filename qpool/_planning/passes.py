@@ -131,9 +131,10 @@ def choose_passes(grid: Grid, machine: Machine) -> Choice:
     starts = 0 if passes[-1].kind == Kind.SEGMENTS else _ROW_STARTS * len(passes)
     if permuting and permuting[0] < (cost + starts) * (_CLIPPED if windows.clipped else 1):
         return permuting
-    if is_best_walked(grid, machine.source):
+    dealt = _is_best_dealt(grid, machine)
+    if is_best_walked(grid, machine.source) and not (dealt and columns.overlapping and not _is_cached(grid, machine)):
         passes = [Pass(Kind.FOLD, (*outer, W))]
-    elif _is_best_dealt(grid, machine):
+    elif dealt:
         passes = [Pass(Kind.FOLD if _is_best_reread(grid, machine) else Kind.DEAL, (*outer, W))]
     return cost, passes
 
@@ -198,12 +199,16 @@ def _is_best_dealt(grid: Grid, machine: Machine) -> bool:
     return vectors >= (8 if overlap >= 1.5 else 16) and not (machine.widens and overlap == 1)
 
 
+def _is_cached(grid: Grid, machine: Machine) -> bool:
+    """Whether a window is still in the first-level cache when the next one reads part of it again."""
+    return taps_of(grid, (D, H, W)) * grid.channels * machine.lane_size < _CACHED_WINDOW
+
+
 def _is_best_reread(grid: Grid, machine: Machine) -> bool:
     """Measured: 64-byte vectors read a window from the first-level cache sooner than they deal it out."""
-    columns, size = grid.axes[W], taps_of(grid, (D, H, W)) * grid.channels * machine.lane_size
-    wide = machine.lanes * machine.lane_size == 64 and not machine.widens
+    columns, wide = grid.axes[W], machine.lanes * machine.lane_size == 64 and not machine.widens
     overlap = columns.piece / columns.windows.stride
-    return wide and not columns.windows.adaptive and (overlap == 1 or (overlap <= 2 and size <= _CACHED_WINDOW))
+    return wide and not columns.windows.adaptive and (overlap == 1 or (overlap <= 2 and _is_cached(grid, machine)))
 
 
 def _is_small(axis: Axis) -> bool:
