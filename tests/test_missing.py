@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import qpool
-from tests import arrays
+from tests import arrays, reference
 from tests.arrays import FLOATS, FUNCTIONS, INTEGERS, assert_same, check, limits, refused
 
 NAMES = [name for name in FUNCTIONS if arrays.reduction(name) in ("max", "min", "avg", "sum")]
@@ -130,3 +130,11 @@ def test_ignore_with_count_include_pad_is_refused():
 def test_min_count_is_at_least_one(min_count):
     with refused(ValueError, "SumPool", "min_count", min_count):
         qpool.SumPool(2, ignore=np.nan, min_count=min_count)
+
+
+@pytest.mark.parametrize("name", ["max_pool", "min_pool"])
+@pytest.mark.parametrize("ignore", [False, True])
+def test_extremes_of_bools_are_those_of_zeros_and_ones(target, rng, name, ignore):
+    x, options = rng.random((9, 70)) < 0.5, {"kernel": 2, "min_count": 2}
+    expected = getattr(reference, name)(x.astype(np.uint8), ignore=int(ignore), **options)
+    arrays.assert_same(getattr(qpool, name)(x, ignore=ignore, **options), expected.astype(bool))
