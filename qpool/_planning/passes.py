@@ -50,8 +50,8 @@ class Machine(NamedTuple):
     glided_reach: int  # How many elements to each side a GLIDE can reach.
     widest_spread: int  # The most pixels that one tap of a slide can stand for.
     rolled_channels: int  # The fewest that a ROLL can take.
-    permutes: bool  # Every stream has the loops of COMB and SHEET.
-    has_sheets: bool  # There is one stream, of floats, whose planes are contiguous.
+    permutes: bool  # There is a COMB for the values. There always is for the counts of missing data then.
+    has_sheets: bool  # A SHEET also needs the only stream to be of floats, in contiguous planes.
     can_pair: bool
     run_cost: float  # What SEGMENTS would spend on a window of several channels, or 0 if it cannot take one.
     run_chain: int

@@ -88,7 +88,7 @@ def sheet_table(grid: Grid, step: Step) -> bytes:
     kept = (z < depth.outputs) & (y < rows.outputs) & (x < columns.outputs)
     sizes = _in_vectors([kept], shape, np.uint32(0)).sum(-1, np.uint32) * 4
     putting = [_masks([*across[1:], kept], shape), sizes]
-    if step.scaled:
+    if step.scaled:  # None of these windows overhangs its padding, so a divisor is uniform or counts the real taps.
         divisors = _in_vectors([step.numbers.divisor or sum(down) * sum(across)], shape, np.float32(1))[:, 0]
         putting.append((1 / divisors if step.numbers.reciprocal else divisors).view(np.uint32))
     vectors = np.flatnonzero(sizes)[-1] + 2  # The last results may need the vector after theirs.

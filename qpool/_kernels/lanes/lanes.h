@@ -180,7 +180,7 @@ PRIMITIVE vec blend(vec mask, vec yes, vec no) { return choose(mask, yes, no); }
 #endif
 
 #ifndef HAS_MASKS
-/* Writes the first `size` bytes, at most a vector's, as two overlapping moves. */
+/* Writes the first `size` bytes, which must be from none to a vector's. Here that is two overlapping moves. */
 PRIMITIVE void store_leading(char *to, vec v, ptrdiff_t size) {
     _Pragma("GCC unroll 6") for (int move = VECTOR_BYTES / 2; move > 0; move /= 2) if (size >= move) {
         memcpy(to, &v, move);

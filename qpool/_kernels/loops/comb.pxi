@@ -17,8 +17,8 @@ cdef struct Strip:
     vec weights    # Divisors, or their reciprocals.
 
 
-cdef inline bint can_comb(Op op, Type type) noexcept nogil:
-    """A COMB is always the first pass. Measured: extremes of bytes, widened to be permuted, gain nothing by it."""
+cdef inline bint has_comb(Op op, Type type) noexcept nogil:
+    """Must cover `Machine.permutes` in the planner, for a first pass. Measured: extremes of bytes gain nothing."""
     return HAS_PERMUTE and is_tuned(op, type) and size_of(lane_of(op, type)) > 1 and (op != SUM or type != U16)
 
 
@@ -29,11 +29,12 @@ cdef inline Type counting_lane(Type lane) noexcept nogil:
 cdef inline void comb_rows(
     Op op, Type lane, int count, const Comb* comb, vec order, const vec* low, const vec* high, vec* totals
 ) noexcept nogil:
+    cdef Type counting = counting_lane(lane)
     cdef int i
     for i in range(count):
         totals[i] = permute(size_of(lane), low[i], high[i], order)
     for _ in range(1, comb.kernel):
-        order = add(counting_lane(lane), order, splat(lane, comb.dilation * comb.channels))
+        order = add(counting, order, splat(counting, comb.dilation * comb.channels))
         for i in range(count):
             totals[i] = combine(op, lane, totals[i], permute(size_of(lane), low[i], high[i], order))
 

@@ -145,7 +145,7 @@ cdef inline void reduce_tuned(Op op, Type type, const task_t* task) noexcept nog
         if is_tuned(op, type):
             stack_by_width(op, type, task.lines, task.fold)
     elif task_t is Combing:
-        if can_comb(op, type):
+        if has_comb(op, type):
             comb_lines(op, type, task.lines, task.comb)
     elif task_t is Sheeting:
         if HAS_PERMUTE and type >= F16:

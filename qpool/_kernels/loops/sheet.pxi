@@ -65,8 +65,9 @@ cdef inline const char* prefetch_on(const char* start, Py_ssize_t size) noexcept
 
 
 cdef inline void sheet_planes(
-    Op op, Type type, bint square, const Sheet* sheet, const char* source, char* target, Apart apart
+    Op op, Type type, bint whole, const Sheet* sheet, const char* source, char* target, Apart apart
 ) noexcept nogil:
+    """If `whole`, a constant, every vector but the last is full of results."""
     cdef vec before[ABREAST]
     cdef vec own[ABREAST]
     cdef vec after[ABREAST]
@@ -81,7 +82,7 @@ cdef inline void sheet_planes(
         next_source = prefetch_on(next_source, ABREAST * lanes_in(F32) * size_of(type))
         next_target = prefetch_on(next_target, ABREAST * VECTOR_BYTES)
         table = fold_sheets(op, type, sheet, table, source, apart.source, after)
-        table = put_sheets(op, sheet, table, square, before, own, after, &target, apart.target)
+        table = put_sheets(op, sheet, table, whole, before, own, after, &target, apart.target)
         for i in range(ABREAST):
             before[i], own[i] = own[i], after[i]
     put_sheets(op, sheet, table, False, before, own, own, &target, apart.target)
@@ -96,7 +97,7 @@ cdef inline void sheet_lines(Op op, Type type, int half, const Lines* lines, con
         sheet.left, sheet.right, sheet.step, sheet.tap_count, sheet.drops = half, half, 1, 2 * half, False
     while plane >= 0:
         sheet_planes(
-            op, type, half, &sheet, line_at(lines, SOURCE, plane, 0), line_at(lines, TARGET, plane, 0), apart
+            op, type, half > 0, &sheet, line_at(lines, SOURCE, plane, 0), line_at(lines, TARGET, plane, 0), apart
         )
         plane = next_block(plane, ABREAST, lines.planes - ABREAST)
 
