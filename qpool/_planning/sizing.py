@@ -48,7 +48,7 @@ class Tiler:
         self.vector_bytes = target.vector_bytes
         self.staged_size = max([self.itemsize, *(SIZE[step.target] for step in self.streams[-1].preparation)])
         self.lane_size = max(SIZE[stream.total(taps_of(grid, (D, H, W)))] for stream in self.streams)
-        self.narrow = grid.channels * self.lane_size < self.vector_bytes or last in (Kind.SLIDE, Kind.COMB)
+        self.narrow = grid.channels * self.lane_size < self.vector_bytes or last == Kind.SLIDE
         self.swept = [step.axes[0] for step in self.passes if step.kind == Kind.SWEEP]
         self.rolls, self.glides = last == Kind.ROLL, last == Kind.GLIDE
         self.buffer_limit = _TALL_BUFFER if self.swept or self.rolls else _TILE_BUFFER
