@@ -118,6 +118,7 @@ class Recipe:
             counting[0].offset = self.counts_offset
         self._add_stream(streams[-1], chains[-1], totals[-1], self._writing(chains[-1][-1], finish.steps))
         self.steps, self.taps, self.scratch_bytes = scratch.steps, scratch.taps, scratch.size
+        self.tapers = tiling.tapers(grid, self.steps[0])
         if fetching.prefetches_planes(grid, dtype.itemsize):
             for step in self.steps:
                 step.numbers.streamed = step.kind == Kind.COPY

@@ -30,7 +30,7 @@ cdef class ReductionPlan(Plan):
     cdef Step* steps
     cdef Stream streams[2]
     cdef int stream_count
-    cdef bint peels
+    cdef bint peels, tapers
     cdef Py_ssize_t tiles, pieces, parts
     cdef const Py_ssize_t[::1] taps
 
@@ -57,7 +57,7 @@ cdef class ReductionPlan(Plan):
             self.streams[i] = vars(stream)
         self.stream_count = len(recipe.streams)
         self.tiles, self.pieces, self.parts = recipe.grid.tiles, recipe.grid.pieces, recipe.parts
-        self.brief = recipe.brief
+        self.brief, self.tapers = recipe.brief, recipe.tapers
         self.peels = self.steps[0].kind == GUARD and self.program.dense and self.pieces == 1 and not self.brief
         self.phases = 1 + (self.parts > 1)
         few = recipe.grid.tiles * recipe.grid.pieces <= MOST_CALLS
@@ -77,6 +77,10 @@ cdef class ReductionPlan(Plan):
         cdef Py_ssize_t units = self.tiles * (1 if share.phase else self.parts), unit
         cdef const Track* track
         cdef Worker worker
+        if self.tapers:
+            units += TAPER_UNITS * share.count * (share.count > 1)
+            if share.played != NULL and share.played.track_count != units:  # It is for another number of threads.
+                share.played = NULL
         worker.program, worker.grid, worker.loops = &self.program, &self.program.grid, self.program.loops
         worker.scratch, worker.tape = share.scratch, share.recorded
         worker.source_start = <const char*>&source[0]
@@ -93,7 +97,7 @@ cdef class ReductionPlan(Plan):
                 begin_track(worker.tape, share.number)
             elif share.played != NULL and not (worker.careful and share.played.watching):
                 track = share.played.tracks + share.phase * self.tiles * self.parts + unit
-                if track.owner == share.number:
+                if track.owner == share.number or not self.scratch_bytes:
                     if play(share.played, track[0].first_call, track[1].first_call):
                         continue
                     worker.careful = True
@@ -106,8 +110,13 @@ cdef class ReductionPlan(Plan):
         self, Worker* worker, const Share* share, Py_ssize_t unit, char* source, char* target
     ) noexcept nogil:
         cdef bint in_parts = self.parts > 1 and share.phase == 0, last = unit == self.tiles - 1
+        cdef Py_ssize_t quarters[2]
         cdef int stream
-        find_tile(worker.grid, unit // self.parts if in_parts else unit, &worker.tile)
+        if self.tapers and share.count > 1:
+            find_tile(worker.grid, tapered_tile(share, unit, quarters), &worker.tile)
+            keep_quarters(&worker.tile, quarters)
+        else:
+            find_tile(worker.grid, unit // self.parts if in_parts else unit, &worker.tile)
         if self.peels and (unit == 0 or last):
             self.peel(worker, P, unit == 0 and self.steps[0].reach_before, last, source, target)
             return

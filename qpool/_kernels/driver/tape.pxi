@@ -9,7 +9,7 @@ cdef enum:
 cdef struct Track:
     # The calls of one unit of work, which end where the next track's begin.
     int first_call
-    int owner  # The share whose scratch memory they use.
+    int owner  # The share whose scratch memory they use, if the plan has any.
 
 
 cdef struct Tape:
