@@ -55,6 +55,13 @@ def sheeting():
 
 
 @pytest.fixture
+def hemming():
+    """Slide along padded rows in place wherever that is possible."""
+    with tuned("hemming"):
+        yield
+
+
+@pytest.fixture
 def uncached():
     """Plan every input as if it were too large for a cache, with rows that prefetchers cannot follow."""
     with tuned("uncached"):

@@ -11,6 +11,7 @@ TUNINGS = {
     "two_streams": {"fetching.reads_two_streams": lambda *_: True, "grid._UNCACHED": 0},
     "combing": {"passes.comb_cost": lambda *_: -1e9},
     "sheeting": {"passes.sheet_cost": lambda *_: -1e9},
+    "hemming": {"passes._HEM": -1e9},
     "relaying": {"fetching.may_relay": lambda _: True},
     "uncached": {
         "grid._UNCACHED": 0,

@@ -38,6 +38,10 @@ def _counts_for_scaling(grid: Grid, last: Step, finish: Finish) -> Counts | None
         return Counts.UNIFORM
     if last.kind == Kind.SEGMENTS:
         return counts if counts == Counts.UNIFORM and not numbers.root else None
+    if last.hemmed and (numbers.root or counts == Counts.COUNTED):
+        return None
+    if last.hemmed:
+        return counts if counts == Counts.UNIFORM else Counts.BY_RUNS
     if takes_borders and (not numbers.reciprocal or (numbers.root and last.op != Op.SQUARES)):
         return None
     if counts == Counts.UNIFORM:

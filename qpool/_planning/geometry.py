@@ -43,6 +43,11 @@ class Windows(NamedTuple):
         return self.adaptive or self.before > 0 or self.overrun > 0
 
     @property
+    def borders(self) -> int:
+        """A bound on the sliding windows that are clipped."""
+        return ceil_div(self.before, self.stride) + ceil_div(self.overrun, self.stride)
+
+    @property
     def most_taps(self) -> int:
         """A bound on the real elements in a window."""
         return min(self.kernel, ceil_div(self.size, self.dilation))

@@ -42,8 +42,7 @@ class Axis:
     def runs(self) -> int:
         """Bound the runs of successive windows that have one shape."""
         windows = self.windows
-        borders = ceil_div(windows.before, windows.stride) + ceil_div(max(windows.overrun, 0), windows.stride)
-        return windows.outputs if windows.adaptive else min(1 + borders, windows.outputs)
+        return windows.outputs if windows.adaptive else min(1 + windows.borders, windows.outputs)
 
     @property
     def longest_tile(self) -> int:

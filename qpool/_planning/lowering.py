@@ -32,7 +32,8 @@ def shortest_line(grid: Grid, step: Step, packed_pixels: bool) -> int:
     if not packed_pixels or grid.axes[C].tiles > 1:
         return channels
     if step.kind == Kind.SLIDE:
-        return ((columns.shortest_tile - 1) * windows.stride // step.skip + 1) * channels
+        results = max(columns.shortest_tile - windows.borders * step.hemmed, 1)
+        return ((results - 1) * windows.stride // step.skip + 1) * channels
     if step.axes >> W or columns.in_pieces:
         return channels
     if windows.adaptive:
@@ -66,7 +67,7 @@ def overreads(grid: Grid, step: Step, vector_bytes: int) -> bool:
         whole_vectors = windows.outputs * grid.channels * SIZE[step.target] % vector_bytes == 0
         return not (centred and whole_vectors and grid.axes[W].tiles == 1)
     drops = step.skip > 1 and (step.partial > 0 or not step.paired)
-    return step.kind in (Kind.PAIRS, Kind.COMB) or is_short(grid, step, vector_bytes) or drops
+    return step.kind in (Kind.PAIRS, Kind.COMB) or is_short(grid, step, vector_bytes) or drops or step.hemmed
 
 
 def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], target: Target) -> list[Step]:
@@ -109,8 +110,8 @@ def _add_slide(steps: list[Step], step: Step, grid: Grid, stream: Stream, vector
     spread = widest_spread(step.op, step.source) if steps else 1  # It reads too far to work on the input.
     slide = plan_slide(windows, grid.channels, SIZE[step.target], stream.idempotent, spread)
     step.skip, step.paired, step.taps, step.spread = slide.skip, slide.paired, slide.taps, slide.spread
-    step.partial = slide.partial
-    if windows.clipped or slide.rungs:
+    step.partial, step.hemmed = slide.partial, windows.clipped and not steps
+    if steps and (windows.clipped or slide.rungs):
         steps[-1].margins = windows.clipped
         steps[-1].gap = max(max(windows.before, windows.overrun) * pixel, vector_bytes)
     if steps and _only_copies(steps[-1]) and not slide.rungs:

@@ -23,6 +23,7 @@ _SWEEP_WINDOW = 6  # What a sweep spends on finding each window.
 _CACHED_WINDOW = 32768  # Measured: in a window of this many bytes, lines count as long from half the usual length.
 CALL = 100  # Finding a box of like windows, and calling a loop for it.
 _ROW_STARTS, _CLIPPED = 8, 1.15  # Fitted: what other passes leave out of their costs, and COMB and SHEET do not.
+_HEM = 6  # Finishing a clipped window that a SLIDE leaves to SEGMENTS.
 _THIRDS = 3  # Gathering and combining the lanes that a stride of three would drop.
 
 
@@ -129,7 +130,8 @@ def choose_passes(grid: Grid, machine: Machine) -> Choice:
     cost, passes = min(choices, key=lambda choice: choice[0])
     permuting = min(_permuting_choices(grid, machine), default=None) if machine.permutes else None
     starts = 0 if passes[-1].kind == Kind.SEGMENTS else _ROW_STARTS * len(passes)
-    if permuting and permuting[0] < (cost + starts) * (_CLIPPED if windows.clipped else 1):
+    hemmed = passes[0].kind == Kind.SLIDE  # Its cost includes its borders.
+    if permuting and permuting[0] < (cost + starts) * (_CLIPPED if windows.clipped and not hemmed else 1):
         return permuting
     dealt = _is_best_dealt(grid, machine)
     if is_best_walked(grid, machine.source) and not (dealt and columns.overlapping and not _is_cached(grid, machine)):
@@ -170,18 +172,25 @@ def _slide_choices(grid: Grid, machine: Machine, outer: tuple[int, ...], before:
     rest = vectors * (_STORE + thinning) + _pick_cost(windows, slide, channels, machine)
     rest += len(slide.rungs) * (RADIX + _STORE) * ceil_div((windows.size + windows.extent) * channels, lanes)
     if channels < lanes and _slides_at_once(grid, machine, outer):
-        yield taps_of(grid, (D, H)) * loads + rest, [Pass(Kind.SLIDE, (*outer, W))]
+        hems = windows.borders * (ceil_div(windows.kernel, lanes) + _HEM)
+        yield taps_of(grid, (D, H)) * loads + rest + hems, [Pass(Kind.SLIDE, (*outer, W))]
     yield before[0] + loads + rest, [*before[1], Pass(Kind.SLIDE, (W,))]
 
 
 def _slides_at_once(grid: Grid, machine: Machine, outer: tuple[int, ...]) -> bool:
-    """Whether every stream can slide along the input itself, taking the outer axes as further taps."""
+    """Whether every stream can slide along the input itself, taking the outer axes as further taps.
+
+    Clipped windows are then hems: SEGMENTS takes them, so they must be contiguous and go straight to their places.
+    """
     windows = grid.axes[W].windows
-    slides = (
+    slides = [
         plan_slide(windows, grid.channels, size, machine.idempotent, machine.widest_spread)
         for size in machine.lane_sizes
-    )
-    return not (windows.clipped or any(each.rungs or each.spread > 1 or (each.partial and outer) for each in slides))
+    ]
+    can_hem = not outer and grid.channels == windows.dilation == 1 and machine.lane_size <= 8
+    if windows.clipped and not (can_hem and all(each.skip == windows.stride for each in slides)):
+        return False
+    return not any(each.rungs or each.spread > 1 or (each.partial and outer) for each in slides)
 
 
 def _is_best_dealt(grid: Grid, machine: Machine) -> bool:

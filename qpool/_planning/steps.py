@@ -71,6 +71,7 @@ class Step:
     axes: int = 0
     gap: int = 0
     margins: bool = False
+    hemmed: bool = False
     optional: bool = False
     reach: int = 0
     reach_before: int = 0

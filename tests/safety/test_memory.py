@@ -94,6 +94,16 @@ def test_sheets_stay_inside_the_views(sheeting, rng):
 
 @pytest.mark.parametrize("dtype", ["float32", "float16", "uint8"])
 @isolated()
+def test_hems_stay_inside_the_views(hemming, target, rng, dtype):
+    windows = [(4, 1, 1), (5, 2, 2), (7, 3, 3), (11, 4, 5), (6, 2, (0, 5)), (6, 2, (5, 0))]
+    for shape, (kernel, stride, padding) in itertools.product([(1, 7), (9, 21), (3, 300), (70, 1001)], windows):
+        x = rng.integers(0, 100, shape).astype(dtype)
+        for operator, at_end in itertools.product((qpool.MaxPool, qpool.AvgPool), (True, False)):
+            check_between_guards(operator(kernel, stride, (padding,), layout="CW"), [x], {"at_end": at_end})
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16", "uint8"])
+@isolated()
 def test_two_streams_stay_inside_the_views(two_streams, target, rng, dtype):
     for shape in [(1, 9001), (2, 9001), (7, 8449), (9, 201), (16, 4099), (17, 1000)]:
         x = rng.integers(0, 100, shape, np.uint8).astype(dtype)

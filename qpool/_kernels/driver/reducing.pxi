@@ -48,6 +48,9 @@ cdef void fold_box(
     cdef float divisor
     cdef int a
     view_runs(&outputs, target, runs)
+    if step.hemmed and runs[W].count < axes[W].kernel:
+        hem_box(worker, step, runs, source, &outputs)
+        return
     inputs.data = source.data
     for a in range(AXES):
         inputs.stride[a] = source.stride[a]
@@ -79,9 +82,9 @@ cdef void fold_box(
 
 
 cdef void fold_step(Worker* worker, const Step* step, const View* source, const View* target) noexcept nogil:
-    """Reduce some axes with borders clipped (FOLD), or the rows too, which must not need that (SLIDE, PAIRS)."""
+    """Reduce some axes with borders clipped (FOLD), or the rows too, which need margins or hems (SLIDE, PAIRS)."""
     cdef const Axis* columns = &worker.grid.axes[W]
-    cdef int walked = POOLED if step.counts == BY_RUNS else clipped_axes(step), turn
+    cdef int walked = POOLED if step.counts == BY_RUNS else clipped_axes(step) | step.hemmed << W, turn
     # The left border goes last, when the rest has brought it into the cache. Short lines must stay in order.
     cdef bint defers = walked >> W and not step.gap and worker.tile.start[W] < columns.inner_start
     cdef bint tabulates = step.counts == TABULATED and not is_inner(worker.grid, &worker.tile)

@@ -47,6 +47,22 @@ cdef void spans_step(const Worker* worker, const Step* step, const View* source,
     issue_spans(worker, &call, W if step.axes >> W else H if step.axes >> H else D, source, target)
 
 
+cdef void hem_box(
+    const Worker* worker, const Step* step, const Run* runs, const View* source, View* target
+) noexcept nogil:
+    """Reduce one clipped window in each row of a SLIDE, which must be its only pooled axis."""
+    cdef Py_ssize_t end = runs[W].first + runs[W].count
+    cdef Call call
+    cdef Spans* spans = &call.details.spans
+    begin_call(&call, worker, step)
+    call.kind = SEGMENTS
+    memset(spans, 0, sizeof(Spans))
+    spans.first, spans.end, spans.count = &runs[W].first, &end, 1
+    spans.divisor = divisor_of(worker.program, runs) if step.counts == BY_RUNS else step.numbers.divisor
+    keep_rows_apart(target)
+    issue_box(worker, &call, source, target, &NO_VIEW)
+
+
 cdef void deal_step(const Worker* worker, const Step* step, const View* source, const View* target) noexcept nogil:
     """Reduce the rows by spans, and any axes outside them by taps."""
     cdef Py_ssize_t taps[MAX_TAPS]
