@@ -7,11 +7,18 @@ cdef struct Hand:
     # The windows that hold one column: first those that have some already, then those that it opens.
     char* target
     Py_ssize_t step, started, opened
+    bint finishes  # Before them comes one more, a float32 sum that the column ends and turns into a mean.
+    Mean mean
 
 
 cdef inline void deal_strip(
     Op op, Type lane, int width, const vec* totals, char* target, const Hand* hand
 ) noexcept nogil:
+    cdef int j
+    if op >= SUM and lane == F32 and hand.finishes:
+        for j in range(width):
+            store(target + j * VECTOR_BYTES, mean_of(add(F32, totals[j], load(target + j * VECTOR_BYTES)), &hand.mean))
+        target += hand.step
     for _ in range(hand.started):
         put_strip(op, lane, width, True, totals, target)
         target += hand.step
@@ -38,7 +45,8 @@ cdef inline void deal_column(
 ) noexcept nogil:
     cdef Type lane = lane_of(op, type)
     cdef Py_ssize_t channel = 0, last = length - lanes_in(lane), i
-    cdef vec total, unseen
+    cdef bint finishes = op >= SUM and lane == F32 and hand.finishes
+    cdef vec seed = load(hand.target + 4 * last) if finishes else identity(op, lane), total, unseen
     if is_tuned(op, type):
         channel = deal_strips(op, type, 8, source, taps, &hand, length, channel)
         channel = deal_strips(op, type, 4, source, taps, &hand, length, channel)
@@ -47,15 +55,21 @@ cdef inline void deal_column(
         fold_vectors(op, type, 1, source + last * size_of(type), taps, &total)
         unseen = both(total, trailing_bytes((length - channel) * size_of(lane))) if op >= SUM else total
         hand.target += last * size_of(lane)
+        if finishes:
+            store(hand.target, mean_of(add(F32, total, seed), &hand.mean))
+            hand.target += hand.step
         for i in range(hand.started + hand.opened):
             put_strip(op, lane, 1, i < hand.started, &unseen if i < hand.started else &total, hand.target)
             hand.target += hand.step
 
 
-cdef void finish_window(char* sums, Py_ssize_t length, const Spans* spans, Py_ssize_t window) noexcept nogil:
-    """Turn float32 sums into means, in place."""
+cdef inline Mean mean_of_window(const Spans* spans, Py_ssize_t window) noexcept nogil:
     cdef float divisor = spans.divisor * (spans.end[window] - spans.first[window] if spans.counted else 1)
-    cdef Mean mean = Mean(<float>1 / divisor, 0 if spans.reciprocal else divisor, spans.root)
+    return Mean(<float>1 / divisor, 0 if spans.reciprocal else divisor, spans.root)
+
+
+cdef void finish_window(char* sums, Py_ssize_t length, Mean mean) noexcept nogil:
+    """Turn float32 sums into means, in place."""
     cdef char* last = sums + 4 * length - VECTOR_BYTES
     cdef vec closing = mean_of(load(last), &mean)
     while sums < last:
@@ -68,17 +82,23 @@ cdef inline void deal_line(
     Op op, Type type, const char* source, char* target, Py_ssize_t length, const Spans* spans
 ) noexcept nogil:
     cdef Taps taps = Taps(spans.taps, spans.tap_count)
-    cdef Hand hand = Hand(target, spans.target_step, 0, 0)
+    cdef Hand hand = Hand(target, spans.target_step, 0, 0, False, Mean(1, 0, False))
+    cdef bint averages = op >= SUM and lane_of(op, type) == F32 and spans.divisor != 0
     cdef Py_ssize_t column, closed = 0, begun = 0
     for column in range(spans.first[0], spans.end[spans.count - 1]):
+        hand.finishes = averages and closed < begun and spans.end[closed] == column + 1
+        if hand.finishes:
+            hand.mean = mean_of_window(spans, closed)
+            closed += 1
         hand.started = begun - closed
         while begun < spans.count and spans.first[begun] == column:
             begun += 1
         hand.opened = begun - closed - hand.started
         deal_column(op, type, source + column * spans.source_step, &taps, hand, length)
+        hand.target += hand.step * hand.finishes
         while closed < begun and spans.end[closed] == column + 1:
-            if op >= SUM and lane_of(op, type) == F32 and spans.divisor:
-                finish_window(hand.target, length, spans, closed)
+            if averages:
+                finish_window(hand.target, length, mean_of_window(spans, closed))
             hand.target += hand.step
             closed += 1
 
