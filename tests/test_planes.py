@@ -35,6 +35,19 @@ def test_planes_on_both_sides_of_each_size_of_square(turning, target, rng, dtype
         check("avg_pool", x, 3, 2, 1, layout="CW")
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "uint16"])
+@pytest.mark.parametrize("width", range(4, 17))
+def test_planes_shorter_than_a_square(turning, target, rng, dtype, width):
+    for planes in [18, 19, 34, 35, 66, 67, 68, 131]:  # On both sides of a vector of them, and the last three.
+        x = arrays.random(rng, (planes, width), dtype)
+        check("max_pool", x, 2, 1, layout="CW")
+    for room in [0, 1]:
+        out = np.zeros((planes + 1, width - 1 + room), dtype)[:planes, : width - 1]
+        with arrays.only_view_written(out):
+            qpool.max_pool(x, 2, 1, layout="CW", out=out)
+        arrays.assert_pooled(out, "max_pool", x, 2, 1, layout="CW")
+
+
 @pytest.mark.parametrize("dtype", arrays.TUNED)
 @pytest.mark.parametrize(("kernel", "stride", "padding"), [(2, 2, 0), (3, 3, 0), (5, 3, 2), (9, 1, 4), (8, 2, 0)])
 def test_windows_that_leave_rows_and_columns_over(turning, target, rng, dtype, kernel, stride, padding):
@@ -44,6 +57,14 @@ def test_windows_that_leave_rows_and_columns_over(turning, target, rng, dtype, k
         check(
             "avg_pool", x, kernel, stride, padding, layout=layout, count_include_pad=kernel == 5, ceil_mode=kernel > 2
         )
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32"])
+def test_tiny_planes_that_are_read_past_their_last_window(turning, target, rng, dtype):
+    for side, kernel, stride in [(3, 2, 2), (5, 3, 3), (4, 3, 2), (5, 2, 4), (2, 1, 2), (9, 1, 9)]:
+        for name, layout in itertools.product(["max_pool", "avg_pool"], ["CHW", "CDHW"]):
+            x = arrays.random(rng, (70, *[side] * (len(layout) - 1)), dtype)
+            check(name, x, kernel, stride, layout=layout)
 
 
 @pytest.mark.parametrize("dtype", arrays.TUNED)

@@ -70,6 +70,7 @@ class Counts(enum.IntEnum):
 
 ABREAST: int
 ALIGNMENT: int
+FEWEST_TURNED: int
 LONG_LINE: int
 LONGEST_BLANK: int
 MAX_TAPS: int

@@ -7,7 +7,7 @@ import functools
 import math
 from collections.abc import Callable, Sequence
 
-from qpool._kernels import targets
+from qpool._kernels import engine, targets
 from qpool._kernels.engine import Counts, Kind, Op, Type
 from qpool._kernels.targets import Target
 from qpool._planning.geometry import Windows, ceil_div, round_up
@@ -17,6 +17,7 @@ from qpool._planning.passes import CALL
 from qpool._planning.recipe import Recipe, make_recipe
 from qpool._planning.reduction import Reduction
 from qpool._planning.runs import most_channels
+from qpool._planning.sizing import SQUARE
 from qpool._planning.steps import SIZE
 from qpool._planning.streams import streams_of
 
@@ -106,6 +107,9 @@ def _cost(recipe: Recipe) -> float:
             continue
         if step.kind < Kind.COPY:
             joined = step.axes == 1 << W and columns.outputs * columns.stride == columns.size and not columns.clipped
+            if joined and step is first and step.skip == columns.stride > 1:  # Short rows then share vectors.
+                row = extent[W] * extent[C] * size
+                cost *= row / round_up(row, recipe.target.vector_bytes)
             start = _SLID_ROW if step.kind == Kind.SLIDE and step is first else _ROW
             cost += (_GLIDED_ROW if step.kind == Kind.GLIDE else _MARGIN * step.margins + start * (not joined)) * rows
             volumes = all(step.axes >> number & 1 and extent[number] > 1 for number in (D, H)) and not grid.turned
@@ -114,10 +118,10 @@ def _cost(recipe: Recipe) -> float:
             cost += _REQUANTIZED * vectors
         elif step.kind != Kind.COPY or not grid.turned:
             cost += _MAPPED * vectors + _PACKED_ROW * rows * gaps * (extent[W] if extent[C] > 1 else 1)
-        elif extent[H] * extent[W] * size < 16:
+        elif (plane := math.prod(extent[D:C]) * size) < min(engine.FEWEST_TURNED * size, SQUARE):
             cost += _SCATTERED * rows * extent[W] * extent[C]
         else:
-            cost += _TRANSPOSED[size] * vectors * _repetition(grid.axes[C])
+            cost += _TRANSPOSED[size] * vectors * _repetition(grid.axes[C]) * round_up(plane, SQUARE) / plane
         gaps = step.gap > 0
     if grid.turned:
         return cost * _TURNING ** (1 if grid.cuts_only_channels else 2)

@@ -26,6 +26,7 @@ _EVEN_TILES = 16  # Measured: with fewer, a thread on a slower core holds the ot
 _UNEVENNESS = 1.15  # A tile may be this much more than an even share, so that an odd length makes no third tile.
 _LONG_LINE = 8192  # Channels are cut shorter than this only for the sake of threads.
 
+SQUARE = 16  # The bytes of each plane that are transposed at once.
 SHARED_TAPS = 128  # From this size, threads share out the pieces of a window sooner than its channels.
 
 
@@ -172,7 +173,7 @@ class Tiler:
 
     def _cut_turned(self, tile: list[int]) -> bool:
         """Take fewer planes, down to one vector of them, before cutting the planes themselves."""
-        planes, columns = self.grid.axes[C], self.grid.axes[W]
+        planes = self.grid.axes[C]
         planes.granule = self.vector_bytes // self.itemsize
 
         def read(tile: Sequence[int]) -> int:
@@ -186,8 +187,18 @@ class Tiler:
         if not tiling.shrink(tile, [(D, 1), (H, 1), (W, 1)], self._necessity):
             return False
         tiling.cut(self.grid, tile, self.threads)
-        columns.read_whole = columns.tiles == 1 and not columns.in_pieces  # The rows are then transposed as one.
+        self._join_turned_rows()
         return True
+
+    def _join_turned_rows(self) -> None:
+        """Read rows to their ends, so that they are transposed as one. So too for planes, if a square needs more."""
+        size = self.itemsize
+        for axis in self.grid.axes[W:P:-1]:
+            needed, whole = axis.reads(axis.windows.outputs), axis.windows.size
+            worthwhile = axis is self.grid.axes[W] or (size * needed < SQUARE and whole <= 2 * needed)
+            if axis.tiles > 1 or axis.in_pieces or not worthwhile:
+                return
+            axis.read_whole, size = True, size * whole
 
     def _cut_sheets(self, tile: list[int]) -> bool:
         """Keep planes whole. They are small enough for any scratch memory."""

@@ -163,7 +163,7 @@ def test_strided_windows_that_end_with_the_row_stay_inside_it(target, rng, dtype
 @pytest.mark.parametrize("dtype", ["float64", "float32", "uint16", "uint8"])
 @isolated()
 def test_transposed_planes_stay_inside_the_views(turning, target, rng, dtype):
-    for shape in [(64, 3, 3), (65, 4, 4), (127, 5, 7), (700, 9, 11), (70, 90, 81)]:
+    for shape in [(64, 3, 3), (67, 2, 2), (131, 3, 3), (65, 4, 4), (127, 5, 7), (700, 9, 11), (70, 90, 81)]:
         x = rng.integers(0, 100, shape, np.uint8).astype(dtype)
         for operator in (qpool.MaxPool(2, layout="CHW"), qpool.AvgPool(3, 1, 1, layout="CHW")):
             for at_end in (True, False):

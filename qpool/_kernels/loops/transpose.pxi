@@ -1,6 +1,10 @@
 # Copies between planes and channels. Each 16 bytes of a few vectors hold a square of elements, which is turned over in
 # the registers. The last square along either side overlaps the one before, so nothing outside the lines is touched.
 
+cdef enum:
+    EXACT_PLANES = 16 // FEWEST_TURNED - 1  # A square that starts in one of the last so many could pass their end.
+
+
 cdef inline void turn_squares(int size, vec* square) noexcept nogil:
     cdef vec earlier[16]
     cdef int side = 16 // size, level, j
@@ -13,18 +17,22 @@ cdef inline void turn_squares(int size, vec* square) noexcept nogil:
 
 
 cdef inline void transpose_block(
-    int size, bint gathers, char* planes, Py_ssize_t plane, char* pixels, Py_ssize_t pixel
+    int size, bint gathers, int count, char* planes, Py_ssize_t plane, char* pixels, Py_ssize_t pixel
 ) noexcept nogil:
+    """Move 16 bytes of each plane. There are only `count` pixels, and what would go to others is dropped."""
     cdef vec square[16]
     cdef int side = 16 // size, j
     for j in range(side):
-        square[j] = load_pieces(opaque(planes + j * plane), side * plane) if gathers else load(pixels + j * pixel)
+        if gathers:
+            square[j] = load_pieces(opaque(planes + j * plane), side * plane)
+        else:
+            square[j] = load(pixels + min(j, count - 1) * pixel)
     turn_squares(size, square)
     for j in range(side):
-        if gathers:
-            store(pixels + j * pixel, square[j])
-        else:
+        if not gathers:
             store_pieces(<char*>opaque(planes + j * plane), side * plane, square[j])
+        elif j < count:
+            store(pixels + j * pixel, square[j])
 
 
 cdef inline void transpose_lines(int size, bint gathers, const Lines* given, bint streamed) noexcept nogil:
@@ -55,8 +63,8 @@ cdef inline void transpose_lines(int size, bint gathers, const Lines* given, bin
                     for j in range(lanes):
                         prefetch(planes + j * lines.step[planar] + 128)
                 transpose_block(
-                    size, gathers, planes, lines.step[planar], line_at(&lines, packed, plane, row) + channel * size,
-                    lines.row[packed],
+                    size, gathers, side, planes, lines.step[planar],
+                    line_at(&lines, packed, plane, row) + channel * size, lines.row[packed],
                 )
                 row = next_block(row, side, lines.rows - side)
             channel = next_block(channel, lanes, lines.length - lanes)
@@ -67,12 +75,49 @@ cdef inline bint is_transposition(const Lines* lines, Py_ssize_t size, int plana
     return fills and lines.row[planar] == size and lines.step[packed] == size
 
 
+cdef inline void transpose_tiny_planes(const bits_t* tag, bint gathers, const Lines* given) noexcept nogil:
+    """Requires `has_tiny_planes`. Each is overrun into the next, in rising order, so the last few go one by one."""
+    cdef Lines lines = given[0]
+    cdef int size = sizeof(bits_t), planar = SOURCE if gathers else TARGET, packed = TARGET if gathers else SOURCE
+    cdef Py_ssize_t lanes = VECTOR_BYTES // size, step = lines.step[planar], channel = 0, j
+    cdef Py_ssize_t overrun = lines.length - EXACT_PLANES
+    cdef char pieces[16 * VECTOR_BYTES]
+    cdef char* planes
+    cdef char* pixels
+    while channel >= 0:
+        planes, pixels = lines.data[planar] + channel * step, lines.data[packed] + channel * size
+        if gathers:
+            transpose_block(size, True, lines.rows, planes, step, pixels, lines.row[packed])
+        else:
+            transpose_block(size, False, lines.rows, pieces, 16, pixels, lines.row[packed])
+            for j in range(lanes):
+                memcpy(planes + j * step, pieces + 16 * j, 16)
+        channel = next_block(channel, lanes, overrun - lanes)
+    lines.data[SOURCE] += overrun * lines.step[SOURCE]
+    lines.data[TARGET] += overrun * lines.step[TARGET]
+    lines.length = EXACT_PLANES
+    copy_lines(tag, False, &lines)
+
+
+cdef inline bint has_tiny_planes(const Lines* lines, Py_ssize_t size, int planar, int packed) noexcept nogil:
+    """Whether planes that are too short for a square follow each other with no gap."""
+    cdef bint tiny = FEWEST_TURNED * size <= lines.rows * size < 16 and lines.step[planar] == lines.rows * size
+    cdef bint fills = (lines.length - EXACT_PLANES) * size >= VECTOR_BYTES and lines.planes == 1
+    return tiny and fills and lines.row[planar] == size and lines.step[packed] == size
+
+
 cdef bint transpose(const bits_t* tag, const Lines* lines, bint streamed) noexcept nogil:
     """Make a copy if it is a transposition, and say whether it was."""
     if is_transposition(lines, sizeof(bits_t), SOURCE, TARGET):
         transpose_lines(sizeof(bits_t), True, lines, streamed)
     elif is_transposition(lines, sizeof(bits_t), TARGET, SOURCE):
         transpose_lines(sizeof(bits_t), False, lines, streamed)
+    elif sizeof(bits_t) * FEWEST_TURNED >= 16:
+        return False
+    elif has_tiny_planes(lines, sizeof(bits_t), SOURCE, TARGET):
+        transpose_tiny_planes(tag, True, lines)
+    elif has_tiny_planes(lines, sizeof(bits_t), TARGET, SOURCE):
+        transpose_tiny_planes(tag, False, lines)
     else:
         return False
     return True
