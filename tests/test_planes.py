@@ -67,6 +67,14 @@ def test_tiny_planes_that_are_read_past_their_last_window(turning, target, rng, 
             check(name, x, kernel, stride, layout=layout)
 
 
+@pytest.mark.parametrize("layout", ["CW", "CHW", "CDHW"])
+def test_an_axis_too_long_for_scratch_memory_and_mostly_unread(turning, target, rng, layout):
+    x = arrays.random(rng, (70, 100_000, 2, 2)[: len(layout)], "uint8")
+    strides = (100_000, 2, 2)[: len(layout) - 1]
+    expected = x[:, :2].max(tuple(range(1, x.ndim)), keepdims=True)
+    arrays.assert_same(qpool.max_pool(x, 2, strides, layout=layout), expected)
+
+
 @pytest.mark.parametrize("dtype", arrays.TUNED)
 @pytest.mark.parametrize("width", [2, 3, 5, 7])
 def test_windows_as_wide_as_their_planes(turning, target, rng, dtype, width):

@@ -191,12 +191,15 @@ class Tiler:
         return True
 
     def _join_turned_rows(self) -> None:
-        """Read rows to their ends, so that they are transposed as one. So too for planes, if a square needs more."""
+        """Read rows to their ends, so that they are transposed as one. So too for planes, if a square needs more.
+
+        The tile was sized without that, so it must not add much.
+        """
         size = self.itemsize
         for axis in self.grid.axes[W:P:-1]:
             needed, whole = axis.reads(axis.windows.outputs), axis.windows.size
-            worthwhile = axis is self.grid.axes[W] or (size * needed < SQUARE and whole <= 2 * needed)
-            if axis.tiles > 1 or axis.in_pieces or not worthwhile:
+            wanted = axis is self.grid.axes[W] or size * needed < SQUARE
+            if axis.tiles > 1 or axis.in_pieces or not wanted or whole > max(2 * needed, SQUARE):
                 return
             axis.read_whole, size = True, size * whole
 
