@@ -6,8 +6,8 @@ cdef enum:
     LONGEST_ABREAST = 800  # Measured: windows of more bytes than this are best read one after another.
 
 # How far ahead to prefetch: bytes of a long window, and groups of short ones. Measured: on Zen 4 the longer leads make
-# reading up to a third slower. There and on Intel, a long window is fastest with none.
-cdef Py_ssize_t stream_lead = 0 if is_zen4() or is_intel() else PREFETCH_BYTES
+# reading up to a third slower. There and on Intel, a long window is fastest with none; on Zen 5, with this one.
+cdef Py_ssize_t stream_lead = 0 if is_zen4() or is_intel() else 1536
 cdef Py_ssize_t group_lead = 1 if is_zen4() else 2
 
 
