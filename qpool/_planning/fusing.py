@@ -38,10 +38,9 @@ def _counts_for_scaling(grid: Grid, last: Step, finish: Finish) -> Counts | None
         return Counts.UNIFORM
     if last.kind == Kind.SEGMENTS:
         return counts if counts == Counts.UNIFORM and not numbers.root else None
-    if last.hemmed and (numbers.root or counts == Counts.COUNTED):
-        return None
-    if last.hemmed:
-        return counts if counts == Counts.UNIFORM else Counts.BY_RUNS
+    if last.hemmed:  # SEGMENTS takes no root, and no table.
+        counts = Counts.BY_RUNS if counts == Counts.TABULATED else counts
+        return None if numbers.root or counts == Counts.COUNTED else counts
     if takes_borders and (not numbers.reciprocal or (numbers.root and last.op != Op.SQUARES)):
         return None
     if counts == Counts.UNIFORM:

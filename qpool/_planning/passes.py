@@ -130,8 +130,8 @@ def choose_passes(grid: Grid, machine: Machine) -> Choice:
     cost, passes = min(choices, key=lambda choice: choice[0])
     permuting = min(_permuting_choices(grid, machine), default=None) if machine.permutes else None
     starts = 0 if passes[-1].kind == Kind.SEGMENTS else _ROW_STARTS * len(passes)
-    hemmed = passes[0].kind == Kind.SLIDE  # Its cost includes its borders.
-    if permuting and permuting[0] < (cost + starts) * (_CLIPPED if windows.clipped and not hemmed else 1):
+    uncounted_borders = windows.clipped and passes[0].kind != Kind.SLIDE  # Hems are in the cost.
+    if permuting and permuting[0] < (cost + starts) * (_CLIPPED if uncounted_borders else 1):
         return permuting
     dealt = _is_best_dealt(grid, machine)
     if is_best_walked(grid, machine.source) and not (dealt and columns.overlapping and not _is_cached(grid, machine)):
@@ -187,8 +187,9 @@ def _slides_at_once(grid: Grid, machine: Machine, outer: tuple[int, ...]) -> boo
         plan_slide(windows, grid.channels, size, machine.idempotent, machine.widest_spread)
         for size in machine.lane_sizes
     ]
-    can_hem = not outer and grid.channels == windows.dilation == 1 and machine.lane_size <= 8
-    if windows.clipped and not (can_hem and all(each.skip == windows.stride for each in slides)):
+    contiguous = not outer and grid.channels == windows.dilation == 1 and machine.lane_size <= 8
+    unpicked = all(each.skip == windows.stride for each in slides)
+    if windows.clipped and not (contiguous and unpicked):
         return False
     return not any(each.rungs or each.spread > 1 or (each.partial and outer) for each in slides)
 

@@ -48,7 +48,7 @@ cdef void fold_box(
     cdef float divisor
     cdef int a
     view_runs(&outputs, target, runs)
-    if step.hemmed and runs[W].count < axes[W].kernel:
+    if step.hemmed and runs[W].real < axes[W].kernel:
         hem_box(worker, step, runs, source, &outputs)
         return
     inputs.data = source.data

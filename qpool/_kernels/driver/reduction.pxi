@@ -71,6 +71,10 @@ cdef class ReductionPlan(Plan):
     cdef int threads_for(self, int phase, int threads) noexcept nogil:
         return 1 if phase else threads
 
+    cdef bint is_tapered(self, const Share* share) noexcept nogil:
+        """Each share needs a tile to split, and a stage may be given more threads than it has tiles."""
+        return self.tapers and 1 < share.count <= self.tiles
+
     cdef bint work(
         self, const uint8_t[::1] source, const uint8_t[::1] target, const uint8_t[::1] extra, Share* share
     ) noexcept nogil:
@@ -78,7 +82,7 @@ cdef class ReductionPlan(Plan):
         cdef const Track* track
         cdef Worker worker
         if self.tapers:
-            units += TAPER_UNITS * share.count * (share.count > 1)
+            units += TAPER_UNITS * share.count * self.is_tapered(share)
             if share.played != NULL and share.played.track_count != units:  # It is for another number of threads.
                 share.played = NULL
         worker.program, worker.grid, worker.loops = &self.program, &self.program.grid, self.program.loops
@@ -112,7 +116,7 @@ cdef class ReductionPlan(Plan):
         cdef bint in_parts = self.parts > 1 and share.phase == 0, last = unit == self.tiles - 1
         cdef Py_ssize_t quarters[2]
         cdef int stream
-        if self.tapers and share.count > 1:
+        if self.is_tapered(share):
             find_tile(worker.grid, tapered_tile(share, unit, quarters), &worker.tile)
             keep_quarters(&worker.tile, quarters)
         else:
