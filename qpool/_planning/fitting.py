@@ -18,6 +18,7 @@ from qpool._planning.streams import Stream
 
 _MOST_FOLD_TAPS = 256  # Bytes can be summed this far in 16-bit lanes.
 _LONG_SEGMENT, _LONG_RUN = 65536, 131072  # Elements, of one channel and of several.
+_UNCUT_PLANE = 384 * 1024  # Measured: a few planes of this many bytes are shared out faster whole than in pieces.
 _SHORTEST_RUN = 8  # Pixels.
 _NO_RUN = Run(0, 0, 0)
 _IN_ORDER = 0.5  # Measured: SEGMENTS against a fold, which jumps about in a window, when both wait for memory ...
@@ -103,17 +104,21 @@ def _run(grid: Grid, streams: Sequence[Stream], target: Target) -> Run:
     return run._replace(cost=run.cost * _IN_ORDER) if from_memory and pixels * grid.channels > _SMALL_WINDOW else run
 
 
-def _longest_segment(grid: Grid, staged: bool) -> int:
+def _longest_segment(grid: Grid, setting: Setting) -> int:
     """Give the most pixels in a piece. Each piece interrupts the reading, so only caches and threads ask for more."""
     long = _LONG_SEGMENT if grid.channels == 1 else _LONG_RUN
-    return max(long, 0 if staged else grid.elements // tiling.MOST_PARTS + grid.channels) // grid.channels
+    if setting.staged:
+        return long // grid.channels
+    if grid.channels == 1:
+        long = max(long, min(_UNCUT_PLANE // setting.itemsize, grid.elements // tiling.FEW_THREADS + 1))
+    return max(long, grid.elements // tiling.MOST_PARTS + grid.channels) // grid.channels
 
 
 def _too_long(grid: Grid, setting: Setting, passes: Sequence[Pass], machine: Machine) -> Axis | None:
     """Give an axis whose pieces must be shorter, if there is one."""
     guilty: tuple[int, ...] = ()
     streams, vector_bytes = setting.streams, setting.target.vector_bytes
-    longest_segment = _longest_segment(grid, setting.staged)
+    longest_segment = _longest_segment(grid, setting)
     for step in passes:
         fused = step.kind == Kind.FOLD or len(step.axes) > 1
         limit = _MOST_FOLD_TAPS if fused else longest_segment if step.kind == Kind.SEGMENTS else math.inf
