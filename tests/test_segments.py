@@ -28,6 +28,14 @@ def test_global_windows_in_planes_of_every_kind_of_length(target, rng, dtype):
         check("global_max_pool", x, layout="CW")
 
 
+@pytest.mark.parametrize("dtype", [*TUNED, "int16"])
+def test_a_few_planes_on_both_sides_of_the_size_that_is_cut_into_pieces(target, dtype):
+    values = np.array([*arrays.limits(dtype), 1, 3] if np.dtype(dtype).kind != "f" else [-1000, 0.5, 1, 3], dtype)
+    for extra in (0, 1):
+        x = np.repeat(values[:, None], 384 * 1024 // values.itemsize + extra, 1)
+        arrays.assert_same(qpool.global_avg_pool(x, layout="CW"), values[:, None])
+
+
 @pytest.mark.parametrize("dtype", [*TUNED, "int32", "float64"])
 def test_a_long_window_gives_the_same_result_at_every_address(target, rng, dtype):
     x = arrays.random(rng, (3, 1500), dtype, summable=True)

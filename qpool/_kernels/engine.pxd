@@ -47,7 +47,7 @@ cpdef enum:
     LONGEST_ROLL = 5
     LONGEST_BLANK = 65536       # Bytes in a row of a tile, for GLIDE.
     ABREAST = 4                 # COMB and SHEET make this many vectors at once.
-    FEWEST_TURNED = 4           # Measured: planes of fewer elements are best transposed one element at a time.
+    FEWEST_TURNED = 4           # Planes of fewer elements are transposed one element at a time.
     SEGMENT_ROUNDS = 16         # SEGMENTS sums this many rounds of eight loads before they join the rest.
 
 

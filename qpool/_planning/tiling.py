@@ -18,8 +18,8 @@ MOST_PARTS = 16  # Where tiles are fewer, threads share out about this many runs
 # Measured: up to about this many, walking a tile and handing over the GIL are a large part of a run.
 BRIEF_WORK = 8000
 
-# Measured: splitting a tile of fewer bytes costs as much as it saves. A quarter of this must hold enough short windows
-# for SEGMENTS to read them abreast, as it does in the whole tile.
+# Bytes. Each part of a tile costs about 70 ns, which a smaller one would not repay. A quarter of this must hold enough
+# short windows for SEGMENTS to read them abreast, as it does in the whole tile.
 _TAPERED_TILE = 128 * 1024
 
 # Channels are cut at multiples of this, which is a whole number of vectors and cache lines for every dtype.
