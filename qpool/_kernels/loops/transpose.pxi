@@ -2,7 +2,7 @@
 # the registers. The last square along either side overlaps the one before, so nothing outside the lines is touched.
 
 cdef enum:
-    EXACT_PLANES = 16 // FEWEST_TURNED - 1  # A square that starts in one of the last so many could pass their end.
+    EXACT_PLANES = 3  # With FEWEST_TURNED bytes each, a square that starts in the last so many would pass their end.
 
 
 cdef inline void turn_squares(int size, vec* square) noexcept nogil:
