@@ -42,5 +42,6 @@ def test_older_cpu_gets_its_target_and_right_answers(tmp_path, cpu, target):
         "np.testing.assert_array_equal(qpool.max_pool(x, 2), blocks.max((1, 3)));"
         "np.testing.assert_array_equal(qpool.avg_pool(x.astype('f2'), 2), blocks.mean((1, 3)))"
     )
-    output = run(tool("qemu-x86_64"), "-cpu", cpu, sys.executable, "-c", program, cwd=ROOT)
+    # NumPy's import dies if the environment holds its BLAS to a newer CPU than the emulated one.
+    output = run(tool("qemu-x86_64"), "-cpu", cpu, sys.executable, "-c", program, cwd=ROOT, OPENBLAS_CORETYPE=cpu)
     assert f"target in use: {target}\n" in output
