@@ -7,6 +7,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from qpool._kernels import targets
+from qpool._planning import jobs
+from qpool._planning.recipe import Recipe
 from tests.tunings import tuned
 
 settings.register_profile(
@@ -80,6 +82,15 @@ def relaying():
     """Send a GLIDE's results through a buffer wherever Intel CPUs need that, on any CPU."""
     with tuned("relaying"):
         yield
+
+
+@pytest.fixture
+def recipes(monkeypatch):
+    """The recipe of each plan that the test makes."""
+    made, plan = [], Recipe.plan
+    monkeypatch.setattr(Recipe, "plan", lambda recipe: made.append(recipe) or plan(recipe))
+    jobs.prepare.cache_clear()
+    return made
 
 
 @pytest.fixture

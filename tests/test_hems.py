@@ -8,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import qpool
-from qpool._planning.recipe import Recipe
 from tests import arrays
 from tests.arrays import check
 from tests.tunings import tuned
@@ -17,12 +16,10 @@ WINDOWS = [(4, 1, 1), (5, 2, 2), (13, 2, 6), (7, 3, 3), (11, 4, 5), (8, 4, 7), (
 QUANTS = {"input_quant": qpool.Quant(0.5, 100), "output_quant": qpool.Quant(0.7, 3)}
 
 
-def test_long_rows_are_hemmed_and_short_or_dilated_ones_are_not(monkeypatch, target):
-    hemmed, plan = [], Recipe.plan
-    monkeypatch.setattr(Recipe, "plan", lambda self: hemmed.append(any(s.hemmed for s in self.steps)) or plan(self))
+def test_long_rows_are_hemmed_and_short_or_dilated_ones_are_not(recipes, target):
     for shape, dilation in [((33, 9001), 1), ((3301, 15), 1), ((33, 9001), 2)]:
         qpool.AvgPool(11, 4, 5, dilation=dilation, layout="CW").setup(np.empty(shape, np.float32))
-    assert hemmed == [True, False, False]
+    assert [any(step.hemmed for step in recipe.steps) for recipe in recipes] == [True, False, False]
 
 
 @pytest.mark.parametrize("name", ["max_pool", "min_pool", "avg_pool", "sum_pool", "rms_pool"])

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 import qpool
 from qpool._kernels import targets
 from qpool._kernels.engine import Kind
-from qpool._planning.recipe import Recipe
 from tests import arrays
 from tests.arrays import check
 from tests.tunings import tuned
@@ -32,11 +31,9 @@ MEANS = [{"count_include_pad": True}, {"divisor": 7}, {"divisor": 50}, {"clamp":
         (Kind.SHEET, "CHW", (301, 13, 13), (5, 1, 2)),
     ],
 )
-def test_typical_shapes_take_them_where_the_target_has_them(monkeypatch, target, kind, layout, shape, window):
-    kinds, plan = set(), Recipe.plan
-    monkeypatch.setattr(Recipe, "plan", lambda recipe: kinds.update(s.kind for s in recipe.steps) or plan(recipe))
+def test_typical_shapes_take_them_where_the_target_has_them(recipes, target, kind, layout, shape, window):
     qpool.MaxPool(*window, layout=layout).setup(np.empty(shape, np.float32))
-    assert (kind in kinds) == targets.active.has_permute
+    assert any(step.kind == kind for step in recipes[0].steps) == targets.active.has_permute
 
 
 @pytest.mark.parametrize(("name", "dtype"), REDUCTIONS)

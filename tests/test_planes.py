@@ -6,19 +6,16 @@ import numpy as np
 import pytest
 
 import qpool
-from qpool._planning.recipe import Recipe
 from tests import arrays
 from tests.arrays import check
 
 PLANES = [64, 65, 127, 200]
 
 
-def test_small_planes_are_turned_and_large_or_whole_ones_are_not(monkeypatch, target):
-    turned, plan = [], Recipe.plan
-    monkeypatch.setattr(Recipe, "plan", lambda recipe: turned.append(recipe.grid.turned) or plan(recipe))
+def test_small_planes_are_turned_and_large_or_whole_ones_are_not(recipes, target):
     for shape, padding in [((259, 9, 9), 1), ((259, 500, 500), 1), ((259, 9, 4), 0), ((259, 4, 4), 0)]:
         qpool.MaxPool(4, 2, padding, layout="CHW").setup(np.empty(shape, np.uint8))
-    assert turned == [True, False, True, False]
+    assert [recipe.grid.turned for recipe in recipes] == [True, False, True, False]
 
 
 @pytest.mark.parametrize("name", [name for name in arrays.FUNCTIONS if "argmax" not in name])

@@ -5,21 +5,10 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 import qpool
-from qpool._planning import jobs
-from qpool._planning.recipe import Recipe
 from tests import arrays
 
 # Tiles of just four planes, of uneven quarters, and of planes that are read abreast, on both sides of that limit.
 SHAPES = [(16, 70_001), (23, 40_000), (259, 3136), (4099, 200), (4099, 201), (20_001, 70)]
-
-
-@pytest.fixture
-def tapered(monkeypatch):
-    """Whether each plan that is made tapers."""
-    jobs.prepare.cache_clear()
-    made, plan = [], Recipe.plan
-    monkeypatch.setattr(Recipe, "plan", lambda recipe: made.append(recipe.tapers) or plan(recipe))
-    return made
 
 
 def runs(operator, x, out):
@@ -33,7 +22,7 @@ def runs(operator, x, out):
 
 @pytest.mark.parametrize("dtype", ["float32", "float16", "uint8"])
 @pytest.mark.parametrize("name", ["global_avg_pool", "global_max_pool"])
-def test_every_plane_gets_the_bits_of_one_thread(tapered, target, rng, name, dtype):
+def test_every_plane_gets_the_bits_of_one_thread(recipes, target, rng, name, dtype):
     for shape in SHAPES:
         x = arrays.random(rng, shape, dtype)
         if x.dtype.kind == "f":
@@ -45,10 +34,10 @@ def test_every_plane_gets_the_bits_of_one_thread(tapered, target, rng, name, dty
         for threads in [2, None]:
             operator = arrays.operator_class(name)(layout="CW", threads=threads)
             assert set(runs(operator, x, np.empty_like(expected))) == {expected.tobytes()}, (shape, threads)
-    assert any(tapered)
+    assert any(recipe.tapers for recipe in recipes)
 
 
-def test_planes_whose_grouping_could_matter_are_not_split(tapered):
+def test_planes_whose_grouping_could_matter_are_not_split(recipes):
     for shape, order in [((256, 3136), "="), ((12, 99_999), "="), ((256, 3136), ">"), ((99_999, 3), "=")]:
         qpool.GlobalAvgPool(layout="CW").setup(np.empty(shape, f"{order}f4"))
-    assert tapered == [True, False, False, False]
+    assert [recipe.tapers for recipe in recipes] == [True, False, False, False]

@@ -12,6 +12,7 @@ TUNINGS = {
     "combing": {"passes.comb_cost": lambda *_: -1e9},
     "sheeting": {"passes.sheet_cost": lambda *_: -1e9},
     "hemming": {"passes._HEM": -1e9},
+    "small_buffers": {"routes._BUFFERS": 10_000, "indices._STREAMED": 0},
     "relaying": {"fetching.may_relay": lambda _: True},
     "uncached": {
         "grid._UNCACHED": 0,
@@ -35,3 +36,26 @@ def tuned(name):
             yield
         finally:
             jobs.prepare.cache_clear()
+
+
+def every_route(run):
+    """Call `run`, which must plan one argmax, once for each route that the planner offers. Give the routes."""
+    from qpool._planning import jobs
+
+    taken, offered = [], [None]
+
+    def take_next(routes):
+        offered[:] = routes
+        taken.append(routes[len(taken)])
+        return taken[-1]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("qpool._planning.routing._cheapest", take_next)
+        try:
+            while (before := len(taken)) < len(offered):
+                jobs.prepare.cache_clear()
+                run()
+                assert len(taken) == before + 1
+        finally:
+            jobs.prepare.cache_clear()
+    return taken

@@ -144,6 +144,12 @@ cdef struct Contest:
     int64_t index, index_plane, index_row, index_step  # The first window's index, and how it grows.
     bint narrow             # Indices are 32 bits wide, not 64.
     bint dense              # The elements between those of neighbouring lanes may be read.
+    const Py_ssize_t* leads  # Offsets at which to prefetch for later windows.
+    Py_ssize_t lead_count
+    Py_ssize_t run          # If not zero, each tap stands for this many contiguous elements (lengthwise.pxi) ...
+    Py_ssize_t run_label    # ... each of which adds this to the index.
+    const char* earlier_values      # The start of the source, if it is the result of an earlier pass ...
+    const int32_t* earlier_labels   # ... and a label for each of its elements, or else NULL.
 
 
 cdef struct Numbers:

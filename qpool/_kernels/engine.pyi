@@ -70,6 +70,7 @@ class Counts(enum.IntEnum):
 
 ABREAST: int
 ALIGNMENT: int
+TURNED_LANES: int
 FEWEST_TURNED: int
 LONG_LINE: int
 LONGEST_BLANK: int
@@ -93,7 +94,7 @@ class TwoStages(Plan):
     def __init__(self, first: Plan, second: Plan, in_place: bool = ..., offsets: tuple[int, int] = ...) -> None: ...
 
 class ArgmaxPlan(Plan):
-    def __init__(self, search: object, loops: object) -> None: ...
+    def __init__(self, search: object, loops: object, turning_loops: object) -> None: ...
 
 class UnpoolPlan(Plan):
     def __init__(self, scatter: object) -> None: ...

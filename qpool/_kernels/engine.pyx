@@ -48,6 +48,7 @@ cpdef enum:
     MAX_TAPS = 512
     MAX_SPANS = 512
     ALIGNMENT = 64
+    TURNED_LANES = 16  # An argmax pads the axis that it turns to a multiple of this: whole vectors on every target.
     POOLED = 0b01110
 
 
@@ -89,5 +90,6 @@ include "driver/spans.pxi"
 include "driver/steps.pxi"
 include "driver/reduction.pxi"
 include "driver/stages.pxi"
+include "driver/taps.pxi"
 include "driver/argmax.pxi"
 include "driver/unpool.pxi"

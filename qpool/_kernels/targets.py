@@ -54,6 +54,12 @@ def narrower() -> Target | None:
     return _load("x86_64_v3") if active.vector_bytes == 64 and "x86_64_v3" in BUILT else None
 
 
+def filled_by(size: int, widest: Target) -> Target | None:
+    """Give the widest target, up to `widest`, whose vector has at most `size` bytes."""
+    allowed = (_load(name) for name in reversed(RUNNABLE[: RUNNABLE.index(widest.name) + 1]))
+    return next((target for target in allowed if target.vector_bytes <= size), None)
+
+
 @contextlib.contextmanager
 def use(name: str) -> Iterator[None]:
     """Plan for another runnable target inside a block. For tests: the choice holds for all threads."""

@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from qpool._kernels import engine, targets
+from qpool._kernels import engine
 from qpool._kernels.engine import Type
 from qpool._planning import tiling
 from qpool._planning.geometry import Shape, Windows, round_up
-from qpool._planning.grid import C, D, Grid, H, P, W, arrange
+from qpool._planning.grid import D, Grid, H, W, arrange
 from qpool._planning.memory import Form, packed_strides
+from qpool._planning.routes import MOST_VECTOR_TAPS
+from qpool._planning.routing import best_route
 from qpool._planning.steps import type_of
 
 _VECTOR_TYPES = (Type.U8, Type.I8, Type.U16, Type.I16, Type.I32, Type.F16, Type.F32)
-_MOST_VECTOR_TAPS = 65536
-_TILE_INPUT = 256 * 1024
-_TILE_ACROSS_PLANES = 64 * 1024  # Measured: vectors that are gathered from several planes want them in cache.
+_STREAMED = 2_000_000  # Bytes. Prefetching gains nothing while all the arrays have fewer.
 
 
 def numbered_axes(index: str, rank: int, spatial: Sequence[int]) -> list[int]:
@@ -33,12 +33,15 @@ class Search:
     """What `engine.ArgmaxPlan` reads."""
 
     grid: Grid
+    route: dict[str, object]
     type: Type
     order: list[int]
     by_window: bool
     vectorised: bool
     is_bool: bool
     swapped: list[bool]
+    lengthwise: bool
+    streamed: bool
     most_taps: int
     scratch_bytes: int
     effort: int
@@ -55,39 +58,38 @@ def plan_argmax(index: str, spatial: Sequence[int], windows: Sequence[Windows], 
     if by_window:
         weights = tuple(0 if axis.kept else weight for axis, weight in zip(windows, weights, strict=True))
     grid = arrange(windows, forms, weights)
-    target = (grid.has_ragged_lines(4) and targets.narrower()) or targets.active
+    order = sorted((D, H, W), key=lambda number: grid.axes[number].number, reverse=by_window)
+    order.sort(key=lambda number: grid.axes[number].number >= 0)
 
     taps = math.prod(axis.most_taps for axis in windows)
     swapped = [not form.dtype.isnative for form in forms]
     largest_label = sum((axis.extent - 1) * weight for axis, weight in zip(windows, weights, strict=True))
-    vectorised = type_of(dtype) in _VECTOR_TYPES and dtype.kind != "b" and not any(swapped)
-    vectorised = vectorised and taps <= _MOST_VECTOR_TAPS and largest_label < 2**31
+    vectorised = (
+        type_of(dtype) in _VECTOR_TYPES and dtype.kind != "b" and not any(swapped) and largest_label < 2**31 - 1
+    )
     threads = tiling.useful_threads(
         math.prod(forms[1].shape) * (taps + 4) / (4 if vectorised else 1), grid.elements / 8
     )
-
-    tile = [axis.windows.outputs for axis in grid.axes]
-    # Where rows are too short for a vector, or have borders, vectors lie across planes or rows instead.
-    lanes = target.vector_bytes // 4
-    planes = lanes if max(tile[H], tile[W], tile[C]) < 2 * lanes else 1
-    limit: float = _TILE_INPUT if planes == 1 else _TILE_ACROSS_PLANES
-    limit = min(limit, math.prod(forms[0].shape) * dtype.itemsize / min(threads, tiling.FEW_THREADS))
-    floors = [(P, planes), (D, 1), (H, 1 if tile[C] >= lanes else lanes), (W, 64 if tile[C] < lanes else 1), (C, 128)]
-    tiling.shrink(
-        tile,
-        floors,
-        lambda tile: math.prod(map(lambda axis, n: axis.reads(n), grid.axes, tile)) * dtype.itemsize / limit,
-    )
-    tiling.cut(grid, tile, threads)
-
-    order = sorted((D, H, W), key=lambda number: grid.axes[number].number, reverse=by_window)
-    order.sort(key=lambda number: grid.axes[number].number >= 0)
-    scratch = round_up(12 * taps, engine.ALIGNMENT) if vectorised else 0
-    is_bool, useful = dtype.kind == "b", min(threads, grid.tiles)
+    route = best_route(grid, order[::-1], (dtype.itemsize, forms[2].dtype.itemsize), threads, vectorised)
+    most_taps = min(taps, MOST_VECTOR_TAPS) * vectorised
+    fields, scratch_bytes = route.fields(round_up(12 * most_taps, engine.ALIGNMENT))
     search = Search(
-        grid, type_of(dtype), order, by_window, vectorised, is_bool, swapped, taps, scratch, threads, useful
+        route.grid,
+        fields,
+        type_of(dtype),
+        order,
+        by_window,
+        vectorised,
+        dtype.kind == "b",
+        swapped,
+        route.lengthwise,
+        sum(math.prod(form.shape) * form.dtype.itemsize for form in forms) >= _STREAMED,
+        most_taps,
+        scratch_bytes,
+        effort=threads,
+        useful_threads=min(threads, route.grid.tiles),
     )
-    return engine.ArgmaxPlan(search, target.loops)
+    return engine.ArgmaxPlan(search, route.target.loops, route.turner.loops)
 
 
 class Extent(NamedTuple):

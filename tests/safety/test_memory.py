@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import functools
 import gc
 import itertools
 import sys
@@ -16,6 +17,7 @@ import qpool
 from tests.safety.cases import OPERATORS, TUNED, as_out, parts, pick, random_case, required_arguments
 from tests.safety.guards import Guarded
 from tests.safety.isolation import isolated, linux_only, memory_cap, memory_status
+from tests.tunings import every_route
 
 pytestmark = linux_only
 
@@ -41,7 +43,11 @@ def check_between_guards(operator, inputs, placement, *extra):
     if expected[0].ndim != inputs[0].ndim:
         placement = placement | {"order": None, "split": min(placement.get("split", 0), expected[0].ndim - 1)}
     outs = [Guarded(part.shape, part.dtype, **placement) for part in expected]
-    operator(*sources, *extra, out=as_out([out.array for out in outs]))
+    check_guarded_outs(operator, [*sources, *extra], outs, expected)
+
+
+def check_guarded_outs(operator, arguments, outs, expected):
+    operator(*arguments, out=as_out([out.array for out in outs]))
     for out, part in zip(outs, expected, strict=True):
         if part.dtype.kind == "f":
             assert_allclose(out.array, part, rtol=2e-3, atol=1e-3)
@@ -100,6 +106,19 @@ def test_hems_stay_inside_the_views(hemming, target, rng, dtype):
         x = rng.integers(0, 100, shape).astype(dtype)
         for operator, at_end in itertools.product((qpool.MaxPool, qpool.AvgPool), (True, False)):
             check_between_guards(operator(kernel, stride, (padding,), layout="CW"), [x], {"at_end": at_end})
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16", "uint8"])
+@isolated()
+def test_every_route_of_an_argmax_stays_inside_the_views(target, rng, dtype):
+    cases = [((67, 7, 5, 1), 3, 1), ((17, 2, 3, 1), 2, 2), ((1, 70, 90, 1), 5, 5), ((2, 41, 50, 3), 4, 2)]
+    for shape, kernel, stride in [*cases, ((2, 20, 17, 1), 17, 1), ((1, 9, 9, 19), 5, 1)]:
+        x, operator = rng.integers(0, 100, shape).astype(dtype), qpool.ArgmaxPool(kernel, stride, layout="NHWC")
+        expected = operator(x)
+        for placement in placements(rng, x):
+            source, *outs = (Guarded(each.shape, each.dtype, **placement) for each in (x, *expected))
+            source.array[...] = x
+            every_route(functools.partial(check_guarded_outs, operator, [source.array], outs, expected))
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float16", "uint8"])
@@ -304,6 +323,7 @@ def test_a_memory_mapped_file_is_not_copied(tmp_path, mode):
         ("AvgPool", {"kernel": 3, "padding": 1, "ignore": np.nan}, "HW", (2048, 4096), "f4", np.asarray),
         ("AvgPool", {"kernel": 3, "stride": 1}, "DHW", (4, 2048, 2048), "f2", np.asarray),
         ("ArgmaxPool", {}, "NCHW", (2, 16, 512, 512), "f4", np.asarray),
+        ("ArgmaxPool", {"kernel": 31, "stride": 2}, "NCDHW", (1, 64, 48, 48, 48), "f4", np.asarray),
         ("GlobalAvgPool", {}, "HW", (4096, 8192), "u1", np.asarray),
         ("GlobalAvgPool", {}, "NWC", (1, 4, 2**23), "u1", np.asarray),
         ("AdaptiveAvgPool", {"output_size": 7}, "NCHW", (1, 2, 2048, 2048), "f4", np.asarray),

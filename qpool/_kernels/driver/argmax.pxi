@@ -1,93 +1,55 @@
-# Plans for argmax. Each box of like windows goes to the vector loop along whichever axis is long enough, or else to
-# the scalar loop here, which takes any dtype, byte order and window size.
+# Plans for argmax. A tile is searched in one pass, or in a pass for each group of axes, and may first be turned so that
+# the windows along one axis lie side by side. Each box of like windows then goes to the vector loop along whichever
+# axis is long enough, or else to the scalar loop.
 
-cdef struct Search:
-    Type type
-    int order[3]            # The pooled axes, from the slowest to the fastest in the order that breaks ties.
-    bint by_window          # Indices number the window's taps, not the input's positions.
-    bint vectorised, dense, is_bool
-    bint swapped[3]
-
-
-cdef inline uint64_t rank_of(const Search* search, uint64_t bits, int size) noexcept nogil:
-    """Map an element to an unsigned number of the same order, with every NaN at the top and both zeros equal."""
-    cdef uint64_t sign = <uint64_t>1 << (8 * size - 1), magnitude = bits & (sign - 1)
-    cdef uint64_t infinity = 0x7c00 if size == 2 else 0x7f800000 if size == 4 else <uint64_t>0x7ff << 52
-    if search.type >= F16:
-        return UINT64_MAX if magnitude > infinity else sign - magnitude if bits & sign else sign + magnitude
-    return bits != 0 if search.is_bool else bits ^ sign if search.type & 1 else bits
+cdef struct Route:
+    int pass_count
+    int passes[3]           # The axes of each, as a bit mask. They follow the order that breaks ties, fastest first.
+    int turned              # An axis, or -1.
+    Py_ssize_t fewest       # The windows along it that are worth turning.
+    Py_ssize_t input_at     # Places in scratch memory: for the turned input, and for the results of each pass.
+    Py_ssize_t values_at[3]
+    Py_ssize_t labels_at[3]
 
 
-cdef struct Taps:
-    # The windows of one box, in tie-breaking order. Tap t on an axis adds t * label, and `late` too unless t is 0.
-    Py_ssize_t count[3]
-    Py_ssize_t step[3]
-    Py_ssize_t label[3]
-    Py_ssize_t late[3]
+cdef struct Pass:
+    Op op
+    int axes, turned
+    bint last               # Its labels become indices. Until then they count from the start of a window.
+    View views[3]
+    const int32_t* earlier_labels
 
 
-cdef inline Py_ssize_t label_of(const Taps* taps, int axis, Py_ssize_t tap) noexcept nogil:
-    return tap * taps.label[axis] + (taps.late[axis] if tap else 0)
+cdef void pack_side_by_side(View* view, char* data, Py_ssize_t size, int turned, Py_ssize_t lanes) noexcept nogil:
+    """Lay a view out densely, with `lanes` elements at each position. Those are the turned axis, if it has no other."""
+    cdef Py_ssize_t stride = size * lanes
+    cdef int a
+    view.data = data
+    for a in range(C, -1, -1):
+        view.stride[a] = stride
+        stride *= view.extent[a]
+    if turned >= 0 and view.extent[turned] == 1:
+        view.stride[turned] = size
 
 
-cdef inline void search_lines(
-    const Search* given, int size, const Lines* lines, const Taps* taps, const Contest* contest
-) noexcept nogil:
-    cdef Search search = given[0]
-    cdef Py_ssize_t plane, row, column, i, j, k, label, outer_label, best_label
-    cdef uint64_t bits, rank, best, best_bits
-    cdef int operand, index_size = 4 if search.by_window else 8
-    cdef char* at[3]
-    cdef const char* line
-    for plane in range(lines.planes):
-        for row in range(lines.rows):
-            for column in range(lines.length):
-                for operand in range(3):
-                    at[operand] = lines.data[operand] + plane * lines.plane[operand] + row * lines.row[operand]
-                    at[operand] += column * lines.step[operand]
-                best = best_label = 0
-                best_bits = read_bits(at[SOURCE], size)
-                for i in range(taps.count[0]):
-                    for j in range(taps.count[1]):
-                        line = at[SOURCE] + i * taps.step[0] + j * taps.step[1]
-                        outer_label = label_of(taps, 0, i) + label_of(taps, 1, j)
-                        for k in range(taps.count[2]):
-                            bits = read_bits(line + k * taps.step[2], size)
-                            rank = rank_of(&search, swap_bytes(bits, size) if search.swapped[SOURCE] else bits, size)
-                            label = outer_label + label_of(taps, 2, k)
-                            best_label = label if rank > best else best_label
-                            best_bits = bits if rank > best else best_bits
-                            best = rank if rank > best else best
-                if search.swapped[SOURCE] != search.swapped[TARGET]:
-                    best_bits = swap_bytes(best_bits, size)
-                write_bits(at[TARGET], best_bits, size)
-                bits = best_label + contest.index + plane * contest.index_plane + row * contest.index_row
-                bits += column * contest.index_step
-                write_bits(at[EXTRA], swap_bytes(bits, index_size) if search.swapped[EXTRA] else bits, index_size)
+cdef inline void lanes_as_channels(View* view, Py_ssize_t count, Py_ssize_t step) noexcept nogil:
+    """Requires a view of one plane."""
+    cdef int a
+    for a in range(C):
+        view.extent[a], view.stride[a] = view.extent[a + 1], view.stride[a + 1]
+    view.extent[C], view.stride[C] = count, step
 
 
-cdef void search_by_size(
-    const Search* search, const Lines* lines, const Taps* taps, const Contest* contest
-) noexcept nogil:
-    if size_of(search.type) == 1:
-        search_lines(search, 1, lines, taps, contest)
-    elif size_of(search.type) == 2:
-        search_lines(search, 2, lines, taps, contest)
-    elif size_of(search.type) == 4:
-        search_lines(search, 4, lines, taps, contest)
-    else:
-        search_lines(search, 8, lines, taps, contest)
-
-
-cdef Py_ssize_t list_taps(const Taps* taps, Py_ssize_t* offsets, int32_t* labels) noexcept nogil:
-    cdef Py_ssize_t i, j, k, count = 0
-    for i in range(taps.count[0]):
-        for j in range(taps.count[1]):
-            for k in range(taps.count[2]):
-                offsets[count] = i * taps.step[0] + j * taps.step[1] + k * taps.step[2]
-                labels[count] = <int32_t>(label_of(taps, 0, i) + label_of(taps, 1, j) + label_of(taps, 2, k))
-                count += 1
-    return count
+cdef void copy_view(const Loops* loops, Type type, View* source, View* target, bint streamed) noexcept nogil:
+    cdef Walk walk
+    cdef Lines lines
+    cdef Numbers numbers
+    cdef bint more = first_lines(&walk, &lines, source, target, &NO_VIEW, False)
+    numbers.streamed = streamed and lines.planes == 1
+    numbers.streamed &= max(lines.step[SOURCE], lines.step[TARGET]) <= lines.rows * size_of(type)
+    while more:
+        loops.map(COPY, type, type, &lines, &numbers)
+        more = next_lines(&walk, &lines)
 
 
 cdef class ArgmaxPlan(Plan):
@@ -95,15 +57,18 @@ cdef class ArgmaxPlan(Plan):
 
     cdef Grid grid
     cdef Search search
+    cdef Route route
     cdef const Loops* loops
-    cdef Py_ssize_t tiles, most_taps
+    cdef const Loops* turning_loops  # For the values, which may fill only a narrower vector.
+    cdef Py_ssize_t tiles
 
-    def __init__(self, search, loops):
+    def __init__(self, search, loops, turning_loops):
         super().__init__(search)
         read_grid(&self.grid, search.grid)
         self.search = {**vars(search), "dense": search.grid.dense}
-        self.loops = loops_in(loops)
-        self.tiles, self.most_taps = search.grid.tiles, search.most_taps
+        self.route = search.route
+        self.loops, self.turning_loops = loops_in(loops), loops_in(turning_loops)
+        self.tiles = search.grid.tiles
 
     cdef bint work(
         self, const uint8_t[::1] source, const uint8_t[::1] target, const uint8_t[::1] extra, Share* share
@@ -126,77 +91,166 @@ cdef class ArgmaxPlan(Plan):
         return True
 
     cdef void search_tile(self, Op op, char** data, const Tile* tile, char* scratch) noexcept nogil:
-        cdef Run runs[AXES]
-        first_runs(&self.grid, tile, POOLED, tile.extent, runs)
-        while True:
-            self.search_box(op, data, tile, runs, scratch)
-            if not next_runs(&self.grid, tile, POOLED, runs):
-                return
+        """Clipped windows along the turned axis are searched where they are."""
+        cdef Tile part = tile[0]
+        cdef int turned = self.route.turned
+        cdef Run run
+        if turned < 0:
+            self.search_part(op, data, &part, -1, scratch)
+            return
+        run.at = run.length = 0
+        while run.at + run.length < tile.extent[turned]:
+            find_run(&self.grid, tile, turned, run.at + run.length, &run)
+            part.start[turned], part.extent[turned] = tile.start[turned] + run.at, run.length
+            self.search_part(op, data, &part, turned if run.length >= self.route.fewest else -1, scratch)
 
-    cdef void search_box(self, Op op, char** data, const Tile* tile, const Run* runs, char* scratch) noexcept nogil:
+    cdef void search_part(self, Op op, char** data, Tile* tile, int turned, char* scratch) noexcept nogil:
+        cdef Py_ssize_t size = size_of(self.search.type), index_size = 4 if self.search.by_window else 8
+        cdef Py_ssize_t lanes = 1 if turned < 0 else (tile.extent[turned] + TURNED_LANES - 1) & -TURNED_LANES
+        cdef Pass now
+        cdef View* views = now.views
+        cdef Run runs[AXES]
+        cdef int number, a
+        now.op, now.turned, now.earlier_labels = op, turned, NULL
+        find_piece(&self.grid, 0, tile, views[SOURCE].extent)
+        view_operand(&views[SOURCE], &self.grid, tile, SOURCE, data[SOURCE], tile.origin)
+        if turned >= 0:
+            self.turn_input(tile, &views[SOURCE], scratch + self.route.input_at, lanes)
+        for number in range(self.route.pass_count):
+            now.axes, now.last = self.route.passes[number], number + 1 == self.route.pass_count
+            if now.last and turned < 0:
+                view_operand(&views[TARGET], &self.grid, tile, TARGET, data[TARGET], tile.start)
+                view_operand(&views[EXTRA], &self.grid, tile, EXTRA, data[EXTRA], tile.start)
+            else:
+                for a in range(AXES):
+                    views[TARGET].extent[a] = tile.extent[a] if now.axes >> a & 1 else views[SOURCE].extent[a]
+                if turned >= 0:
+                    views[TARGET].extent[turned] = 1
+                views[EXTRA] = views[TARGET]
+                pack_side_by_side(&views[TARGET], scratch + self.route.values_at[number], size, turned, lanes)
+                pack_side_by_side(
+                    &views[EXTRA], scratch + self.route.labels_at[number], index_size if now.last else 4, turned, lanes
+                )
+            first_runs(&self.grid, tile, now.axes, views[SOURCE].extent, runs)
+            if turned >= 0:
+                runs[turned].length = tile.extent[turned]
+            self.search_box(&now, tile, runs, scratch)
+            while next_runs(&self.grid, tile, now.axes, runs):
+                self.search_box(&now, tile, runs, scratch)
+            views[SOURCE], now.earlier_labels = views[TARGET], <const int32_t*>views[EXTRA].data
+        if turned >= 0:
+            self.turn_back(tile, &views[TARGET], TARGET, data[TARGET], self.search.type)
+            self.turn_back(tile, &views[EXTRA], EXTRA, data[EXTRA], U32 if self.search.by_window else I64)
+
+    cdef void turn_input(self, const Tile* tile, View* view, char* buffer, Py_ssize_t lanes) noexcept nogil:
+        """Copy the input that each position of the turned axis needs into a lane of its own, and view that instead."""
+        cdef int turned = self.route.turned
+        cdef const Axis* axis = &self.grid.axes[turned]
+        cdef Py_ssize_t size = size_of(self.search.type)
+        cdef View source, target
+        view.extent[turned] = (axis.kernel - 1) * axis.dilation + 1
+        source = view[0]
+        pack_side_by_side(view, buffer, size, turned, lanes)
+        target = view[0]
+        lanes_as_channels(&source, tile.extent[turned], axis.stride * axis.strides[SOURCE])
+        lanes_as_channels(&target, tile.extent[turned], size)
+        copy_view(self.turning_loops, self.search.type, &source, &target, self.search.streamed)
+
+    cdef void turn_back(self, const Tile* tile, View* source, int operand, char* data, Type type) noexcept nogil:
+        cdef int turned = self.route.turned
+        cdef View target = source[0]
+        view_operand(&target, &self.grid, tile, operand, data, tile.start)
+        lanes_as_channels(source, tile.extent[turned], size_of(type))
+        lanes_as_channels(&target, tile.extent[turned], self.grid.axes[turned].strides[operand])
+        copy_view(self.turning_loops if operand == TARGET else self.loops, type, source, &target, self.search.streamed)
+
+    cdef void search_box(self, const Pass* now, const Tile* tile, const Run* runs, char* scratch) noexcept nogil:
         cdef const Axis* axis
         cdef Py_ssize_t offset[4]
         cdef Py_ssize_t stride[AXES][4]
-        cdef Py_ssize_t output, first, outer, inner, lanes = self.loops.vector_bytes // 4
+        cdef Py_ssize_t outer, inner, weight, size = size_of(self.search.type)
         cdef int order[AXES]
-        cdef int a, i, operand
-        cdef bint vectorised = False
+        cdef int a, operand
+        cdef Py_ssize_t leads[MOST_LEADS]
         cdef Taps taps
         cdef Lines lines
         cdef Contest contest
-        memcpy(offset, tile.offset, sizeof(offset))
+        offset[SOURCE] = offset[TARGET] = offset[EXTRA] = 0
+        offset[INDEX] = tile.offset[INDEX] if now.last else 0
         for a in range(AXES):
             axis = &self.grid.axes[a]
-            output = tile.start[a] + runs[a].at
-            first = runs[a].first if POOLED >> a & 1 else output
-            for operand in range(4):
-                stride[a][operand] = axis.strides[operand]
-                if operand == INDEX and self.search.by_window:
-                    stride[a][operand] = 0
-                elif operand == SOURCE or operand == INDEX:
-                    stride[a][operand] *= axis.stride
-                    offset[operand] += first * axis.strides[operand]
+            weight = 0 if self.search.by_window else axis.strides[INDEX]
+            for operand in range(3):
+                stride[a][operand] = now.views[operand].stride[a]
+                offset[operand] += (runs[a].first if operand == SOURCE else runs[a].at) * stride[a][operand]
+            if a == now.turned:
+                stride[a][SOURCE] = size
+            elif now.axes >> a & 1:
+                stride[a][SOURCE] *= axis.stride
+            stride[a][INDEX] = now.last * axis.stride * weight
+            offset[INDEX] += runs[a].clipped * axis.dilation * weight
+            offset[INDEX] += now.last * window_start(axis, tile.start[a] + runs[a].at) * weight
+        order_axes(runs, self.loops.vector_bytes // 4, now.turned, order)
+        lines.planes, lines.rows, lines.length = runs[order[2]].length, runs[order[3]].length, runs[order[4]].length
+        for operand in range(3):
+            lines.plane[operand], lines.row[operand] = stride[order[2]][operand], stride[order[3]][operand]
+            lines.step[operand] = stride[order[4]][operand]
+        contest.index_plane, contest.index_row = stride[order[2]][INDEX], stride[order[3]][INDEX]
+        contest.index_step = stride[order[4]][INDEX]
+        contest.narrow, contest.dense = self.search.by_window or not now.last, self.search.dense
+        contest.earlier_values, contest.earlier_labels = now.views[SOURCE].data, now.earlier_labels
+        self.find_taps(now, runs, order[4], &taps)
+        cdef bint vectorised = self.list_for_vectors(taps, &lines, &contest, scratch)
+        contest.leads, contest.lead_count = leads, 0
+        cdef bint reads_input = now.turned < 0 and now.earlier_labels == NULL
+        if self.search.streamed and reads_input and 0 < lines.step[SOURCE] <= 4 * size:
+            contest.lead_count = list_leads(&taps, &lines, leads)
+        for outer in range(runs[order[0]].length):
+            for inner in range(runs[order[1]].length):
+                for operand in range(3):
+                    lines.data[operand] = now.views[operand].data + offset[operand]
+                    lines.data[operand] += outer * stride[order[0]][operand] + inner * stride[order[1]][operand]
+                contest.index = offset[INDEX] + outer * stride[order[0]][INDEX] + inner * stride[order[1]][INDEX]
+                if vectorised:
+                    self.loops.argmax(now.op, self.search.type, &lines, &contest)
                 else:
-                    offset[operand] += output * axis.strides[operand]
+                    search_by_size(&self.search, &lines, &taps, &contest)
+
+    cdef void find_taps(self, const Pass* now, const Run* runs, int along, Taps* taps) noexcept nogil:
+        cdef const Axis* axis
+        cdef int i, a
         for i in range(3):
             a = self.search.order[i]
             axis = &self.grid.axes[a]
             taps.count[i] = runs[a].count
-            taps.step[i] = axis.dilation * axis.strides[SOURCE]
+            taps.step[i] = axis.dilation * now.views[SOURCE].stride[a]
             taps.label[i] = axis.dilation * axis.strides[INDEX]
             # A padded tap repeats the edge, so the first real tap wins under the padding's lowest number.
             taps.late[i] = runs[a].clipped * axis.strides[INDEX] if self.search.by_window else 0
-        order_axes(runs, lanes, order)
-        if self.search.vectorised and runs[order[4]].length >= lanes:
-            vectorised = True
-            contest.taps = <Py_ssize_t*>scratch
-            contest.labels = <int32_t*>(contest.taps + self.most_taps)
-            contest.tap_count = list_taps(&taps, <Py_ssize_t*>contest.taps, <int32_t*>contest.labels)
-        lines.planes, lines.rows, lines.length = runs[order[2]].length, runs[order[3]].length, runs[order[4]].length
-        contest.index_plane, contest.index_row = stride[order[2]][INDEX], stride[order[3]][INDEX]
-        contest.index_step = stride[order[4]][INDEX]
-        contest.narrow, contest.dense = self.search.by_window, self.search.dense
-        for operand in range(3):
-            lines.plane[operand], lines.row[operand] = stride[order[2]][operand], stride[order[3]][operand]
-            lines.step[operand] = stride[order[4]][operand]
-        for outer in range(runs[order[0]].length):
-            for inner in range(runs[order[1]].length):
-                for operand in range(3):
-                    lines.data[operand] = data[operand] + offset[operand]
-                    lines.data[operand] += outer * stride[order[0]][operand] + inner * stride[order[1]][operand]
-                contest.index = offset[INDEX] + outer * stride[order[0]][INDEX] + inner * stride[order[1]][INDEX]
-                if vectorised:
-                    self.loops.argmax(op, self.search.type, &lines, &contest)
-                else:
-                    search_by_size(&self.search, &lines, &taps, &contest)
+            taps.shared[i] = max(runs[a].count - (1 if a == along else axis.stride), 0)
+
+    cdef bint list_for_vectors(self, Taps taps, const Lines* lines, Contest* contest, char* scratch) noexcept nogil:
+        """Give the contest its taps and return True, if a vector loop can take these lines."""
+        cdef Py_ssize_t lanes = self.loops.vector_bytes // 4, size = size_of(self.search.type)
+        contest.run = take_run(&taps, size, lanes) if self.search.lengthwise else 0
+        contest.run_label = taps.label[2]
+        if not self.search.vectorised or taps.count[0] * taps.count[1] * taps.count[2] > self.search.most_taps:
+            return False
+        if not contest.run and (lines.length < lanes or contest.earlier_labels != NULL and lines.step[SOURCE] != size):
+            return False
+        contest.taps = <Py_ssize_t*>scratch
+        contest.labels = <int32_t*>(contest.taps + self.search.most_taps)
+        contest.tap_count = list_taps(&taps, <Py_ssize_t*>contest.taps, <int32_t*>contest.labels)
+        return True
 
 
-cdef void order_axes(const Run* runs, Py_ssize_t lanes, int* order) noexcept nogil:
-    """Put last the innermost axis that fills a vector, and first the axes of one window."""
+cdef void order_axes(const Run* runs, Py_ssize_t lanes, int turned, int* order) noexcept nogil:
+    """Put last the turned axis, or else the innermost that fills a vector, and first the axes of one window."""
     cdef int a, along = C, count = 0
     for a in range(AXES):
         if runs[a].length >= lanes or runs[along].length < min(runs[a].length, lanes):
             along = a
+    along = along if turned < 0 else turned
     for a in range(AXES):
         if a != along and runs[a].length == 1:
             order[count] = a

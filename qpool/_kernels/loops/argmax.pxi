@@ -1,7 +1,8 @@
 # Argmax of many windows at once, one to a 32-bit lane. All of them have their taps at the same offsets.
 
 cdef enum Access:
-    CONTIGUOUS_BLOCKS, CONTIGUOUS, EVERY_OTHER, SCATTERED
+    CONTIGUOUS_BLOCKS, CONTIGUOUS, SCATTERED
+    EVERY_OTHER  # From here on, windows are searched in the order of lanes that `alternate` gives.
     SQUARE_BY_ROWS, SQUARE_BY_COLUMNS  # 2 x 2 at a stride of two along a line, in either order of taps.
 
 
@@ -31,7 +32,7 @@ cdef inline vec load_tap(Type type, Access access, bint dense, const char* sourc
         # The second load starts one element early, so it ends on the last that is needed and holds them in odd lanes.
         first = widen(type, source)
         second = widen(type, source + (lanes - 1) * size_of(type))
-        return in_order(even_then_odd(first, second))
+        return even_then_odd(first, second)
     if dense and step == 3 * size_of(type):
         second = widen_up_to(type, source + 2 * advance, lanes - 2)
         return every_third(0, widen(type, source), widen(type, source + advance), second)
@@ -84,11 +85,30 @@ cdef inline void load_pairs(Type type, const char* source, vec* pair) noexcept n
     pair[0], pair[1] = alternate(0, 4, first, second), alternate(1, 4, first, second)
 
 
+cdef inline void find_best_again(
+    Op op, Type type, int width, const Contest* contest, const char* source, vec* best, vec* labels
+) noexcept nogil:
+    """Search contiguous winners of an earlier pass, whose labels add to those of the taps."""
+    cdef Type lane = F32 if type >= F16 else I32
+    cdef Py_ssize_t lanes = lanes_in(I32), size = size_of(type), tap
+    cdef const char* earlier = <const char*>contest.earlier_labels + (source - contest.earlier_values) * (4 // size)
+    cdef vec label
+    cdef int j
+    for j in range(width):
+        best[j] = widen(type, source + j * lanes * size)
+        labels[j] = add(I32, splat_i32(contest.labels[0]), load(earlier + j * VECTOR_BYTES))
+    for tap in range(1, contest.tap_count):
+        for j in range(width):
+            label = load(earlier + contest.taps[tap] * (4 // size) + j * VECTOR_BYTES)
+            label = add(I32, splat_i32(contest.labels[tap]), label)
+            challenge(op, lane, widen(type, source + contest.taps[tap] + j * lanes * size), label, &best[j], &labels[j])
+
+
 cdef inline void find_best(
     Op op, Type type, Access access, const Contest* contest, const char* source, Py_ssize_t step, vec* best,
     vec* labels,
 ) noexcept nogil:
-    """The labels of squares are left in the order that `alternate` gives."""
+    """Alternated lanes are left so."""
     cdef Type lane = F32 if type >= F16 else I32
     cdef vec square[4]
     cdef vec value
@@ -110,7 +130,7 @@ cdef inline void find_best(
         square[1], square[2] = square[2], square[1]
     for tap in range(1, 4):
         challenge(op, lane, square[tap], splat_i32(contest.labels[tap]), &square[0], labels)
-    best[0] = in_order(square[0])
+    best[0] = square[0]
 
 
 cdef inline void argmax_lines(
@@ -155,19 +175,27 @@ cdef inline void argmax_lines(
             first = 0
             while first >= 0:
                 at = opaque(source + first * step)
-                find_best(op, type, access, &contest, at, step, best, labels)
+                if access <= CONTIGUOUS and not plain and contest.earlier_labels != NULL:
+                    find_best_again(op, type, width_of(access), &contest, at, best, labels)
+                else:
+                    find_best(op, type, access, &contest, at, step, best, labels)
                 if plain:
                     prefetch(at + contest.taps[0] + ahead + first * step * (access == CONTIGUOUS))
                     prefetch(at + contest.taps[3] + ahead + first * step * (access == CONTIGUOUS))
+                else:
+                    for tap in range(contest.lead_count):
+                        prefetch_block(at + contest.leads[tap], block * step)
                 for j in range(width_of(access)):
                     column = first + j * lanes
                     for half in range(2):
                         firsts[half] = add(I64, splat_i64(index + column * contest.index_step), growth[half])
                     if narrow:
                         firsts[0] = splat_i32(<int32_t>index)
+                    if access >= EVERY_OTHER:
+                        best[j] = in_order(best[j])
                     store_values(type, values + column * lines.step[TARGET], lines.step[TARGET], best[j])
                     store_indices(
-                        indices + column * lines.step[EXTRA], lines.step[EXTRA], narrow, access >= SQUARE_BY_ROWS,
+                        indices + column * lines.step[EXTRA], lines.step[EXTRA], narrow, access >= EVERY_OTHER,
                         labels[j], firsts,
                     )
                 first = next_block(first, block, lines.length - block)
@@ -182,7 +210,8 @@ cdef inline void argmax_by_access(Op op, Type type, const Lines* lines, const Co
     cdef Py_ssize_t size = size_of(type), step = lines.step[SOURCE], block = width_of(CONTIGUOUS_BLOCKS) * lanes_in(I32)
     cdef bint narrow = contest.narrow
     cdef bint packed = lines.step[TARGET] == size and lines.step[EXTRA] == 8 - 4 * narrow
-    cdef bint plain = packed and contest.tap_count == 4, halves = plain and step == 2 * size
+    cdef bint plain = packed and contest.tap_count == 4 and contest.earlier_labels == NULL
+    cdef bint halves = plain and step == 2 * size
     if step == size and plain and narrow:
         argmax_lines(op, type, CONTIGUOUS, True, True, lines, contest)
     elif step == size and plain:
@@ -199,24 +228,3 @@ cdef inline void argmax_by_access(Op op, Type type, const Lines* lines, const Co
         argmax_lines(op, type, EVERY_OTHER, False, narrow, lines, contest)
     else:
         argmax_lines(op, type, SCATTERED, False, narrow, lines, contest)
-
-
-cdef void argmax_entry(Op op, Type type, const Lines* lines, const Contest* contest) noexcept nogil:
-    if type == F32 and op == BARE_MAX:
-        argmax_by_access(BARE_MAX, F32, lines, contest)
-    elif type == F16 and op == BARE_MAX:
-        argmax_by_access(BARE_MAX, F16, lines, contest)
-    elif type == F32:
-        argmax_by_access(MAX, F32, lines, contest)
-    elif type == F16:
-        argmax_by_access(MAX, F16, lines, contest)
-    elif type == U8:
-        argmax_by_access(MAX, U8, lines, contest)
-    elif type == I8:
-        argmax_by_access(MAX, I8, lines, contest)
-    elif type == U16:
-        argmax_by_access(MAX, U16, lines, contest)
-    elif type == I16:
-        argmax_by_access(MAX, I16, lines, contest)
-    else:
-        argmax_by_access(MAX, I32, lines, contest)

@@ -3,7 +3,7 @@
 from cpython.pycapsule cimport PyCapsule_New
 from libc.float cimport DBL_MIN, FLT_MAX, FLT_MIN
 from libc.math cimport fabs, floor, fmax, fmin, fminf, frexp, ldexp, pow, sqrt, sqrtf
-from libc.stdint cimport SIZE_MAX, int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport INT32_MAX, SIZE_MAX, int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from qpool._kernels.engine cimport *
@@ -29,6 +29,7 @@ include "sweep.pxi"
 include "segments.pxi"
 include "scan.pxi"
 include "argmax.pxi"
+include "lengthwise.pxi"
 include "move.pxi"
 include "transpose.pxi"
 include "convert.pxi"

@@ -1,0 +1,136 @@
+# The taps of an argmax's windows: how they are listed for the vector loops, and the scalar loop, which takes any dtype,
+# byte order and window size.
+
+cdef enum:
+    MOST_LEADS = 16
+    LEAD_BYTES = 16384  # Measured: how much input to have on its way from memory.
+
+
+cdef struct Search:
+    Type type
+    int order[3]            # The pooled axes, from the slowest to the fastest in the order that breaks ties.
+    bint by_window          # Indices number the window's taps, not the input's positions.
+    bint vectorised, dense, is_bool
+    bint swapped[3]
+    bint lengthwise         # Vectors lie along the rows of a window, where those are long enough.
+    bint streamed           # The input is worth prefetching.
+    Py_ssize_t most_taps    # That scratch memory can list.
+
+
+cdef inline uint64_t rank_of(const Search* search, uint64_t bits, int size) noexcept nogil:
+    """Map an element to an unsigned number of the same order, with every NaN at the top and both zeros equal."""
+    cdef uint64_t sign = <uint64_t>1 << (8 * size - 1), magnitude = bits & (sign - 1)
+    cdef uint64_t infinity = 0x7c00 if size == 2 else 0x7f800000 if size == 4 else <uint64_t>0x7ff << 52
+    if search.type >= F16:
+        return UINT64_MAX if magnitude > infinity else sign - magnitude if bits & sign else sign + magnitude
+    return bits != 0 if search.is_bool else bits ^ sign if search.type & 1 else bits
+
+
+cdef struct Taps:
+    # The windows of one box, in tie-breaking order. Tap t on an axis adds t * label, and `late` too unless t is 0.
+    Py_ssize_t count[3]
+    Py_ssize_t step[3]
+    Py_ssize_t label[3]
+    Py_ssize_t late[3]
+    Py_ssize_t shared[3]  # The first so many have been read for the windows before.
+
+
+cdef inline Py_ssize_t label_of(const Taps* taps, int axis, Py_ssize_t tap) noexcept nogil:
+    return tap * taps.label[axis] + (taps.late[axis] if tap else 0)
+
+
+cdef inline void search_lines(
+    const Search* given, int size, const Lines* lines, const Taps* taps, const Contest* contest
+) noexcept nogil:
+    cdef Search search = given[0]
+    cdef Py_ssize_t plane, row, column, i, j, k, label, outer_label, best_label
+    cdef uint64_t bits, rank, best, best_bits
+    cdef int operand, index_size = 4 if contest.narrow else 8
+    cdef char* at[3]
+    cdef const char* line
+    cdef const char* tap
+    for plane in range(lines.planes):
+        for row in range(lines.rows):
+            for column in range(lines.length):
+                for operand in range(3):
+                    at[operand] = lines.data[operand] + plane * lines.plane[operand] + row * lines.row[operand]
+                    at[operand] += column * lines.step[operand]
+                best = best_label = 0
+                if contest.earlier_labels != NULL:
+                    best_label = contest.earlier_labels[(at[SOURCE] - contest.earlier_values) // size]
+                best_bits = read_bits(at[SOURCE], size)
+                for i in range(taps.count[0]):
+                    for j in range(taps.count[1]):
+                        line = at[SOURCE] + i * taps.step[0] + j * taps.step[1]
+                        outer_label = label_of(taps, 0, i) + label_of(taps, 1, j)
+                        for k in range(taps.count[2]):
+                            tap = line + k * taps.step[2]
+                            bits = read_bits(tap, size)
+                            rank = rank_of(&search, swap_bytes(bits, size) if search.swapped[SOURCE] else bits, size)
+                            label = outer_label + label_of(taps, 2, k)
+                            if contest.earlier_labels != NULL:
+                                label += contest.earlier_labels[(tap - contest.earlier_values) // size]
+                            best_label = label if rank > best else best_label
+                            best_bits = bits if rank > best else best_bits
+                            best = rank if rank > best else best
+                if search.swapped[SOURCE] != search.swapped[TARGET]:
+                    best_bits = swap_bytes(best_bits, size)
+                write_bits(at[TARGET], best_bits, size)
+                bits = best_label + contest.index + plane * contest.index_plane + row * contest.index_row
+                bits += column * contest.index_step
+                write_bits(at[EXTRA], swap_bytes(bits, index_size) if search.swapped[EXTRA] else bits, index_size)
+
+
+cdef void search_by_size(
+    const Search* search, const Lines* lines, const Taps* taps, const Contest* contest
+) noexcept nogil:
+    if size_of(search.type) == 1:
+        search_lines(search, 1, lines, taps, contest)
+    elif size_of(search.type) == 2:
+        search_lines(search, 2, lines, taps, contest)
+    elif size_of(search.type) == 4:
+        search_lines(search, 4, lines, taps, contest)
+    else:
+        search_lines(search, 8, lines, taps, contest)
+
+
+cdef Py_ssize_t list_taps(const Taps* taps, Py_ssize_t* offsets, int32_t* labels) noexcept nogil:
+    cdef Py_ssize_t i, j, k, count = 0
+    for i in range(taps.count[0]):
+        for j in range(taps.count[1]):
+            for k in range(taps.count[2]):
+                offsets[count] = i * taps.step[0] + j * taps.step[1] + k * taps.step[2]
+                labels[count] = <int32_t>(label_of(taps, 0, i) + label_of(taps, 1, j) + label_of(taps, 2, k))
+                count += 1
+    return count
+
+
+cdef Py_ssize_t list_leads(const Taps* taps, const Lines* lines, Py_ssize_t* offsets) noexcept nogil:
+    """List the taps of a later window that are the first to read their elements, or none if there are too many."""
+    cdef Py_ssize_t i, j, k, count = 1, ahead = LEAD_BYTES
+    for i in range(3):
+        count *= taps.count[i] - taps.shared[i]
+    if count > MOST_LEADS:
+        return 0
+    if lines.rows > 1:
+        ahead = lines.row[SOURCE] * (LEAD_BYTES // (count * lines.length * lines.step[SOURCE]) + 1)
+    for i in range(taps.shared[0], taps.count[0]):
+        for j in range(taps.shared[1], taps.count[1]):
+            for k in range(taps.shared[2], taps.count[2]):
+                offsets[0] = ahead + i * taps.step[0] + j * taps.step[1] + k * taps.step[2]
+                offsets += 1
+    return count
+
+
+cdef Py_ssize_t take_run(Taps* taps, Py_ssize_t size, Py_ssize_t least) noexcept nogil:
+    """Keep one tap of each contiguous run, and give a run's length. If that is under `least`, just give zero."""
+    cdef Py_ssize_t run = taps.count[2]
+    cdef int i = 1
+    while i >= 0 and (taps.count[i] == 1 or taps.step[i] == run * size and taps.label[i] == run * taps.label[2]):
+        run *= taps.count[i]
+        i -= 1
+    if taps.step[2] != size or run < least:
+        return 0
+    for i in range(i + 1, 3):
+        taps.count[i] = 1
+    return run

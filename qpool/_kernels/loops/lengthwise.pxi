@@ -1,0 +1,67 @@
+# Argmax of one window at a time, with vectors along its rows. Each lane keeps the place of its best element, counted
+# through the whole window, and the lowest place among the lanes that hold the maximum wins.
+
+cdef inline vec across_lanes(Op op, Type lane, vec v) noexcept nogil:
+    """Give the extreme of the 32-bit lanes in each of them."""
+    cdef vec rotated = v
+    for _ in range(VECTOR_BYTES // 16 - 1):
+        rotated = pieces_after(rotated, rotated)
+        v = combine(op, lane, v, rotated)
+    v = combine(op, lane, v, join_pieces(v, v, 8))
+    return combine(op, lane, v, join_pieces(v, v, 4))
+
+
+cdef inline uint32_t best_place(Op op, Type type, int width, const Contest* contest, const char* window) noexcept nogil:
+    """Requires rows of at least `width` vectors."""
+    cdef Type lane = F32 if type >= F16 else I32
+    cdef Py_ssize_t lanes = lanes_in(I32), size = size_of(type), row, at
+    cdef vec best[4]
+    cdef vec places[4]
+    cdef vec place, top
+    cdef const char* source
+    cdef uint32_t first
+    cdef int j
+    for j in range(width):
+        best[j], places[j] = widen(type, window + j * lanes * size), splat_i32(0)
+    for row in range(contest.tap_count):
+        at = 0
+        while at >= 0:
+            source, place = window + contest.taps[row] + at * size, splat_i32(<int32_t>(row * contest.run + at))
+            prefetch_block(source + PREFETCH_BYTES, width * lanes * size)
+            for j in range(width):
+                challenge(op, lane, widen(type, source + j * lanes * size), place, &best[j], &places[j])
+            at = next_block(at, width * lanes, contest.run - width * lanes)
+    top = best[0]
+    for j in range(1, width):
+        top = combine(op, lane, top, best[j])
+    top, place = across_lanes(op, lane, top), splat_i32(INT32_MAX)
+    for j in range(width):
+        places[j] = add(I32, places[j], add(I32, lane_numbers(), splat_i32(j * lanes)))
+        challenge(op, lane, top, splat_i32(INT32_MAX), &best[j], &places[j])
+        place = combine(MIN, I32, place, places[j])
+    place = across_lanes(MIN, I32, place)
+    memcpy(&first, &place, sizeof(first))
+    return first
+
+
+cdef inline void argmax_lengthwise(
+    Op op, Type type, int width, const Lines* given_lines, const Contest* given
+) noexcept nogil:
+    """The taps are the starts of a window's rows. Indices are 64 bits wide."""
+    cdef Lines lines = given_lines[0]
+    cdef Contest contest = given[0]
+    cdef Py_ssize_t size = size_of(type), plane, row, column
+    cdef uint32_t place, tap, run = contest.run
+    cdef int64_t index
+    cdef const char* window
+    for plane in range(lines.planes):
+        for row in range(lines.rows):
+            for column in range(lines.length):
+                window = line_at(&lines, SOURCE, plane, row) + column * lines.step[SOURCE]
+                place = best_place(op, type, width, &contest, window)
+                tap, place = place // run, place % run
+                index = contest.index + plane * contest.index_plane + row * contest.index_row
+                index += column * contest.index_step + contest.labels[tap] + place * contest.run_label
+                window += contest.taps[tap] + place * size
+                memcpy(line_at(&lines, TARGET, plane, row) + column * lines.step[TARGET], window, size)
+                memcpy(line_at(&lines, EXTRA, plane, row) + column * lines.step[EXTRA], &index, sizeof(index))

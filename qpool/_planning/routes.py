@@ -1,0 +1,127 @@
+"""A route by which an argmax may search its tiles: how they are cut for it, and the buffers that it needs."""
+
+import itertools
+import math
+from collections.abc import Sequence
+
+from qpool._kernels import engine, targets
+from qpool._kernels.targets import Target
+from qpool._planning import tiling
+from qpool._planning.geometry import ceil_div, round_up
+from qpool._planning.grid import Axis, C, D, Grid, H, P, W
+
+Groups = Sequence[Sequence[int]]  # The pooled axes of each pass, from the fastest in the order that breaks ties.
+
+UNTURNED = -1
+MOST_VECTOR_TAPS = 65536  # Scratch memory lists no more.
+_TILE_INPUT = 256 * 1024
+_TILE_ACROSS_PLANES = 64 * 1024  # Measured: vectors that are gathered from several planes want them in cache.
+_BUFFERS, _MOST_BUFFERS = 256 * 1024, 2 << 20  # The bytes of buffers to aim for, and to allow.
+_LONG_LINE = 128  # Windows. Tiles are cut no shorter than this along the vectors, unless those lie across planes.
+
+
+class Route:
+    """`sizes` are the bytes of an element and of an index. `turned` is the axis to lay side by side."""
+
+    def __init__(
+        self,
+        grid: Grid,
+        sizes: tuple[int, int],
+        target: Target,
+        groups: Groups,
+        turned: int = UNTURNED,
+        lengthwise: bool = False,
+    ) -> None:
+        self.grid, self.sizes, self.target, self.groups = grid.uncut(), sizes, target, groups
+        self.turned, self.lengthwise = turned, lengthwise
+        self.lanes = target.vector_bytes // 4
+        self.turner = target  # Transposes the values, which may fill only a narrower vector.
+
+    def cut(self, threads: int) -> bool:
+        """Cut the grid into tiles, and say whether the route can take them."""
+        grid, size = self.grid, self.sizes[0]
+        tile = [axis.windows.outputs for axis in grid.axes]
+        share = grid.elements * size / min(threads, tiling.FEW_THREADS)
+        if self.turned == UNTURNED and len(self.groups) == 1:
+            self._shrink_in_place(tile, share)
+        else:
+            self._shrink_to_buffers(tile, share)
+        tiling.cut(grid, tile, threads)
+        if self.turned != UNTURNED:
+            whole = grid.axes[self.turned].shortest_tile - grid.axes[self.turned].windows.borders
+            turner = targets.filled_by(whole * size, self.target)
+            if turner is None or whole < self.lanes:
+                return False
+            self.turner = turner
+        return sum(self._buffers([axis.longest_tile for axis in grid.axes])) <= _MOST_BUFFERS
+
+    def fields(self, start: int) -> tuple[dict[str, object], int]:
+        """Give the engine's `Route`, with its buffers in scratch memory from `start` on, and where they end."""
+        sizes = (round_up(size, engine.ALIGNMENT) for size in self._buffers([a.longest_tile for a in self.grid.axes]))
+        *places, end = itertools.accumulate(sizes, initial=start)
+        unused = [0] * (3 - len(self.groups))
+        return {
+            "pass_count": len(self.groups),
+            "passes": [sum(1 << number for number in group) for group in self.groups] + unused,
+            "turned": self.turned,
+            "fewest": max(self.lanes, self.turner.vector_bytes // self.sizes[0]),
+            "input_at": places[0],
+            "values_at": places[1::2] + unused,
+            "labels_at": places[2::2] + unused,
+        }, end
+
+    def extents(self, tile: Sequence[int]) -> list[list[int]]:
+        """Give the extent of a tile's input, and then of the results of each pass."""
+        extents = [list(map(Axis.reads, self.grid.axes, tile))]
+        for group in self.groups:
+            extents.append([tile[number] if number in group else length for number, length in enumerate(extents[-1])])
+        return extents
+
+    def lane_extents(self, tile: Sequence[int]) -> list[list[int]]:
+        """Give the same for one lane of a turned tile."""
+        extents = self.extents(tile)
+        for extent in extents:
+            extent[self.turned] = 1
+        extents[0][self.turned] = self.grid.axes[self.turned].windows.extent
+        return extents
+
+    def input_bytes(self, tile: Sequence[int]) -> int:
+        return math.prod(map(Axis.reads, self.grid.axes, tile)) * self.sizes[0]
+
+    def _buffers(self, tile: Sequence[int]) -> list[int]:
+        """Give the bytes of the turned input, and then of the values and the labels from each pass."""
+        if self.turned == UNTURNED:
+            counts = [0, *map(math.prod, self.extents(tile)[1:-1]), 0]
+        else:
+            lanes = round_up(tile[self.turned], engine.TURNED_LANES)
+            counts = [math.prod(extent) * lanes for extent in self.lane_extents(tile)]
+        size, index_size = self.sizes
+        between = [count * each for count in counts[1:-1] for each in (size, 4)]
+        return [counts[0] * size, *between, counts[-1] * size, counts[-1] * index_size]
+
+    def _shrink_in_place(self, tile: list[int], share: float) -> None:
+        # Where rows are too short for a vector, or have borders, vectors lie across planes or rows instead.
+        lanes = 1 if self.lengthwise else self.lanes
+        planes = lanes if max(tile[H], tile[W], tile[C]) < 2 * lanes else 1
+        limit = min(_TILE_INPUT if planes == 1 else _TILE_ACROSS_PLANES, share)
+        narrow = tile[C] < lanes
+        floors = [(P, planes), (D, 1), (H, lanes if narrow else 1), (W, 64 if narrow else 1), (C, 128)]
+        tiling.shrink(tile, floors, lambda tile: self.input_bytes(tile) / limit)
+
+    def _shrink_to_buffers(self, tile: list[int], share: float) -> None:
+        axes, turned = self.grid.axes, self.turned
+        if turned == P:
+            axes[P].granule = min(max(engine.TURNED_LANES, self.target.vector_bytes // self.sizes[0]), tile[P])
+        elif turned != UNTURNED:
+            tile[P] = 1
+        floors = [(P, axes[P].granule), (C, tiling.CHANNEL_GRANULE)]
+        along = W if turned == UNTURNED and tile[C] < self.lanes else turned
+        for number in (D, H, W):  # Tiles repeat the input that they share, so they stay longer than that if they can.
+            overlap = ceil_div(axes[number].windows.extent, axes[number].windows.stride) - 1
+            floors.append((number, _LONG_LINE if number == along else max(2 * overlap, 1)))
+
+        def load(tile: Sequence[int]) -> float:
+            return sum(self._buffers(tile)) / _BUFFERS
+
+        tiling.shrink(tile, floors, lambda tile: max(load(tile), self.input_bytes(tile) / share))
+        tiling.shrink(tile, [(number, 1) for number in (D, H, W) if number != along], lambda tile: load(tile) / 2)

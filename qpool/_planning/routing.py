@@ -1,0 +1,142 @@
+"""Chooses the route of an argmax, by an estimate of the time that each would take."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from qpool._kernels import engine, targets
+from qpool._kernels.targets import Target
+from qpool._planning.geometry import ceil_div, round_up
+from qpool._planning.grid import EXTRA, INDEX, SOURCE, TARGET, Axis, C, D, Grid, H, P, W
+from qpool._planning.routes import MOST_VECTOR_TAPS, UNTURNED, Groups, Route
+from qpool._planning.sizing import SQUARE
+
+# Nanoseconds, fitted to the times of every route on 1,500 random shapes, on Zen 5.
+_TILE, _BOX = 95, 120
+_TAP, _LABELLED_TAP, _STRIDED_TAP = 0.48, 0.51, 0.43  # For a vector. The last is for each unit of the stride.
+_SQUARE_OF_TAPS = 1.6  # All four of a halving.
+_GATHERED, _SCALAR = 0.32, 3.8  # For an element.
+_RESULT, _SCATTERED = 1.5, 0.8  # Storing a vector of values and indices, and then each of them by itself.
+_RUN, _WINDOW = 0.9, 3.9  # Lengthwise: a vector, and finding the best of its lanes.
+_TURNED, _COPIED = 1.1, 0.38  # Transposing 64 bytes, and copying an element that cannot be.
+_FAR_LINE, _FAR_TURNED, _FAR_PIECE = 1, 0.7, 0.2  # Out of cache: reading 64 bytes, turning them back, and a jump.
+
+_FAR = 8_000_000  # Bytes. The costs of being out of cache grow until the arrays have this many.
+_DETOUR = 1.1  # Another route must be clearly better than one pass in place.
+
+
+def best_route(grid: Grid, order: Sequence[int], sizes: tuple[int, int], threads: int, vectorised: bool) -> Route:
+    """`order` has the pooled axes, from the fastest in the order that breaks ties."""
+    active, narrower = targets.active, targets.narrower()
+    plain = Route(grid, sizes, (grid.has_ragged_lines(4) and narrower) or active, [order])
+    plain.cut(threads)
+    offered = (
+        route for target in (active, narrower) if target and vectorised for route in _detours(plain, order, target)
+    )
+    return _cheapest([plain, *(route for route in offered if route.cut(threads))])
+
+
+def _cheapest(routes: list[Route]) -> Route:
+    if len(routes) == 1:
+        return routes[0]
+    return min(routes, key=lambda route: _cost(route) * (1 if route is routes[0] else _DETOUR))
+
+
+def _detours(plain: Route, order: Sequence[int], target: Target) -> Iterator[Route]:
+    grid, sizes, axes, lanes = plain.grid, plain.sizes, plain.grid.axes, target.vector_bytes // 4
+    if sizes[1] == 8 and _run(grid, order, sizes[0]) >= lanes:
+        yield Route(grid, sizes, target, [order], lengthwise=True)
+    groupings: list[Groups] = []
+    if not any(axis.windows.adaptive for axis in axes):
+        apart = [axes[number].overlapping or axes[number].piece >= lanes for number in order]
+        cuts = [place for place in (1, 2) if apart[place] and axes[order[place - 1]].piece > 1]
+        groupings += [[order[:place], order[place:]] for place in cuts]
+        groupings += [[[number] for number in order]] * (len(cuts) == 2)
+    yield from (Route(grid, sizes, target, groups) for groups in groupings)
+    for turned in (P, D, H, W):
+        if grid.channels < lanes <= axes[turned].windows.outputs and not axes[turned].windows.adaptive:
+            yield from (Route(grid, sizes, target, groups, turned) for groups in [[order], *groupings * (turned == P)])
+
+
+def _run(grid: Grid, order: Sequence[int], size: int) -> int:
+    """Give the taps that are contiguous, in memory and in the index, even in the most clipped window."""
+    run, weight = 1, grid.axes[order[0]].strides[INDEX]
+    for axis in (grid.axes[number] for number in order):
+        windows = axis.windows
+        if (axis.strides[SOURCE], axis.strides[INDEX], windows.dilation) != (run * size, run * weight, 1):
+            break
+        run *= max(windows.kernel - (2 if windows.adaptive else windows.before + windows.overrun), 1)
+    return run
+
+
+def _cost(route: Route) -> float:
+    grid = route.grid
+    tile = [ceil_div(axis.windows.outputs, axis.tiles) for axis in grid.axes]
+    far = min(grid.tiles * (route.input_bytes(tile) + math.prod(tile) * sum(route.sizes)) / _FAR, 1)
+    cost = _TILE + _FAR_LINE * far * route.input_bytes(tile) / 64
+    for number, (group, extent) in enumerate(zip(route.groups, route.extents(tile)[1:], strict=True)):
+        taps = math.prod(_mean_taps(grid.axes[each]) for each in group)
+        cost += _BOX * math.prod(1 + _clipped(grid.axes[each]) for each in group)
+        if route.lengthwise:
+            run = _run(grid, group, route.sizes[0])
+            cost += math.prod(extent) * (_WINDOW + _RUN * taps / run * ceil_div(run, route.lanes))
+        else:
+            cost += _pass_cost(route, group, extent, taps, labelled=number > 0)
+    if route.turned != UNTURNED:
+        cost += sum(_turning_cost(route, tile, operand, far) for operand in (SOURCE, TARGET, EXTRA))
+    return cost * grid.tiles
+
+
+def _clipped(axis: Axis) -> float:
+    """Give the windows of an average tile that are boxes of their own."""
+    return (axis.runs - 1) / axis.tiles
+
+
+def _mean_taps(axis: Axis) -> float:
+    """Clipped windows have about three quarters of the taps."""
+    windows = axis.windows
+    return min(windows.most_taps, windows.kernel * (1 - min(windows.borders / windows.outputs, 1) / 4))
+
+
+def _pass_cost(route: Route, group: Sequence[int], extent: list[int], taps: float, labelled: bool) -> float:
+    """As in the engine, the innermost axis that fills a vector takes its like windows, and the next takes the rest."""
+    cost, left = 0.0, float(math.prod(extent))
+    for number in (C, W, H, D, P) if route.turned == UNTURNED else [route.turned]:
+        axis = route.grid.axes[number]
+        length = extent[number] - _clipped(axis) * (number in group)
+        if length < route.lanes or taps > MOST_VECTOR_TAPS:
+            continue
+        stored_in_line = number == route.turned or math.prod(extent[number + 1 :]) == 1
+        step = abs(axis.strides[SOURCE]) // route.sizes[0] * (axis.windows.stride if number in group else 1)
+        if labelled:
+            search = taps * (_LABELLED_TAP if stored_in_line and number not in group else _SCALAR * route.lanes)
+        elif step == 1 or number == route.turned:
+            search = taps * _TAP
+        elif step == 2 and taps == 4 and stored_in_line:
+            search = _SQUARE_OF_TAPS
+        else:
+            search = taps * (_STRIDED_TAP * step if step <= 4 and route.grid.dense else _GATHERED * route.lanes)
+        vectors = left / extent[number] * math.ceil(length / route.lanes)
+        cost += vectors * (search + _RESULT + _SCATTERED * route.lanes * (not stored_in_line))
+        left *= 1 - length / extent[number]
+    return cost + left * (taps + 1) * (_SCALAR if route.turned == UNTURNED or not cost else _GATHERED)
+
+
+def _turning_cost(route: Route, tile: list[int], operand: int, far: float) -> float:
+    """Each lane holds some spans that are contiguous in the array, and short ones cannot be transposed by vectors."""
+    axes, turned, count = route.grid.axes, route.turned, tile[route.turned]
+    size, width = route.sizes[operand == EXTRA], (route.target if operand == EXTRA else route.turner).vector_bytes
+    extent = route.lane_extents(tile)[0 if operand == SOURCE else -1]
+    step = axes[turned].strides[operand] * (axes[turned].windows.stride if operand == SOURCE else 1)
+    span = size
+    for number in (C, W, H, D):
+        if extent[number] > 1 and axes[number].strides[operand] != span:
+            break
+        span *= extent[number]
+    spans, vectors = math.prod(extent) * size / span, ceil_div(count * size, width)
+    if step == span == size:
+        return _TURNED * spans * vectors / 2
+    if span < SQUARE and not (span >= engine.FEWEST_TURNED * size and step == span and spans == 1):
+        return _COPIED * math.prod(extent) * count
+    moved = spans * round_up(span, SQUARE) / size * vectors
+    distant = _FAR_TURNED * moved * width / 64 * (operand != SOURCE) + _FAR_PIECE * spans * count * (step > 2 * span)
+    return _TURNED * moved * math.sqrt(width / 64) + far * distant

@@ -1,0 +1,126 @@
+"""Every route that an argmax may take: turned, in passes, and lengthwise. Each must give the reference's answer."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import qpool
+from qpool._planning import jobs, routing
+from qpool._planning.grid import D, H, P, W
+from qpool._planning.routes import UNTURNED
+from tests import arrays, reference
+from tests.arrays import assert_same
+from tests.tunings import every_route, tuned
+
+DTYPES = [*arrays.TUNED, "int16", "int32"]
+
+
+def kind_of(route):
+    return "lengthwise" if route.lengthwise else (route.turned, len(route.groups))
+
+
+def check_routes(name, x, *arguments, **options):
+    """Compare every route with the reference, and give their kinds."""
+    expected = getattr(reference, name)(np.asarray(x), *arguments, **options)
+
+    def run():
+        for actual, wanted in zip(getattr(qpool, name)(x, *arguments, **options), expected, strict=True):
+            assert_same(actual, wanted)
+
+    return {kind_of(route) for route in every_route(run)}
+
+
+def tied(rng, shape, dtype):
+    """Give few different values, which for floats include both zeros and a rare NaN."""
+    x = arrays.with_ties(rng, arrays.random(rng, shape, dtype))
+    if x.dtype.kind == "f":
+        x = arrays.sprinkle(rng, arrays.sprinkle(rng, -np.abs(x), 0.0, 0.05), -0.0, 0.05)
+        x = arrays.sprinkle(rng, x, np.nan, rng.choice([0, 0.002]))
+    return x
+
+
+@pytest.mark.parametrize(
+    ("layout", "shape", "window", "kind"),
+    [
+        ("NCHW", (1, 256, 9, 9), (3, 2, 1), (P, 1)),
+        ("NCHW", (1, 256, 19, 19), (13, 1, 6), (P, 2)),
+        ("NHWC", (1, 40, 40, 64), (9, 1, 4), (UNTURNED, 2)),
+        ("NHWC", (1, 40, 40, 64), (2,), (UNTURNED, 1)),
+        ("NCHW", (1, 17, 64, 64), (64,), "lengthwise"),
+    ],
+)
+def test_typical_shapes_take_their_route(monkeypatch, layout, shape, window, kind):
+    taken, cheapest = [], routing._cheapest
+    monkeypatch.setattr(routing, "_cheapest", lambda routes: taken.append(cheapest(routes)) or taken[-1])
+    jobs.prepare.cache_clear()
+    qpool.ArgmaxPool(*window, layout=layout).setup(np.empty(shape, np.float32))
+    assert [kind_of(route) for route in taken] == [kind]
+
+
+@pytest.mark.parametrize("index", ["plane", "tensor", "window"])
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize(
+    ("layout", "shape", "window", "kinds"),
+    [
+        ("NCHW", (1, 67, 7, 5), (3, 1, 1), {(P, 1), (P, 2)}),
+        ("NCHW", (2, 17, 2, 6), (2,), {(P, 1)}),
+        ("NCDHW", (1, 19, 5, 6, 7), (4, 1, 2), {(P, 3), (UNTURNED, 3)}),
+        ("NHWC", (1, 101, 107, 1), (5, 5, 2), {(H, 1), (W, 1)}),
+        ("NHWC", (1, 41, 45, 3), (4, 2, 1), {(H, 1), (W, 1)}),
+        ("NDHWC", (1, 37, 4, 5, 2), (3, 2, 1), {(D, 1)}),
+        ("NHWC", (1, 9, 8, 81), (5, 1, 2), {(UNTURNED, 2)}),
+    ],
+)
+def test_turning_and_passes(target, rng, layout, shape, window, kinds, dtype, index):
+    assert kinds <= check_routes("argmax_pool", tied(rng, shape, dtype), *window, layout=layout, index=index)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_lengthwise_finds_the_first_of_two_winners_at_any_places(target, rng, dtype):
+    for rows, columns in [(1, 16), (3, 17), (2, 63), (2, 64), (3, 131)]:
+        x = np.full((rows * columns, rows, columns + 1), -np.inf if "float" in dtype else 0, dtype)
+        first = np.arange(rows * columns)
+        for place in (first, rng.integers(first, rows * columns)):
+            x[first, place // columns, place % columns] = np.nan if "float" in dtype and rows == 3 else 1
+        assert "lengthwise" in check_routes("argmax_pool", x, (rows, columns), layout="CHW")
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_adaptive_windows(target, rng, dtype):
+    for shape, size, kind in [((3, 9, 7), 1, "lengthwise"), ((2, 50, 70), 3, "lengthwise"), ((33, 10, 11), 4, (P, 1))]:
+        assert kind in check_routes("adaptive_argmax_pool", tied(rng, shape, dtype), size, layout="CHW")
+
+
+@pytest.mark.parametrize(("layout", "shape"), [("CHW", (2, 300, 301)), ("HWC", (300, 301, 3)), ("HWC", (300, 301, 17))])
+def test_a_window_with_more_taps_than_can_be_listed(target, rng, layout, shape):
+    x = rng.integers(0, 60_000, shape).astype(np.uint16)
+    assert (UNTURNED, 2) in check_routes("adaptive_argmax_pool", x, 1, layout=layout)
+
+
+@pytest.mark.parametrize("arrangement", arrays.ARRANGEMENTS)
+def test_awkward_arrays(target, rng, arrangement):
+    for layout, shape, window in [("CHW", (18, 9, 20), (5, 2, 2)), ("HWC", (40, 39, 2), ((3, 17), 2))]:
+        check_routes("argmax_pool", arrays.arrange(tied(rng, shape, "float32"), arrangement), *window, layout=layout)
+
+
+@pytest.mark.parametrize("threads", [1, 2, 3])
+def test_many_tiles_and_a_nan_in_a_late_one(target, rng, threads):
+    x = arrays.with_ties(rng, arrays.random(rng, (35, 61, 67)))
+    x[-2, -9, 5] = x[-2, -8, 4] = np.nan
+    with tuned("small_buffers"):
+        check_routes("argmax_pool", x, (5, 17), 2, 2, layout="CHW", threads=threads)
+
+
+@settings(max_examples=60)
+@given(st.data(), st.sampled_from(DTYPES), st.sampled_from(["CHW", "HWC"]), st.booleans())
+def test_any_windows(data, dtype, layout, ceil_mode):
+    def pair(*choices):
+        return data.draw(st.tuples(st.sampled_from(choices), st.sampled_from(choices)))
+
+    kernel, stride, dilation = pair(1, 2, 3, 6, 17), pair(1, 2, 5), pair(1, 1, 2)
+    padding = tuple(pair(0, size // 2, size - 1) for size in kernel)
+    sizes = dict(zip("HW", pair(33, 40, 83), strict=True), C=data.draw(st.sampled_from([1, 3, 17])))
+    x = tied(np.random.default_rng(0), [sizes[letter] for letter in layout], dtype)
+    with tuned("small_buffers"):
+        check_routes("argmax_pool", x, kernel, stride, padding, layout=layout, dilation=dilation, ceil_mode=ceil_mode)
