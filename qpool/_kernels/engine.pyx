@@ -48,7 +48,6 @@ cpdef enum:
     MAX_TAPS = 512
     MAX_SPANS = 512
     ALIGNMENT = 64
-    TURNED_LANES = 16  # An argmax pads the axis that it turns to a multiple of this: whole vectors on every target.
     POOLED = 0b01110
 
 

@@ -16,7 +16,7 @@ from qpool._planning.routing import best_route
 from qpool._planning.steps import type_of
 
 _VECTOR_TYPES = (Type.U8, Type.I8, Type.U16, Type.I16, Type.I32, Type.F16, Type.F32)
-_STREAMED = 2_000_000  # Bytes. Prefetching gains nothing while all the arrays have fewer.
+_STREAMED = 8_000_000  # Measured: while all the arrays have fewer bytes, prefetching costs more than it gains.
 
 
 def numbered_axes(index: str, rank: int, spatial: Sequence[int]) -> list[int]:

@@ -93,7 +93,7 @@ class Route:
         if self.turned == UNTURNED:
             counts = [0, *map(math.prod, self.extents(tile)[1:-1]), 0]
         else:
-            lanes = round_up(tile[self.turned], engine.TURNED_LANES)
+            lanes = engine.padded_lanes(tile[self.turned])
             counts = [math.prod(extent) * lanes for extent in self.lane_extents(tile)]
         size, index_size = self.sizes
         between = [count * each for count in counts[1:-1] for each in (size, 4)]
@@ -111,7 +111,7 @@ class Route:
     def _shrink_to_buffers(self, tile: list[int], share: float) -> None:
         axes, turned = self.grid.axes, self.turned
         if turned == P:
-            axes[P].granule = min(max(engine.TURNED_LANES, self.target.vector_bytes // self.sizes[0]), tile[P])
+            axes[P].granule = min(max(engine.padded_lanes(1), self.target.vector_bytes // self.sizes[0]), tile[P])
         elif turned != UNTURNED:
             tile[P] = 1
         floors = [(P, axes[P].granule), (C, tiling.CHANNEL_GRANULE)]

@@ -10,15 +10,15 @@ from qpool._planning.grid import EXTRA, INDEX, SOURCE, TARGET, Axis, C, D, Grid,
 from qpool._planning.routes import MOST_VECTOR_TAPS, UNTURNED, Groups, Route
 from qpool._planning.sizing import SQUARE
 
-# Nanoseconds, fitted to the times of every route on 1,500 random shapes, on Zen 5.
-_TILE, _BOX = 95, 120
-_TAP, _LABELLED_TAP, _STRIDED_TAP = 0.48, 0.51, 0.43  # For a vector. The last is for each unit of the stride.
+# Nanoseconds, fitted to the times of every route on 3,000 random shapes, on Zen 5.
+_TILE, _BOX = 250, 60
+_TAP, _LABELLED_TAP, _STRIDED_TAP = 0.53, 0.66, 0.47  # For a vector. The last is for each unit of the stride.
 _SQUARE_OF_TAPS = 1.6  # All four of a halving.
-_GATHERED, _SCALAR = 0.32, 3.8  # For an element.
-_RESULT, _SCATTERED = 1.5, 0.8  # Storing a vector of values and indices, and then each of them by itself.
-_RUN, _WINDOW = 0.9, 3.9  # Lengthwise: a vector, and finding the best of its lanes.
-_TURNED, _COPIED = 1.1, 0.38  # Transposing 64 bytes, and copying an element that cannot be.
-_FAR_LINE, _FAR_TURNED, _FAR_PIECE = 1, 0.7, 0.2  # Out of cache: reading 64 bytes, turning them back, and a jump.
+_GATHERED, _SCALAR = 0.3, 2.5  # For an element.
+_RESULT, _SCATTERED = 1.9, 2  # Storing a vector of values and indices, and then each of them by itself.
+_RUN, _WINDOW = 1, 5  # Lengthwise: a vector, and finding the best of its lanes.
+_TURNED, _COPIED = 1.25, 0.42  # Transposing 64 bytes, and copying an element that cannot be.
+_FAR_LINE, _FAR_TURNED, _FAR_PIECE = 1, 1.3, 0.2  # Out of cache: reading 64 bytes, turning them back, and a jump.
 
 _FAR = 8_000_000  # Bytes. The costs of being out of cache grow until the arrays have this many.
 _DETOUR = 1.1  # Another route must be clearly better than one pass in place.

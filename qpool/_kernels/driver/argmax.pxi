@@ -20,6 +20,11 @@ cdef struct Pass:
     const int32_t* earlier_labels
 
 
+cpdef Py_ssize_t padded_lanes(Py_ssize_t count) noexcept nogil:
+    """Pad a turned axis to whole vectors of any target, and to no large power of two, which would crowd the cache."""
+    return (count + 15) & -16 if count <= 128 else (count + 63) & -64 | 64
+
+
 cdef void pack_side_by_side(View* view, char* data, Py_ssize_t size, int turned, Py_ssize_t lanes) noexcept nogil:
     """Lay a view out densely, with `lanes` elements at each position. Those are the turned axis, if it has no other."""
     cdef Py_ssize_t stride = size * lanes
@@ -106,7 +111,7 @@ cdef class ArgmaxPlan(Plan):
 
     cdef void search_part(self, Op op, char** data, Tile* tile, int turned, char* scratch) noexcept nogil:
         cdef Py_ssize_t size = size_of(self.search.type), index_size = 4 if self.search.by_window else 8
-        cdef Py_ssize_t lanes = 1 if turned < 0 else (tile.extent[turned] + TURNED_LANES - 1) & -TURNED_LANES
+        cdef Py_ssize_t lanes = 1 if turned < 0 else padded_lanes(tile.extent[turned])
         cdef Pass now
         cdef View* views = now.views
         cdef Run runs[AXES]

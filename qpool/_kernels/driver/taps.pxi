@@ -4,6 +4,7 @@
 cdef enum:
     MOST_LEADS = 16
     LEAD_BYTES = 16384  # Measured: how much input to have on its way from memory.
+    ONE_STREAM = 256    # The hardware prefetches well for taps that lie within so many bytes.
 
 
 cdef struct Search:
@@ -106,11 +107,12 @@ cdef Py_ssize_t list_taps(const Taps* taps, Py_ssize_t* offsets, int32_t* labels
 
 
 cdef Py_ssize_t list_leads(const Taps* taps, const Lines* lines, Py_ssize_t* offsets) noexcept nogil:
-    """List the taps of a later window that are the first to read their elements, or none if there are too many."""
-    cdef Py_ssize_t i, j, k, count = 1, ahead = LEAD_BYTES
+    """List the taps of a later window that are the first to read their elements, if that is of use."""
+    cdef Py_ssize_t i, j, k, count = 1, span = 0, ahead = LEAD_BYTES
     for i in range(3):
         count *= taps.count[i] - taps.shared[i]
-    if count > MOST_LEADS:
+        span += (taps.count[i] - taps.shared[i] - 1) * max(taps.step[i], -taps.step[i])
+    if count > MOST_LEADS or span < ONE_STREAM:
         return 0
     if lines.rows > 1:
         ahead = lines.row[SOURCE] * (LEAD_BYTES // (count * lines.length * lines.step[SOURCE]) + 1)

@@ -1,6 +1,7 @@
 # Argmax of many windows at once, one to a 32-bit lane. All of them have their taps at the same offsets.
 
 cdef enum Access:
+    EARLIER_BLOCKS, EARLIER  # The contiguous winners of an earlier pass.
     CONTIGUOUS_BLOCKS, CONTIGUOUS, SCATTERED
     EVERY_OTHER  # From here on, windows are searched in the order of lanes that `alternate` gives.
     SQUARE_BY_ROWS, SQUARE_BY_COLUMNS  # 2 x 2 at a stride of two along a line, in either order of taps.
@@ -8,7 +9,7 @@ cdef enum Access:
 
 cdef inline int width_of(Access access) noexcept nogil:
     """Give the vectors of windows that are searched together."""
-    return 4 if access == CONTIGUOUS_BLOCKS else 1
+    return 4 if access == CONTIGUOUS_BLOCKS or access == EARLIER_BLOCKS else 1
 
 
 cdef inline vec widen(Type type, const void* source) noexcept nogil:
@@ -161,7 +162,7 @@ cdef inline void argmax_lines(
         for tap in range(4):
             four_taps[tap], four_labels[tap] = given.taps[tap], given.labels[tap]
         contest.taps, contest.labels, contest.tap_count = four_taps, four_labels, 4
-    if plain or access == CONTIGUOUS_BLOCKS:
+    if plain or width_of(access) > 1:
         lines.step[TARGET], lines.step[EXTRA] = size_of(type), 4 if narrow else 8
         step = size_of(type) * (1 + (access > CONTIGUOUS))
     for column in range(lanes):
@@ -175,14 +176,14 @@ cdef inline void argmax_lines(
             first = 0
             while first >= 0:
                 at = opaque(source + first * step)
-                if access <= CONTIGUOUS and not plain and contest.earlier_labels != NULL:
+                if access <= EARLIER:
                     find_best_again(op, type, width_of(access), &contest, at, best, labels)
                 else:
                     find_best(op, type, access, &contest, at, step, best, labels)
                 if plain:
                     prefetch(at + contest.taps[0] + ahead + first * step * (access == CONTIGUOUS))
                     prefetch(at + contest.taps[3] + ahead + first * step * (access == CONTIGUOUS))
-                else:
+                elif access > EARLIER and unlikely(contest.lead_count):
                     for tap in range(contest.lead_count):
                         prefetch_block(at + contest.leads[tap], block * step)
                 for j in range(width_of(access)):
@@ -205,18 +206,33 @@ cdef inline void argmax_lines(
             index += contest.index_row
 
 
+cdef inline bint has_packed_results(Type type, const Lines* lines, const Contest* contest) noexcept nogil:
+    return lines.step[TARGET] == size_of(type) and lines.step[EXTRA] == (4 if contest.narrow else 8)
+
+
+cdef inline bint suits_blocks(Type type, const Lines* lines, const Contest* contest) noexcept nogil:
+    cdef Py_ssize_t block = width_of(CONTIGUOUS_BLOCKS) * lanes_in(I32)
+    return has_packed_results(type, lines, contest) and (lines.length % block == 0 or lines.length > 3 * block)
+
+
+cdef inline void argmax_again(Op op, Type type, const Lines* lines, const Contest* contest) noexcept nogil:
+    if suits_blocks(type, lines, contest):
+        argmax_lines(op, type, EARLIER_BLOCKS, False, contest.narrow, lines, contest)
+    else:
+        argmax_lines(op, type, EARLIER, False, contest.narrow, lines, contest)
+
+
 cdef inline void argmax_by_access(Op op, Type type, const Lines* lines, const Contest* contest) noexcept nogil:
     cdef const Py_ssize_t* taps = contest.taps
-    cdef Py_ssize_t size = size_of(type), step = lines.step[SOURCE], block = width_of(CONTIGUOUS_BLOCKS) * lanes_in(I32)
+    cdef Py_ssize_t size = size_of(type), step = lines.step[SOURCE]
     cdef bint narrow = contest.narrow
-    cdef bint packed = lines.step[TARGET] == size and lines.step[EXTRA] == 8 - 4 * narrow
-    cdef bint plain = packed and contest.tap_count == 4 and contest.earlier_labels == NULL
+    cdef bint plain = has_packed_results(type, lines, contest) and contest.tap_count == 4
     cdef bint halves = plain and step == 2 * size
     if step == size and plain and narrow:
         argmax_lines(op, type, CONTIGUOUS, True, True, lines, contest)
     elif step == size and plain:
         argmax_lines(op, type, CONTIGUOUS, True, False, lines, contest)
-    elif step == size and packed and (lines.length % block == 0 or lines.length > 3 * block):
+    elif step == size and suits_blocks(type, lines, contest):
         argmax_lines(op, type, CONTIGUOUS_BLOCKS, False, narrow, lines, contest)
     elif step == size:
         argmax_lines(op, type, CONTIGUOUS, False, narrow, lines, contest)

@@ -97,34 +97,16 @@ cdef void segments_entry(Op op, Type type, const Lines* lines, const Spans* span
             reduce_segments(op, type, spans.singly, &segments)
 
 
-cdef inline void argmax_of(Op op, Type type, const Lines* lines, const Contest* contest) noexcept nogil:
-    if contest.run >= 4 * lanes_in(I32):
-        argmax_lengthwise(op, type, 4, lines, contest)
-    elif contest.run:
-        argmax_lengthwise(op, type, 1, lines, contest)
-    else:
-        argmax_by_access(op, type, lines, contest)
-
-
 cdef void argmax_entry(Op op, Type type, const Lines* lines, const Contest* contest) noexcept nogil:
-    if type == F32 and op == BARE_MAX:
-        argmax_of(BARE_MAX, F32, lines, contest)
-    elif type == F16 and op == BARE_MAX:
-        argmax_of(BARE_MAX, F16, lines, contest)
-    elif type == F32:
-        argmax_of(MAX, F32, lines, contest)
-    elif type == F16:
-        argmax_of(MAX, F16, lines, contest)
-    elif type == U8:
-        argmax_of(MAX, U8, lines, contest)
-    elif type == I8:
-        argmax_of(MAX, I8, lines, contest)
-    elif type == U16:
-        argmax_of(MAX, U16, lines, contest)
-    elif type == I16:
-        argmax_of(MAX, I16, lines, contest)
+    cdef Searching searching = Searching(lines, contest)
+    cdef SearchingAgain again = SearchingAgain(lines, contest)
+    cdef SearchingLengthwise lengthwise = SearchingLengthwise(lines, contest)
+    if contest.run:
+        dispatch_search(op, type, &lengthwise)
+    elif contest.earlier_labels != NULL:
+        dispatch_search(op, type, &again)
     else:
-        argmax_of(MAX, I32, lines, contest)
+        dispatch_search(op, type, &searching)
 
 
 cdef void map_bits(const bits_t* tag, const Mapping* task) noexcept nogil:
