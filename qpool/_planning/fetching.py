@@ -52,11 +52,14 @@ def fetches_first(grid: Grid, first: Step, itemsize: int) -> bool:
     if all(axis.windows.whole or axis.windows.kept for axis in grid.axes):
         stream = taps * pixel // max(first.pass_taps, engine.PASS_TAPS)
         return size >= _SURELY_UNCACHED and first.kind != Kind.SEGMENTS and stream in _SHORT_STREAMS
-    if first.kind == Kind.COMB:
-        return math.prod(axis.windows.size for axis in grid.axes[D:C]) * pixel <= _CONFUSED_PLANE
+    rows = next((grid.axes[number].strides[SOURCE] for number in (H, D) if first.axes >> number & 1), 0)
+    if first.kind == Kind.COMB:  # It reads several rows, or planes, abreast.
+        plane = math.prod(axis.windows.size for axis in grid.axes[D:C]) * pixel
+        return plane <= _CONFUSED_PLANE or 0 < rows < _CONFUSED_ROWS.stop
     if first.kind == Kind.SEGMENTS:  # It takes each unlike window in all the rows before the next.
         return grid.channels == 1 and columns.adaptive and columns.size * itemsize in _CONFUSED_ROWS
-    rows = next((grid.axes[number].strides[SOURCE] for number in (H, D) if first.axes >> number & 1), 0)
+    if first.kind == Kind.SLIDE:  # Its own prefetching keeps up, but for a stride of three.
+        return first.skip == 3 and rows in _CONFUSED_ROWS
     wide = size >= _SURELY_UNCACHED and bool(first.axes >> W) and taps <= _FEW_TAPS and pixel in _CONFUSED_PIXELS
     confused = rows in _CONFUSED_ROWS or (wide and not first.by_columns)
     return first.kind == Kind.SWEEP or (first.kind == Kind.FOLD and confused)
