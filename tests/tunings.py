@@ -16,6 +16,7 @@ TUNINGS = {
     "relaying": {"fetching.may_relay": lambda _: True},
     "uncached": {
         "grid._UNCACHED": 0,
+        "fetching._NEAR": 0,
         "fetching._FAR_PLANES": 0,
         "fetching._SURELY_UNCACHED": 0,
         "fetching._CONFUSED_ROWS": range(-(2**62), 2**62),

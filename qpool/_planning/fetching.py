@@ -1,15 +1,17 @@
-"""Decides how to read an input that is too large for a cache. Memory is fast only if each page is read in order."""
+"""Decides how to read an input, by the cache that it fits. Memory is fast only if each page is read in order."""
 
 import math
 
 from qpool._kernels import engine
-from qpool._kernels.engine import Kind
+from qpool._kernels.engine import Kind, Type
 from qpool._kernels.targets import Target
 from qpool._planning.grid import SOURCE, C, D, Grid, H, W
 from qpool._planning.passes import taps_of
 from qpool._planning.steps import SIZE, Step
 
 # All measured, with sizes in bytes.
+_NEAR = 1_000_000  # So much stays in the second-level cache, which also is fastest when read in order.
+_LONGEST_NEAR_ABREAST = 440
 _FAR_PLANES = 2_000_000
 _PARTLY_UNCACHED = 12_000_000
 _SURELY_UNCACHED = 40_000_000  # For loops so quick that fetching a cached array would double their time.
@@ -24,7 +26,10 @@ _LARGEST_FETCH = 4_000_000
 def reads_singly(grid: Grid, first: Step) -> bool:
     """Whether SEGMENTS, as the step that reads the input, should take short windows one after another."""
     itemsize = SIZE[first.source]
-    return grid.is_uncached(itemsize) and grid.axes[W].piece * itemsize > _LONGEST_UNCACHED_ABREAST
+    window = grid.axes[W].piece * itemsize
+    if grid.elements * itemsize <= _NEAR:
+        return window > _LONGEST_NEAR_ABREAST and first.source != Type.F16
+    return grid.is_uncached(itemsize) and window > _LONGEST_UNCACHED_ABREAST
 
 
 def reads_two_streams(grid: Grid, first: Step, target: Target) -> bool:
