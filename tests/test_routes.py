@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import qpool
+from qpool._kernels import targets
 from qpool._planning import jobs, routing
 from qpool._planning.grid import D, H, P, W
 from qpool._planning.routes import UNTURNED
@@ -13,7 +14,8 @@ from tests import arrays, reference
 from tests.arrays import assert_same
 from tests.tunings import every_route, tuned
 
-DTYPES = [*arrays.TUNED, "int16", "int32"]
+NARROW = [*arrays.TUNED, "int16", "int32"]
+DTYPES = [*NARROW, "uint32", "int64", "uint64", "float64"]
 
 
 def kind_of(route):
@@ -67,8 +69,7 @@ def test_typical_shapes_take_their_route(monkeypatch, layout, shape, window, kin
         ("NCHW", (2, 17, 2, 6), (2,), {(P, 1)}),
         ("NCDHW", (1, 19, 5, 6, 7), (4, 1, 2), {(P, 3), (UNTURNED, 3)}),
         ("NHWC", (1, 101, 107, 1), (5, 5, 2), {(H, 1), (W, 1)}),
-        ("NHWC", (1, 41, 45, 3), (4, 2, 1), {(H, 1), (W, 1)}),
-        ("NDHWC", (1, 37, 4, 5, 2), (3, 2, 1), {(D, 1)}),
+        ("NDHWC", (1, 37, 4, 5, 1), (3, 2, 1), {(D, 1)}),
         ("NHWC", (1, 9, 8, 81), (5, 1, 2), {(UNTURNED, 2)}),
     ],
 )
@@ -76,7 +77,14 @@ def test_turning_and_passes(target, rng, layout, shape, window, kinds, dtype, in
     assert kinds <= check_routes("argmax_pool", tied(rng, shape, dtype), *window, layout=layout, index=index)
 
 
+@pytest.mark.parametrize("index", ["plane", "tensor", "window"])
 @pytest.mark.parametrize("dtype", DTYPES)
+def test_pixels_that_fill_no_vector_are_turned(target, rng, dtype, index):
+    kinds = check_routes("argmax_pool", tied(rng, (41, 45, 3), dtype), 4, 2, 1, layout="HWC", index=index)
+    assert ({(H, 1), (W, 1)} <= kinds) == (dtype in NARROW or targets.active.vector_bytes > 16)
+
+
+@pytest.mark.parametrize("dtype", NARROW)
 def test_lengthwise_finds_the_first_of_two_winners_at_any_places(target, rng, dtype):
     for rows, columns in [(1, 16), (3, 17), (2, 63), (2, 64), (3, 131)]:
         x = np.full((rows * columns, rows, columns + 1), -np.inf if "float" in dtype else 0, dtype)
@@ -86,7 +94,7 @@ def test_lengthwise_finds_the_first_of_two_winners_at_any_places(target, rng, dt
         assert "lengthwise" in check_routes("argmax_pool", x, (rows, columns), layout="CHW")
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("dtype", NARROW)
 def test_adaptive_windows(target, rng, dtype):
     for shape, size, kind in [((3, 9, 7), 1, "lengthwise"), ((2, 50, 70), 3, "lengthwise"), ((33, 10, 11), 4, (P, 1))]:
         assert kind in check_routes("adaptive_argmax_pool", tied(rng, shape, dtype), size, layout="CHW")

@@ -15,6 +15,7 @@ cdef extern from "lanes/types.h" nogil:
     int size_of(Type type)
     Type lane_of(Op op, Type source)
     bint is_tuned(Op op, Type source)
+    int search_lane_size(Type type)
     int widest_spread(Type lane)
     uint64_t swap_bytes(uint64_t bits, int size)
     uint64_t read_bits(const char* source, int size)

@@ -64,6 +64,10 @@ def has_tuned_loops(Op op, Type source):
     return is_tuned(op, source)
 
 
+def argmax_lane_size(Type type):
+    return search_lane_size(type)
+
+
 def most_spread(Type lane):
     return widest_spread(lane)
 

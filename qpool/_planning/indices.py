@@ -11,11 +11,10 @@ from qpool._planning import tiling
 from qpool._planning.geometry import Shape, Windows, round_up
 from qpool._planning.grid import D, Grid, H, W, arrange
 from qpool._planning.memory import Form, packed_strides
-from qpool._planning.routes import MOST_VECTOR_TAPS
+from qpool._planning.routes import MOST_VECTOR_TAPS, Sizes
 from qpool._planning.routing import best_route
 from qpool._planning.steps import type_of
 
-_VECTOR_TYPES = (Type.U8, Type.I8, Type.U16, Type.I16, Type.I32, Type.F16, Type.F32)
 _STREAMED = 8_000_000  # Measured: while all the arrays have fewer bytes, prefetching costs more than it gains.
 
 
@@ -64,13 +63,12 @@ def plan_argmax(index: str, spatial: Sequence[int], windows: Sequence[Windows], 
     taps = math.prod(axis.most_taps for axis in windows)
     swapped = [not form.dtype.isnative for form in forms]
     largest_label = sum((axis.extent - 1) * weight for axis, weight in zip(windows, weights, strict=True))
-    vectorised = (
-        type_of(dtype) in _VECTOR_TYPES and dtype.kind != "b" and not any(swapped) and largest_label < 2**31 - 1
-    )
+    vectorised = dtype.kind != "b" and not any(swapped) and largest_label < 2**31 - 1
     threads = tiling.useful_threads(
         math.prod(forms[1].shape) * (taps + 4) / (4 if vectorised else 1), grid.elements / 8
     )
-    route = best_route(grid, order[::-1], (dtype.itemsize, forms[2].dtype.itemsize), threads, vectorised)
+    widths = Sizes(dtype.itemsize, forms[2].dtype.itemsize, engine.argmax_lane_size(type_of(dtype)))
+    route = best_route(grid, order[::-1], widths, threads, vectorised)
     most_taps = min(taps, MOST_VECTOR_TAPS) * vectorised
     fields, scratch_bytes = route.fields(round_up(12 * most_taps, engine.ALIGNMENT))
     search = Search(

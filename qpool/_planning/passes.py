@@ -186,13 +186,13 @@ def _slides_at_once(grid: Grid, machine: Machine, outer: tuple[int, ...]) -> boo
     Clipped windows are then hems: SEGMENTS takes them, so they must be contiguous and go straight to their places.
     """
     windows = grid.axes[W].windows
+    if windows.clipped and (outer or max(grid.channels, windows.dilation) > 1 or machine.lane_size > 8):
+        return False
     slides = [
         plan_slide(windows, grid.channels, size, machine.idempotent, machine.widest_spread)
         for size in machine.lane_sizes
     ]
-    contiguous = not outer and grid.channels == windows.dilation == 1 and machine.lane_size <= 8
-    unpicked = all(each.skip == windows.stride for each in slides)
-    if windows.clipped and not (contiguous and unpicked):
+    if windows.clipped and any(each.skip != windows.stride for each in slides):
         return False
     return not any(each.rungs or each.spread > 1 or (each.partial and outer) for each in slides)
 

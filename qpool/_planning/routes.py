@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from qpool._kernels import engine, targets
 from qpool._kernels.targets import Target
@@ -20,13 +21,21 @@ _BUFFERS, _MOST_BUFFERS = 256 * 1024, 2 << 20  # The bytes of buffers to aim for
 _LONG_LINE = 128  # Windows. Tiles are cut no shorter than this along the vectors, unless those lie across planes.
 
 
+class Sizes(NamedTuple):
+    """In bytes."""
+
+    element: int
+    position: int  # An index.
+    lane: int
+
+
 class Route:
-    """`sizes` are the bytes of an element and of an index. `turned` is the axis to lay side by side."""
+    """`turned` is the axis to lay side by side."""
 
     def __init__(
         self,
         grid: Grid,
-        sizes: tuple[int, int],
+        sizes: Sizes,
         target: Target,
         groups: Groups,
         turned: int = UNTURNED,
@@ -34,12 +43,12 @@ class Route:
     ) -> None:
         self.grid, self.sizes, self.target, self.groups = grid.uncut(), sizes, target, groups
         self.turned, self.lengthwise = turned, lengthwise
-        self.lanes = target.vector_bytes // 4
+        self.lanes = target.vector_bytes // sizes.lane
         self.turner = target  # Transposes the values, which may fill only a narrower vector.
 
     def cut(self, threads: int) -> bool:
         """Cut the grid into tiles, and say whether the route can take them."""
-        grid, size = self.grid, self.sizes[0]
+        grid, size = self.grid, self.sizes.element
         tile = [axis.windows.outputs for axis in grid.axes]
         share = grid.elements * size / min(threads, tiling.FEW_THREADS)
         if self.turned == UNTURNED and len(self.groups) == 1:
@@ -64,7 +73,7 @@ class Route:
             "pass_count": len(self.groups),
             "passes": [sum(1 << number for number in group) for group in self.groups] + unused,
             "turned": self.turned,
-            "fewest": max(self.lanes, self.turner.vector_bytes // self.sizes[0]),
+            "fewest": max(self.lanes, self.turner.vector_bytes // self.sizes.element),
             "input_at": places[0],
             "values_at": places[1::2] + unused,
             "labels_at": places[2::2] + unused,
@@ -86,7 +95,7 @@ class Route:
         return extents
 
     def input_bytes(self, tile: Sequence[int]) -> int:
-        return math.prod(map(Axis.reads, self.grid.axes, tile)) * self.sizes[0]
+        return math.prod(map(Axis.reads, self.grid.axes, tile)) * self.sizes.element
 
     def _buffers(self, tile: Sequence[int]) -> list[int]:
         """Give the bytes of the turned input, and then of the values and the labels from each pass."""
@@ -95,7 +104,7 @@ class Route:
         else:
             lanes = engine.padded_lanes(tile[self.turned])
             counts = [math.prod(extent) * lanes for extent in self.lane_extents(tile)]
-        size, index_size = self.sizes
+        size, index_size, _ = self.sizes
         between = [count * each for count in counts[1:-1] for each in (size, 4)]
         return [counts[0] * size, *between, counts[-1] * size, counts[-1] * index_size]
 
@@ -111,7 +120,7 @@ class Route:
     def _shrink_to_buffers(self, tile: list[int], share: float) -> None:
         axes, turned = self.grid.axes, self.turned
         if turned == P:
-            axes[P].granule = min(max(engine.padded_lanes(1), self.target.vector_bytes // self.sizes[0]), tile[P])
+            axes[P].granule = min(max(engine.padded_lanes(1), self.target.vector_bytes // self.sizes.element), tile[P])
         elif turned != UNTURNED:
             tile[P] = 1
         floors = [(P, axes[P].granule), (C, tiling.CHANNEL_GRANULE)]

@@ -7,12 +7,13 @@ from qpool._kernels import engine, targets
 from qpool._kernels.targets import Target
 from qpool._planning.geometry import ceil_div, round_up
 from qpool._planning.grid import EXTRA, INDEX, SOURCE, TARGET, Axis, C, D, Grid, H, P, W
-from qpool._planning.routes import MOST_VECTOR_TAPS, UNTURNED, Groups, Route
+from qpool._planning.routes import MOST_VECTOR_TAPS, UNTURNED, Groups, Route, Sizes
 from qpool._planning.sizing import SQUARE
 
 # Nanoseconds, fitted to the times of every route on 3,000 random shapes, on Zen 5.
 _TILE, _BOX = 250, 60
 _TAP, _LABELLED_TAP, _STRIDED_TAP = 0.53, 0.66, 0.47  # For a vector. The last is for each unit of the stride.
+_WIDE_TAP = 0.6  # What a vector of 64-bit lanes adds.
 _SQUARE_OF_TAPS = 1.6  # All four of a halving.
 _GATHERED, _SCALAR = 0.3, 2.5  # For an element.
 _RESULT, _SCATTERED = 1.9, 2  # Storing a vector of values and indices, and then each of them by itself.
@@ -24,10 +25,10 @@ _FAR = 8_000_000  # Bytes. The costs of being out of cache grow until the arrays
 _DETOUR = 1.1  # Another route must be clearly better than one pass in place.
 
 
-def best_route(grid: Grid, order: Sequence[int], sizes: tuple[int, int], threads: int, vectorised: bool) -> Route:
+def best_route(grid: Grid, order: Sequence[int], sizes: Sizes, threads: int, vectorised: bool) -> Route:
     """`order` has the pooled axes, from the fastest in the order that breaks ties."""
     active, narrower = targets.active, targets.narrower()
-    plain = Route(grid, sizes, (grid.has_ragged_lines(4) and narrower) or active, [order])
+    plain = Route(grid, sizes, (grid.has_ragged_lines(sizes.lane) and narrower) or active, [order])
     plain.cut(threads)
     offered = (
         route for target in (active, narrower) if target and vectorised for route in _detours(plain, order, target)
@@ -42,8 +43,8 @@ def _cheapest(routes: list[Route]) -> Route:
 
 
 def _detours(plain: Route, order: Sequence[int], target: Target) -> Iterator[Route]:
-    grid, sizes, axes, lanes = plain.grid, plain.sizes, plain.grid.axes, target.vector_bytes // 4
-    if sizes[1] == 8 and _run(grid, order, sizes[0]) >= lanes:
+    grid, sizes, axes, lanes = plain.grid, plain.sizes, plain.grid.axes, target.vector_bytes // plain.sizes.lane
+    if sizes.position == 8 and sizes.lane == 4 and _run(grid, order, sizes.element) >= lanes:
         yield Route(grid, sizes, target, [order], lengthwise=True)
     groupings: list[Groups] = []
     if not any(axis.windows.adaptive for axis in axes):
@@ -71,13 +72,14 @@ def _run(grid: Grid, order: Sequence[int], size: int) -> int:
 def _cost(route: Route) -> float:
     grid = route.grid
     tile = [ceil_div(axis.windows.outputs, axis.tiles) for axis in grid.axes]
-    far = min(grid.tiles * (route.input_bytes(tile) + math.prod(tile) * sum(route.sizes)) / _FAR, 1)
+    results = math.prod(tile) * (route.sizes.element + route.sizes.position)
+    far = min(grid.tiles * (route.input_bytes(tile) + results) / _FAR, 1)
     cost = _TILE + _FAR_LINE * far * route.input_bytes(tile) / 64
     for number, (group, extent) in enumerate(zip(route.groups, route.extents(tile)[1:], strict=True)):
         taps = math.prod(_mean_taps(grid.axes[each]) for each in group)
         cost += _BOX * math.prod(1 + _clipped(grid.axes[each]) for each in group)
         if route.lengthwise:
-            run = _run(grid, group, route.sizes[0])
+            run = _run(grid, group, route.sizes.element)
             cost += math.prod(extent) * (_WINDOW + _RUN * taps / run * ceil_div(run, route.lanes))
         else:
             cost += _pass_cost(route, group, extent, taps, labelled=number > 0)
@@ -99,24 +101,26 @@ def _mean_taps(axis: Axis) -> float:
 
 def _pass_cost(route: Route, group: Sequence[int], extent: list[int], taps: float, labelled: bool) -> float:
     """As in the engine, the innermost axis that fills a vector takes its like windows, and the next takes the rest."""
-    cost, left = 0.0, float(math.prod(extent))
+    cost, left, wide = 0.0, float(math.prod(extent)), route.sizes.lane == 8
     for number in (C, W, H, D, P) if route.turned == UNTURNED else [route.turned]:
         axis = route.grid.axes[number]
         length = extent[number] - _clipped(axis) * (number in group)
         if length < route.lanes or taps > MOST_VECTOR_TAPS:
             continue
         stored_in_line = number == route.turned or math.prod(extent[number + 1 :]) == 1
-        step = abs(axis.strides[SOURCE]) // route.sizes[0] * (axis.windows.stride if number in group else 1)
+        step = abs(axis.strides[SOURCE]) // route.sizes.element * (axis.windows.stride if number in group else 1)
         if labelled:
             search = taps * (_LABELLED_TAP if stored_in_line and number not in group else _SCALAR * route.lanes)
         elif step == 1 or number == route.turned:
             search = taps * _TAP
+        elif wide:
+            search = taps * _GATHERED * route.lanes
         elif step == 2 and taps == 4 and stored_in_line:
             search = _SQUARE_OF_TAPS
         else:
             search = taps * (_STRIDED_TAP * step if step <= 4 and route.grid.dense else _GATHERED * route.lanes)
         vectors = left / extent[number] * math.ceil(length / route.lanes)
-        cost += vectors * (search + _RESULT + _SCATTERED * route.lanes * (not stored_in_line))
+        cost += vectors * (search + _WIDE_TAP * taps * wide + _RESULT + _SCATTERED * route.lanes * (not stored_in_line))
         left *= 1 - length / extent[number]
     return cost + left * (taps + 1) * (_SCALAR if route.turned == UNTURNED or not cost else _GATHERED)
 
@@ -124,7 +128,8 @@ def _pass_cost(route: Route, group: Sequence[int], extent: list[int], taps: floa
 def _turning_cost(route: Route, tile: list[int], operand: int, far: float) -> float:
     """Each lane holds some spans that are contiguous in the array, and short ones cannot be transposed by vectors."""
     axes, turned, count = route.grid.axes, route.turned, tile[route.turned]
-    size, width = route.sizes[operand == EXTRA], (route.target if operand == EXTRA else route.turner).vector_bytes
+    size = route.sizes.position if operand == EXTRA else route.sizes.element
+    width = (route.target if operand == EXTRA else route.turner).vector_bytes
     extent = route.lane_extents(tile)[0 if operand == SOURCE else -1]
     step = axes[turned].strides[operand] * (axes[turned].windows.stride if operand == SOURCE else 1)
     span = size

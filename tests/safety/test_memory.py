@@ -108,7 +108,7 @@ def test_hems_stay_inside_the_views(hemming, target, rng, dtype):
             check_between_guards(operator(kernel, stride, (padding,), layout="CW"), [x], {"at_end": at_end})
 
 
-@pytest.mark.parametrize("dtype", ["float32", "float16", "uint8"])
+@pytest.mark.parametrize("dtype", ["float32", "float16", "uint8", "uint32", "float64"])
 @isolated()
 def test_every_route_of_an_argmax_stays_inside_the_views(target, rng, dtype):
     cases = [((67, 7, 5, 1), 3, 1), ((17, 2, 3, 1), 2, 2), ((1, 70, 90, 1), 5, 5), ((2, 41, 50, 3), 4, 2)]

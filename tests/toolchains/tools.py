@@ -23,7 +23,7 @@ ANSWER_TESTS = [
     "tests/test_segments.py",
 ]
 KERNEL_TESTS = [*ANSWER_TESTS, "tests/test_indices.py", "tests/test_missing.py", "tests/test_quantization.py"]
-KERNEL_TESTS += ["tests/test_permuting.py", "tests/test_planes.py", "tests/test_relay.py"]
+KERNEL_TESTS += ["tests/test_permuting.py", "tests/test_planes.py", "tests/test_relay.py", "tests/test_routes.py"]
 
 
 def tool(name):

@@ -65,7 +65,7 @@ cdef class ArgmaxPlan(Plan):
     cdef Route route
     cdef const Loops* loops
     cdef const Loops* turning_loops  # For the values, which may fill only a narrower vector.
-    cdef Py_ssize_t tiles
+    cdef Py_ssize_t tiles, lanes
 
     def __init__(self, search, loops, turning_loops):
         super().__init__(search)
@@ -73,7 +73,7 @@ cdef class ArgmaxPlan(Plan):
         self.search = {**vars(search), "dense": search.grid.dense}
         self.route = search.route
         self.loops, self.turning_loops = loops_in(loops), loops_in(turning_loops)
-        self.tiles = search.grid.tiles
+        self.tiles, self.lanes = search.grid.tiles, self.loops.vector_bytes // search_lane_size(self.search.type)
 
     cdef bint work(
         self, const uint8_t[::1] source, const uint8_t[::1] target, const uint8_t[::1] extra, Share* share
@@ -195,7 +195,7 @@ cdef class ArgmaxPlan(Plan):
             stride[a][INDEX] = now.last * axis.stride * weight
             offset[INDEX] += runs[a].clipped * axis.dilation * weight
             offset[INDEX] += now.last * window_start(axis, tile.start[a] + runs[a].at) * weight
-        order_axes(runs, self.loops.vector_bytes // 4, now.turned, order)
+        order_axes(runs, self.lanes, now.turned, order)
         lines.planes, lines.rows, lines.length = runs[order[2]].length, runs[order[3]].length, runs[order[4]].length
         for operand in range(3):
             lines.plane[operand], lines.row[operand] = stride[order[2]][operand], stride[order[3]][operand]
@@ -236,7 +236,7 @@ cdef class ArgmaxPlan(Plan):
 
     cdef bint list_for_vectors(self, Taps taps, const Lines* lines, Contest* contest, char* scratch) noexcept nogil:
         """Give the contest its taps and return True, if a vector loop can take these lines."""
-        cdef Py_ssize_t lanes = self.loops.vector_bytes // 4, size = size_of(self.search.type)
+        cdef Py_ssize_t lanes = self.lanes, size = size_of(self.search.type)
         contest.run = take_run(&taps, size, lanes) if self.search.lengthwise else 0
         contest.run_label = taps.label[2]
         if not self.search.vectorised or taps.count[0] * taps.count[1] * taps.count[2] > self.search.most_taps:

@@ -22,8 +22,9 @@ cdef inline uint64_t rank_of(const Search* search, uint64_t bits, int size) noex
     """Map an element to an unsigned number of the same order, with every NaN at the top and both zeros equal."""
     cdef uint64_t sign = <uint64_t>1 << (8 * size - 1), magnitude = bits & (sign - 1)
     cdef uint64_t infinity = 0x7c00 if size == 2 else 0x7f800000 if size == 4 else <uint64_t>0x7ff << 52
+    cdef uint64_t negative = -(bits >> (8 * size - 1))
     if search.type >= F16:
-        return UINT64_MAX if magnitude > infinity else sign - magnitude if bits & sign else sign + magnitude
+        return sign + (magnitude ^ negative) - negative | -<uint64_t>(magnitude > infinity)
     return bits != 0 if search.is_bool else bits ^ sign if search.type & 1 else bits
 
 
@@ -40,44 +41,49 @@ cdef inline Py_ssize_t label_of(const Taps* taps, int axis, Py_ssize_t tap) noex
     return tap * taps.label[axis] + (taps.late[axis] if tap else 0)
 
 
+cdef inline const char* find_winner(
+    const Search* search, int size, const Taps* taps, const char* window, Py_ssize_t* best_label
+) noexcept nogil:
+    """Choices are made with masks, since gcc would branch on a comparison that cannot be predicted."""
+    cdef Py_ssize_t i, j, k, offset, outer_label, best_offset = 0, label = 0, wins
+    cdef uint64_t bits, rank, best = 0
+    for i in range(taps.count[0]):
+        for j in range(taps.count[1]):
+            offset, outer_label = i * taps.step[0] + j * taps.step[1], label_of(taps, 0, i) + label_of(taps, 1, j)
+            for k in range(taps.count[2]):
+                bits = read_bits(window + offset, size)
+                rank = rank_of(search, swap_bytes(bits, size) if search.swapped[SOURCE] else bits, size)
+                wins, best = -<Py_ssize_t>(rank > best), max(rank, best)
+                label ^= (label ^ outer_label + label_of(taps, 2, k)) & wins
+                best_offset ^= (best_offset ^ offset) & wins
+                offset += taps.step[2]
+    best_label[0] = label
+    return window + best_offset
+
+
 cdef inline void search_lines(
     const Search* given, int size, const Lines* lines, const Taps* taps, const Contest* contest
 ) noexcept nogil:
     cdef Search search = given[0]
-    cdef Py_ssize_t plane, row, column, i, j, k, label, outer_label, best_label
-    cdef uint64_t bits, rank, best, best_bits
+    cdef Py_ssize_t plane, row, column, label
+    cdef uint64_t bits
     cdef int operand, index_size = 4 if contest.narrow else 8
     cdef char* at[3]
-    cdef const char* line
-    cdef const char* tap
+    cdef const char* winner
     for plane in range(lines.planes):
         for row in range(lines.rows):
             for column in range(lines.length):
                 for operand in range(3):
                     at[operand] = lines.data[operand] + plane * lines.plane[operand] + row * lines.row[operand]
                     at[operand] += column * lines.step[operand]
-                best = best_label = 0
+                winner = find_winner(&search, size, taps, at[SOURCE], &label)
                 if contest.earlier_labels != NULL:
-                    best_label = contest.earlier_labels[(at[SOURCE] - contest.earlier_values) // size]
-                best_bits = read_bits(at[SOURCE], size)
-                for i in range(taps.count[0]):
-                    for j in range(taps.count[1]):
-                        line = at[SOURCE] + i * taps.step[0] + j * taps.step[1]
-                        outer_label = label_of(taps, 0, i) + label_of(taps, 1, j)
-                        for k in range(taps.count[2]):
-                            tap = line + k * taps.step[2]
-                            bits = read_bits(tap, size)
-                            rank = rank_of(&search, swap_bytes(bits, size) if search.swapped[SOURCE] else bits, size)
-                            label = outer_label + label_of(taps, 2, k)
-                            if contest.earlier_labels != NULL:
-                                label += contest.earlier_labels[(tap - contest.earlier_values) // size]
-                            best_label = label if rank > best else best_label
-                            best_bits = bits if rank > best else best_bits
-                            best = rank if rank > best else best
+                    label += contest.earlier_labels[(winner - contest.earlier_values) // size]
+                bits = read_bits(winner, size)
                 if search.swapped[SOURCE] != search.swapped[TARGET]:
-                    best_bits = swap_bytes(best_bits, size)
-                write_bits(at[TARGET], best_bits, size)
-                bits = best_label + contest.index + plane * contest.index_plane + row * contest.index_row
+                    bits = swap_bytes(bits, size)
+                write_bits(at[TARGET], bits, size)
+                bits = label + contest.index + plane * contest.index_plane + row * contest.index_row
                 bits += column * contest.index_step
                 write_bits(at[EXTRA], swap_bytes(bits, index_size) if search.swapped[EXTRA] else bits, index_size)
 

@@ -243,6 +243,12 @@ PRIMITIVE void challenge(Op op, Type lane, vec value, vec label, vec *best, vec 
     }
 }
 
+/* The same test in 64-bit lanes, as a mask. */
+PRIMITIVE vec beats(Type lane, vec value, vec best) {
+    if (lane != F64) return greater(lane, value, best);
+    return ~(vec)((f64v)value <= (f64v)best) & (vec)((f64v)best == (f64v)best);
+}
+
 /* What `masked` needs to keep the lanes that are all ones in `inside`, and give the identity in the others.
  * The opposite extreme does that in one instruction, unless a NaN has to be kept in or out. */
 PRIMITIVE int masks_by_extreme(Op op, Type lane) { return op < SUM && (lane < F32 || op > MIN); }
@@ -277,6 +283,13 @@ PRIMITIVE vec gather_lanes(Type source, const char *from, ptrdiff_t step) {
         lanes[i] = source == I8 ? (int8_t)bits : source == I16 ? (int16_t)bits : (int32_t)bits;
     }
     return source == F16 ? floats_from_half_bits((vec)lanes) : (vec)lanes;
+}
+
+/* 64-bit lanes from such elements, as unsigned numbers. */
+PRIMITIVE vec gather_wide(int size, const char *from, ptrdiff_t step) {
+    u64v lanes = {0};
+    for (int i = 0; i < VECTOR_BYTES / 8; i++) lanes[i] = read_bits(from + i * step, size);
+    return (vec)lanes;
 }
 
 #include "permuting.h"

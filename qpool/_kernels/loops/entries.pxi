@@ -101,7 +101,9 @@ cdef void argmax_entry(Op op, Type type, const Lines* lines, const Contest* cont
     cdef Searching searching = Searching(lines, contest)
     cdef SearchingAgain again = SearchingAgain(lines, contest)
     cdef SearchingLengthwise lengthwise = SearchingLengthwise(lines, contest)
-    if contest.run:
+    if search_lane_size(type) == 8:
+        argmax_wide_by_type(type, lines, contest)
+    elif contest.run:
         dispatch_search(op, type, &lengthwise)
     elif contest.earlier_labels != NULL:
         dispatch_search(op, type, &again)

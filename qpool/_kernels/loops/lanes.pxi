@@ -75,6 +75,8 @@ cdef extern from "lanes/lanes.h" nogil:
     vec every_third(int first, vec a, vec b, vec c)
     vec even_then_odd(vec a, vec b)
     vec gather_lanes(Type type, const char* source, Py_ssize_t step)
+    vec gather_wide(int size, const char* source, Py_ssize_t step)
+    vec beats(Type lane, vec value, vec best)
     vec low_parts(int size, vec v)
     vec narrow(int size, vec a, vec b)
     void store_leading(char* target, vec v, Py_ssize_t size)
