@@ -283,19 +283,24 @@ adaptive_avg_pool = _binned(_average)
 adaptive_argmax_pool = _binned(_argmax)
 
 
+def _unravel(indices, shape, order="C"):
+    """NumPy 2.4 unravels a large array wrongly if its last axis has size 1, so it gets a flat one."""
+    return [each.reshape(indices.shape) for each in np.unravel_index(indices.ravel(), shape, order)]
+
+
 def max_unpool(values, indices, output_shape, kernel, stride=None, padding=0, *, index="plane", layout=None, **window):
     result = np.zeros(output_shape, values.dtype.newbyteorder("="))
     where = list(np.indices(values.shape))
     axes = range(result.ndim) if index == "tensor" else _pooled_axes(result, layout)
     if index == "window":
         grid = _sliding(result, layout, kernel, stride, padding, **window)
-        taps = np.unravel_index(indices, [len(grid[axis].windows[0]) for axis in axes], order="F")
+        taps = _unravel(indices, [len(grid[axis].windows[0]) for axis in axes], order="F")
         found = [
             np.clip(np.array(grid[axis].windows)[where[axis], tap], 0, output_shape[axis] - 1)
             for axis, tap in zip(axes, taps, strict=True)
         ]
     else:
-        found = np.unravel_index(indices, [output_shape[axis] for axis in axes])
+        found = _unravel(indices, [output_shape[axis] for axis in axes])
     for axis, positions in zip(axes, found, strict=True):
         where[axis] = positions
     for position, value in zip(np.ravel_multi_index(where, output_shape).flat, values.flat, strict=True):

@@ -20,7 +20,7 @@ _STORE = 2
 _PIECE, _TAPS_IN_PIECE = 1000, 100  # What it costs to list many taps, and to cut them into pieces.
 _CACHED_VECTORS, _UNCACHED = 1024, 1.2  # Rows longer than this in all are read again from a slower cache.
 _SWEEP_WINDOW = 6  # What a sweep spends on finding each window.
-_FEWER_READS = 0.7  # Measured: across rows, what a fold reads again costs more than what a sweep stores.
+_SWEEP_DISCOUNT = 0.7  # Measured, across rows and in turned planes: a fold loses more there by reading again.
 _CACHED_WINDOW = 32768  # Measured: in a window of this many bytes, lines count as long from half the usual length.
 CALL = 100  # Finding a box of like windows, and calling a loop for it.
 _ROW_STARTS, _CLIPPED = 8, 1.15  # Fitted: what other passes leave out of their costs, and COMB and SHEET do not.
@@ -71,7 +71,7 @@ def _one_axis(grid: Grid, number: int, vectors: int) -> tuple[float, Pass]:
         elif number == W and windows.size * vectors > _CACHED_VECTORS:  # A call then takes the windows of one row only.
             sweep += CALL * windows.stride / axis.piece / vectors
         if number != W or grid.turned:
-            sweep *= _FEWER_READS
+            sweep *= _SWEEP_DISCOUNT
         if sweep < axis.piece + _STORE:
             return sweep, Pass(Kind.SWEEP, (number,))
     return axis.piece + _STORE, Pass(Kind.FOLD, (number,))

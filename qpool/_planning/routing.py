@@ -48,8 +48,8 @@ def _detours(plain: Route, order: Sequence[int], target: Target) -> Iterator[Rou
         yield Route(grid, sizes, target, [order], lengthwise=True)
     groupings: list[Groups] = []
     if not any(axis.windows.adaptive for axis in axes):
-        apart = [axes[number].overlapping or axes[number].piece >= lanes for number in order]
-        cuts = [place for place in (1, 2) if apart[place] and axes[order[place - 1]].piece > 1]
+        worth_a_pass = [axes[number].overlapping or axes[number].piece >= lanes for number in order]
+        cuts = [place for place in (1, 2) if worth_a_pass[place] and axes[order[place - 1]].piece > 1]
         groupings += [[order[:place], order[place:]] for place in cuts]
         groupings += [[[number] for number in order]] * (len(cuts) == 2)
     yield from (Route(grid, sizes, target, groups) for groups in groupings)

@@ -1,6 +1,5 @@
 # Plans for argmax. A tile is searched in one pass, or in a pass for each group of axes, and may first be turned so that
-# the windows along one axis lie side by side. Each box of like windows then goes to the vector loop along whichever
-# axis is long enough, or else to the scalar loop.
+# the windows along one axis lie side by side.
 
 cdef struct Route:
     int pass_count
@@ -12,21 +11,13 @@ cdef struct Route:
     Py_ssize_t labels_at[3]
 
 
-cdef struct Pass:
-    Op op
-    int axes, turned
-    bint last               # Its labels become indices. Until then they count from the start of a window.
-    View views[3]
-    const int32_t* earlier_labels
-
-
 cpdef Py_ssize_t padded_lanes(Py_ssize_t count) noexcept nogil:
-    """Pad a turned axis to whole vectors of any target, and to no large power of two, which would crowd the cache."""
+    """Pad a turned axis to whole vectors of any target, and to no power of two above 128, which crowds the cache."""
     return (count + 15) & -16 if count <= 128 else (count + 63) & -64 | 64
 
 
 cdef void pack_side_by_side(View* view, char* data, Py_ssize_t size, int turned, Py_ssize_t lanes) noexcept nogil:
-    """Lay a view out densely, with `lanes` elements at each position. Those are the turned axis, if it has no other."""
+    """Lay a view out densely, with `lanes` elements at each position. A turned axis of extent 1 steps along them."""
     cdef Py_ssize_t stride = size * lanes
     cdef int a
     view.data = data
@@ -65,7 +56,7 @@ cdef class ArgmaxPlan(Plan):
     cdef Route route
     cdef const Loops* loops
     cdef const Loops* turning_loops  # For the values, which may fill only a narrower vector.
-    cdef Py_ssize_t tiles, lanes
+    cdef Py_ssize_t tiles
 
     def __init__(self, search, loops, turning_loops):
         super().__init__(search)
@@ -73,7 +64,7 @@ cdef class ArgmaxPlan(Plan):
         self.search = {**vars(search), "dense": search.grid.dense}
         self.route = search.route
         self.loops, self.turning_loops = loops_in(loops), loops_in(turning_loops)
-        self.tiles, self.lanes = search.grid.tiles, self.loops.vector_bytes // search_lane_size(self.search.type)
+        self.tiles = search.grid.tiles
 
     cdef bint work(
         self, const uint8_t[::1] source, const uint8_t[::1] target, const uint8_t[::1] extra, Share* share
@@ -96,7 +87,7 @@ cdef class ArgmaxPlan(Plan):
         return True
 
     cdef void search_tile(self, Op op, char** data, const Tile* tile, char* scratch) noexcept nogil:
-        """Clipped windows along the turned axis are searched where they are."""
+        """Runs along the turned axis that are too short to turn, as clipped windows are, are searched in place."""
         cdef Tile part = tile[0]
         cdef int turned = self.route.turned
         cdef Run run
@@ -116,6 +107,7 @@ cdef class ArgmaxPlan(Plan):
         cdef View* views = now.views
         cdef Run runs[AXES]
         cdef int number, a
+        now.grid, now.search, now.loops, now.scratch = &self.grid, &self.search, self.loops, scratch
         now.op, now.turned, now.earlier_labels = op, turned, NULL
         find_piece(&self.grid, 0, tile, views[SOURCE].extent)
         view_operand(&views[SOURCE], &self.grid, tile, SOURCE, data[SOURCE], tile.origin)
@@ -139,9 +131,9 @@ cdef class ArgmaxPlan(Plan):
             first_runs(&self.grid, tile, now.axes, views[SOURCE].extent, runs)
             if turned >= 0:
                 runs[turned].length = tile.extent[turned]
-            self.search_box(&now, tile, runs, scratch)
+            search_box(&now, tile, runs)
             while next_runs(&self.grid, tile, now.axes, runs):
-                self.search_box(&now, tile, runs, scratch)
+                search_box(&now, tile, runs)
             views[SOURCE], now.earlier_labels = views[TARGET], <const int32_t*>views[EXTRA].data
         if turned >= 0:
             self.turn_back(tile, &views[TARGET], TARGET, data[TARGET], self.search.type)
@@ -168,100 +160,3 @@ cdef class ArgmaxPlan(Plan):
         lanes_as_channels(source, tile.extent[turned], size_of(type))
         lanes_as_channels(&target, tile.extent[turned], self.grid.axes[turned].strides[operand])
         copy_view(self.turning_loops if operand == TARGET else self.loops, type, source, &target, self.search.streamed)
-
-    cdef void search_box(self, const Pass* now, const Tile* tile, const Run* runs, char* scratch) noexcept nogil:
-        cdef const Axis* axis
-        cdef Py_ssize_t offset[4]
-        cdef Py_ssize_t stride[AXES][4]
-        cdef Py_ssize_t outer, inner, weight, size = size_of(self.search.type)
-        cdef int order[AXES]
-        cdef int a, operand
-        cdef Py_ssize_t leads[MOST_LEADS]
-        cdef Taps taps
-        cdef Lines lines
-        cdef Contest contest
-        offset[SOURCE] = offset[TARGET] = offset[EXTRA] = 0
-        offset[INDEX] = tile.offset[INDEX] if now.last else 0
-        for a in range(AXES):
-            axis = &self.grid.axes[a]
-            weight = 0 if self.search.by_window else axis.strides[INDEX]
-            for operand in range(3):
-                stride[a][operand] = now.views[operand].stride[a]
-                offset[operand] += (runs[a].first if operand == SOURCE else runs[a].at) * stride[a][operand]
-            if a == now.turned:
-                stride[a][SOURCE] = size
-            elif now.axes >> a & 1:
-                stride[a][SOURCE] *= axis.stride
-            stride[a][INDEX] = now.last * axis.stride * weight
-            offset[INDEX] += runs[a].clipped * axis.dilation * weight
-            offset[INDEX] += now.last * window_start(axis, tile.start[a] + runs[a].at) * weight
-        order_axes(runs, self.lanes, now.turned, order)
-        lines.planes, lines.rows, lines.length = runs[order[2]].length, runs[order[3]].length, runs[order[4]].length
-        for operand in range(3):
-            lines.plane[operand], lines.row[operand] = stride[order[2]][operand], stride[order[3]][operand]
-            lines.step[operand] = stride[order[4]][operand]
-        contest.index_plane, contest.index_row = stride[order[2]][INDEX], stride[order[3]][INDEX]
-        contest.index_step = stride[order[4]][INDEX]
-        contest.narrow, contest.dense = self.search.by_window or not now.last, self.search.dense
-        contest.earlier_values, contest.earlier_labels = now.views[SOURCE].data, now.earlier_labels
-        self.find_taps(now, runs, order[4], &taps)
-        cdef bint vectorised = self.list_for_vectors(taps, &lines, &contest, scratch)
-        contest.leads, contest.lead_count = leads, 0
-        cdef bint reads_input = now.turned < 0 and now.earlier_labels == NULL
-        if self.search.streamed and reads_input and 0 < lines.step[SOURCE] <= 4 * size:
-            contest.lead_count = list_leads(&taps, &lines, leads)
-        for outer in range(runs[order[0]].length):
-            for inner in range(runs[order[1]].length):
-                for operand in range(3):
-                    lines.data[operand] = now.views[operand].data + offset[operand]
-                    lines.data[operand] += outer * stride[order[0]][operand] + inner * stride[order[1]][operand]
-                contest.index = offset[INDEX] + outer * stride[order[0]][INDEX] + inner * stride[order[1]][INDEX]
-                if vectorised:
-                    self.loops.argmax(now.op, self.search.type, &lines, &contest)
-                else:
-                    search_by_size(&self.search, &lines, &taps, &contest)
-
-    cdef void find_taps(self, const Pass* now, const Run* runs, int along, Taps* taps) noexcept nogil:
-        cdef const Axis* axis
-        cdef int i, a
-        for i in range(3):
-            a = self.search.order[i]
-            axis = &self.grid.axes[a]
-            taps.count[i] = runs[a].count
-            taps.step[i] = axis.dilation * now.views[SOURCE].stride[a]
-            taps.label[i] = axis.dilation * axis.strides[INDEX]
-            # A padded tap repeats the edge, so the first real tap wins under the padding's lowest number.
-            taps.late[i] = runs[a].clipped * axis.strides[INDEX] if self.search.by_window else 0
-            taps.shared[i] = max(runs[a].count - (1 if a == along else axis.stride), 0)
-
-    cdef bint list_for_vectors(self, Taps taps, const Lines* lines, Contest* contest, char* scratch) noexcept nogil:
-        """Give the contest its taps and return True, if a vector loop can take these lines."""
-        cdef Py_ssize_t lanes = self.lanes, size = size_of(self.search.type)
-        contest.run = take_run(&taps, size, lanes) if self.search.lengthwise else 0
-        contest.run_label = taps.label[2]
-        if not self.search.vectorised or taps.count[0] * taps.count[1] * taps.count[2] > self.search.most_taps:
-            return False
-        if not contest.run and (lines.length < lanes or contest.earlier_labels != NULL and lines.step[SOURCE] != size):
-            return False
-        contest.taps = <Py_ssize_t*>scratch
-        contest.labels = <int32_t*>(contest.taps + self.search.most_taps)
-        contest.tap_count = list_taps(&taps, <Py_ssize_t*>contest.taps, <int32_t*>contest.labels)
-        return True
-
-
-cdef void order_axes(const Run* runs, Py_ssize_t lanes, int turned, int* order) noexcept nogil:
-    """Put last the turned axis, or else the innermost that fills a vector, and first the axes of one window."""
-    cdef int a, along = C, count = 0
-    for a in range(AXES):
-        if runs[a].length >= lanes or runs[along].length < min(runs[a].length, lanes):
-            along = a
-    along = along if turned < 0 else turned
-    for a in range(AXES):
-        if a != along and runs[a].length == 1:
-            order[count] = a
-            count += 1
-    for a in range(AXES):
-        if a != along and runs[a].length > 1:
-            order[count] = a
-            count += 1
-    order[count] = along
