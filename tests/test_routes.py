@@ -66,10 +66,11 @@ def test_typical_shapes_take_their_route(monkeypatch, layout, shape, window, kin
     ("layout", "shape", "window", "kinds"),
     [
         ("NCHW", (1, 67, 7, 5), (3, 1, 1), {(P, 1), (P, 2)}),
-        ("NCHW", (2, 17, 2, 6), (2,), {(P, 1)}),
-        ("NCDHW", (1, 19, 5, 6, 7), (4, 1, 2), {(P, 3), (UNTURNED, 3)}),
-        ("NHWC", (1, 101, 107, 1), (5, 5, 2), {(H, 1), (W, 1)}),
-        ("NDHWC", (1, 37, 4, 5, 1), (3, 2, 1), {(D, 1)}),
+        ("NCHW", (2, 35, 2, 6), (2,), {(P, 1)}),
+        ("NCDHW", (1, 65, 4, 5, 6), (4, 1, 2), {(P, 3), (UNTURNED, 3)}),
+        ("NHWC", (1, 331, 17, 1), (5, 5, 2), {(H, 1)}),
+        ("NHWC", (1, 17, 331, 1), (5, 5, 2), {(W, 1)}),
+        ("NDHWC", (1, 135, 4, 5, 1), (3, 2, 1), {(D, 1)}),
         ("NHWC", (1, 9, 8, 81), (5, 1, 2), {(UNTURNED, 2)}),
     ],
 )
@@ -80,8 +81,15 @@ def test_turning_and_passes(target, rng, layout, shape, window, kinds, dtype, in
 @pytest.mark.parametrize("index", ["plane", "tensor", "window"])
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_pixels_that_fill_no_vector_are_turned(target, rng, dtype, index):
-    kinds = check_routes("argmax_pool", tied(rng, (41, 45, 3), dtype), 4, 2, 1, layout="HWC", index=index)
+    kinds = check_routes("argmax_pool", tied(rng, (133, 135, 3), dtype), 4, 2, 1, layout="HWC", index=index)
     assert ({(H, 1), (W, 1)} <= kinds) == (dtype in NARROW or targets.active.vector_bytes > 16)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float16"])
+@pytest.mark.parametrize("planes", [16, 17, 31, 33, 63])
+def test_too_few_planes_for_a_vector_are_turned_by_a_narrower_target(target, rng, planes, dtype):
+    kinds = check_routes("argmax_pool", tied(rng, (planes, 6, 7), dtype), 3, 2, 1, layout="CHW")
+    assert (P, 1) in kinds or "baseline" not in targets.BUILT
 
 
 @pytest.mark.parametrize("dtype", NARROW)
@@ -96,7 +104,7 @@ def test_lengthwise_finds_the_first_of_two_winners_at_any_places(target, rng, dt
 
 @pytest.mark.parametrize("dtype", NARROW)
 def test_adaptive_windows(target, rng, dtype):
-    for shape, size, kind in [((3, 9, 7), 1, "lengthwise"), ((2, 50, 70), 3, "lengthwise"), ((33, 10, 11), 4, (P, 1))]:
+    for shape, size, kind in [((3, 9, 7), 1, "lengthwise"), ((2, 50, 70), 3, "lengthwise"), ((67, 10, 11), 4, (P, 1))]:
         assert kind in check_routes("adaptive_argmax_pool", tied(rng, shape, dtype), size, layout="CHW")
 
 
