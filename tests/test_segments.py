@@ -28,6 +28,15 @@ def test_global_windows_in_planes_of_every_kind_of_length(target, rng, dtype):
         check("global_max_pool", x, layout="CW")
 
 
+@pytest.mark.parametrize("dtype", [*TUNED, "int32", "float64"])
+def test_windows_that_only_a_large_array_reads_abreast(target, rng, dtype):
+    with tuned("far"):
+        for size in (448, 520, 640, 792, 800):
+            x = arrays.random(rng, (19, size // np.dtype(dtype).itemsize), dtype, summable=True)
+            check("global_avg_pool", x, layout="CW")
+            check("global_max_pool", x, layout="CW")
+
+
 @pytest.mark.parametrize("dtype", [*TUNED, "int16"])
 def test_a_few_planes_on_both_sides_of_the_size_that_is_cut_into_pieces(target, dtype):
     values = np.array([*arrays.limits(dtype), 1, 3] if np.dtype(dtype).kind != "f" else [-1000, 0.5, 1, 3], dtype)
