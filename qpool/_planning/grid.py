@@ -1,7 +1,7 @@
 """Brings any problem to the engine's five axes: planes, three pooled axes, and channels."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from qpool._planning.geometry import Shape, Windows, ceil_div, kept_axis
@@ -142,6 +142,13 @@ class Grid:
                 return False
             itemsize *= length
         return True
+
+    def extents(self, tile: Sequence[int], groups: Iterable[Sequence[int]]) -> list[list[int]]:
+        """Give the extent that a tile reads, and then the extent after a pass over each group of axes."""
+        extents = [[axis.reads(length) for axis, length in zip(self.axes, tile, strict=True)]]
+        for group in groups:
+            extents.append([tile[number] if number in group else size for number, size in enumerate(extents[-1])])
+        return extents
 
     def uncut(self) -> "Grid":
         """Give a copy to cut into tiles and pieces."""

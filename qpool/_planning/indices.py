@@ -36,7 +36,6 @@ class Search:
     type: Type
     order: list[int]
     by_window: bool
-    vectorised: bool
     is_bool: bool
     swapped: list[bool]
     lengthwise: bool
@@ -77,7 +76,6 @@ def plan_argmax(index: str, spatial: Sequence[int], windows: Sequence[Windows], 
         type_of(dtype),
         order,
         by_window,
-        vectorised,
         dtype.kind == "b",
         swapped,
         route.lengthwise,

@@ -79,16 +79,9 @@ class Route:
             "labels_at": places[2::2] + unused,
         }, end
 
-    def extents(self, tile: Sequence[int]) -> list[list[int]]:
-        """Give the extent of a tile's input, and then of the results of each pass."""
-        extents = [list(map(Axis.reads, self.grid.axes, tile))]
-        for group in self.groups:
-            extents.append([tile[number] if number in group else length for number, length in enumerate(extents[-1])])
-        return extents
-
     def lane_extents(self, tile: Sequence[int]) -> list[list[int]]:
-        """Give the same for one lane of a turned tile."""
-        extents = self.extents(tile)
+        """Give `Grid.extents` for one lane of a turned tile."""
+        extents = self.grid.extents(tile, self.groups)
         for extent in extents:
             extent[self.turned] = 1
         extents[0][self.turned] = self.grid.axes[self.turned].windows.extent
@@ -100,7 +93,7 @@ class Route:
     def _buffers(self, tile: Sequence[int]) -> list[int]:
         """Give the bytes of the turned input, and then of the values and the labels from each pass."""
         if self.turned == UNTURNED:
-            counts = [0, *map(math.prod, self.extents(tile)[1:-1]), 0]
+            counts = [0, *map(math.prod, self.grid.extents(tile, self.groups)[1:-1]), 0]
         else:
             lanes = engine.padded_lanes(tile[self.turned])
             counts = [math.prod(extent) * lanes for extent in self.lane_extents(tile)]

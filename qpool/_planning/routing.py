@@ -75,7 +75,7 @@ def _cost(route: Route) -> float:
     results = math.prod(tile) * (route.sizes.element + route.sizes.position)
     far = min(grid.tiles * (route.input_bytes(tile) + results) / _FAR, 1)
     cost = _TILE + _FAR_LINE * far * route.input_bytes(tile) / 64
-    for number, (group, extent) in enumerate(zip(route.groups, route.extents(tile)[1:], strict=True)):
+    for number, (group, extent) in enumerate(zip(route.groups, grid.extents(tile, route.groups)[1:], strict=True)):
         taps = math.prod(_mean_taps(grid.axes[each]) for each in group)
         cost += _BOX * math.prod(1 + _clipped(grid.axes[each]) for each in group)
         if route.lengthwise:

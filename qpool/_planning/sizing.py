@@ -80,11 +80,7 @@ class Tiler:
         return limit
 
     def _extents(self, tile: Sequence[int]) -> list[list[int]]:
-        """Give the extent that a tile reads, and then the extent after each pass."""
-        extents = [[axis.reads(length) for axis, length in zip(self.grid.axes, tile, strict=True)]]
-        for step in self.passes:
-            extents.append([tile[number] if number in step.axes else size for number, size in enumerate(extents[-1])])
-        return extents
+        return self.grid.extents(tile, (step.axes for step in self.passes))
 
     def _sizes(self, tile: Sequence[int]) -> tuple[int, list[int]]:
         """Give the elements that a tile reads, and the bytes that each pass writes."""

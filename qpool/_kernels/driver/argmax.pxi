@@ -18,12 +18,7 @@ cpdef Py_ssize_t padded_lanes(Py_ssize_t count) noexcept nogil:
 
 cdef void pack_side_by_side(View* view, char* data, Py_ssize_t size, int turned, Py_ssize_t lanes) noexcept nogil:
     """Lay a view out densely, with `lanes` elements at each position. A turned axis of extent 1 steps along them."""
-    cdef Py_ssize_t stride = size * lanes
-    cdef int a
-    view.data = data
-    for a in range(C, -1, -1):
-        view.stride[a] = stride
-        stride *= view.extent[a]
+    pack_view(view, data, size * lanes, 0, 1)
     if turned >= 0 and view.extent[turned] == 1:
         view.stride[turned] = size
 
@@ -71,7 +66,8 @@ cdef class ArgmaxPlan(Plan):
     ) noexcept nogil:
         cdef char* data[3]
         cdef Py_ssize_t number
-        cdef bint watching = NAN_FLAG_WORKS and self.search.vectorised and self.search.type >= F16
+        cdef bint may_drop = self.search.most_taps > 0 and F16 <= self.search.type <= F32  # Other loops keep a NaN.
+        cdef bint watching = NAN_FLAG_WORKS and may_drop
         cdef Tile tile
         data[SOURCE] = <char*>&source[share.origin[SOURCE]]
         data[TARGET] = <char*>&target[share.origin[TARGET]]

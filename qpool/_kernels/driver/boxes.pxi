@@ -89,7 +89,7 @@ cdef bint list_for_vectors(const Pass* now, Taps taps, const Lines* lines, Conte
     cdef Py_ssize_t lanes = lanes_of(now), size = size_of(now.search.type)
     contest.run = take_run(&taps, size, lanes) if now.search.lengthwise else 0
     contest.run_label = taps.label[2]
-    if not now.search.vectorised or taps.count[0] * taps.count[1] * taps.count[2] > now.search.most_taps:
+    if taps.count[0] * taps.count[1] * taps.count[2] > now.search.most_taps:
         return False
     if not contest.run and (lines.length < lanes or contest.earlier_labels != NULL and lines.step[SOURCE] != size):
         return False

@@ -11,11 +11,11 @@ cdef struct Search:
     Type type
     int order[3]            # The pooled axes, from the slowest to the fastest in the order that breaks ties.
     bint by_window          # Indices number the window's taps, not the input's positions.
-    bint vectorised, dense, is_bool
+    bint dense, is_bool
     bint swapped[3]
     bint lengthwise         # Vectors lie along the rows of a window, where those are long enough.
     bint streamed           # The input is worth prefetching.
-    Py_ssize_t most_taps    # That scratch memory can list.
+    Py_ssize_t most_taps    # That scratch memory can list: none, if the vector loops cannot take these arrays.
 
 
 cdef inline uint64_t rank_of(const Search* search, uint64_t bits, int size) noexcept nogil:
