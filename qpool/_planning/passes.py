@@ -63,7 +63,7 @@ def _one_axis(grid: Grid, number: int, vectors: int) -> tuple[float, Pass]:
     """Give the cost of a result vector, and the pass, for an axis across which lines of so many vectors lie."""
     axis = grid.axes[number]
     windows = axis.windows
-    if windows.dilation == 1 and not windows.adaptive:
+    if axis.overlapping and windows.dilation == 1 and not windows.adaptive:
         together = 8 if vectors >= 24 or vectors % 8 == 0 else min(vectors, 2)
         sweep = 2 * windows.stride + 1 + 2 * _STORE + axis.piece / windows.outputs + _SWEEP_WINDOW / together
         if grid.turned:  # A tile has only as many planes as the cache holds, so long ones leave little for each call.
