@@ -19,3 +19,10 @@ def test_whole_windows_are_not_swept(recipes, target, channels):
     qpool.GlobalAvgPool(layout="NHWC").setup(x)
     qpool.AvgPool(13, 1, layout="NHWC").setup(x)
     assert [shares_taps(recipe) for recipe in recipes] == [False, True]
+
+
+@pytest.mark.parametrize("kernel", [3, 5])
+def test_one_small_window_is_not_rolled(recipes, target, kernel):
+    for side, stride in [(kernel + 1, 3), (30, 1)]:
+        qpool.MaxPool(kernel, stride, layout="NHWC").setup(np.zeros((4, side, side, 960), "float32"))
+    assert [shares_taps(recipe) for recipe in recipes] == [False, True]

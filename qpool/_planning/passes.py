@@ -228,7 +228,8 @@ def _is_small(axis: Axis) -> bool:
     """Whether the windows are among those that GLIDE is compiled for. ROLL has some of them."""
     windows = axis.windows
     shape = windows.kernel, windows.stride, windows.dilation
-    return shape in ((3, 1, 1), (5, 1, 1), (7, 1, 1), (3, 2, 1)) and not (windows.adaptive or axis.in_pieces)
+    regular = axis.overlapping and not (windows.adaptive or axis.in_pieces)
+    return regular and shape in ((3, 1, 1), (5, 1, 1), (7, 1, 1), (3, 2, 1))
 
 
 def _small_window_choices(grid: Grid, machine: Machine, outer: tuple[int, ...], row_vectors: int) -> Iterator[Choice]:
