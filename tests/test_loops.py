@@ -118,6 +118,16 @@ def test_long_windows_that_do_not_overlap(target, rng, dtype, channels, kernel, 
         check(name, x, kernel, stride, layout="NWC")
 
 
+@pytest.mark.parametrize("dtype", [*TUNED, "float64"])
+@pytest.mark.parametrize("kernel", [100, 1024, 20_000])
+def test_long_windows_with_a_short_last_one(target, rng, recipes, dtype, kernel):
+    for rows, extra in [(1, 1), (1, 7), (3, 2)]:
+        x = arrays.random(rng, (rows, 250_000 // rows // kernel * kernel + extra), dtype, summable=True)
+        for name in ["max_pool", "avg_pool"]:
+            check(name, x, kernel, layout="CW", ceil_mode=True)
+    assert kernel > 1024 or all(recipe.grid.pieces == 1 for recipe in recipes)
+
+
 @pytest.mark.parametrize("channels", [1, 32, 200])
 @pytest.mark.parametrize("kernel", [2, 3])
 def test_argmax_finds_a_nan_after_tiles_without_one(target, rng, kernel, channels):

@@ -136,7 +136,8 @@ cdef class ReductionPlan(Plan):
         cdef Py_ssize_t start = worker.tile.start[a], extent = worker.tile.extent[a], step = axis.strides[SOURCE]
         cdef Py_ssize_t ends[4]
         cdef int part
-        if a == W or not (head or tail) or extent > 1 and extent * axis.stride * step < LEAST_PEELED_BYTES:
+        cdef bint innermost = a == (C if self.steps[1].kind == SEGMENTS else W)  # Other loops need long rows.
+        if innermost or not (head or tail) or extent > 1 and extent * axis.stride * step < LEAST_PEELED_BYTES:
             self.complete(worker, &self.streams[0], source, target, NULL, 0)
             return
         ends[1] = min((self.steps[0].reach // max(step, 1) + axis.kernel - 1) // axis.stride + 1, extent)
