@@ -111,7 +111,7 @@ def test_adaptive_windows(target, rng, dtype):
 @pytest.mark.parametrize(("layout", "shape"), [("CHW", (2, 300, 301)), ("HWC", (300, 301, 3)), ("HWC", (300, 301, 17))])
 def test_a_window_with_more_taps_than_can_be_listed(target, rng, layout, shape):
     x = rng.integers(0, 60_000, shape).astype(np.uint16)
-    assert (UNTURNED, 2) in check_routes("adaptive_argmax_pool", x, 1, layout=layout)
+    assert (UNTURNED, 2) in check_routes("argmax_pool", x, 300, layout=layout)
 
 
 @pytest.mark.parametrize("arrangement", arrays.ARRANGEMENTS)

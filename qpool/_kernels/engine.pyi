@@ -95,6 +95,9 @@ class TwoStages(Plan):
 class ArgmaxPlan(Plan):
     def __init__(self, search: object, loops: object, turning_loops: object) -> None: ...
 
+class BandedArgmaxPlan(Plan):
+    def __init__(self, banding: object) -> None: ...
+
 class UnpoolPlan(Plan):
     def __init__(self, scatter: object) -> None: ...
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from qpool._kernels import engine
 from qpool._kernels.engine import Type
-from qpool._planning import tiling
+from qpool._planning import bands, tiling
 from qpool._planning.geometry import Shape, Windows, round_up
 from qpool._planning.grid import D, Grid, H, W, arrange
 from qpool._planning.memory import Form, packed_strides
@@ -55,6 +55,8 @@ def plan_argmax(index: str, spatial: Sequence[int], windows: Sequence[Windows], 
     weights = packed_strides(sizes, numbered_axes(index, len(windows), spatial))
     if by_window:
         weights = tuple(0 if axis.kept else weight for axis, weight in zip(windows, weights, strict=True))
+    if bands.is_best_banded(by_window, windows, forms[0]):
+        return bands.plan_banded(by_window, windows, forms, weights)
     grid = arrange(windows, forms, weights)
     order = sorted((D, H, W), key=lambda number: grid.axes[number].number, reverse=by_window)
     order.sort(key=lambda number: grid.axes[number].number >= 0)

@@ -108,6 +108,17 @@ def test_hems_stay_inside_the_views(hemming, target, rng, dtype):
             check_between_guards(operator(kernel, stride, (padding,), layout="CW"), [x], {"at_end": at_end})
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float16", "uint8", "float64"])
+@isolated()
+def test_bands_and_short_last_windows_stay_inside_the_views(target, rng, dtype):
+    operators = [qpool.AdaptiveArgmaxPool(1, layout="NWC")]
+    operators += [each(1024, layout="NWC", ceil_mode=True) for each in (qpool.MaxPool, qpool.AvgPool)]
+    for shape in [(1, 147_457, 1), (3, 65_539, 1), (2, 8193, 3), (1, 4097, 17)]:
+        x = rng.integers(0, 100, shape).astype(dtype)
+        for operator, at_end in itertools.product(operators, (True, False)):
+            check_between_guards(operator, [x], {"at_end": at_end})
+
+
 @pytest.mark.parametrize("dtype", ["float32", "float16", "uint8", "uint32", "float64"])
 @isolated()
 def test_every_route_of_an_argmax_stays_inside_the_views(target, rng, dtype):

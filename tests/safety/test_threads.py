@@ -268,6 +268,11 @@ def test_a_single_plane_uses_two_threads(openmp, name, shape, dtype):
     assert busy_threads(name, shape, dtype, layout="HW", threads=2) == 2
 
 
+@needs_two_threads
+def test_the_argmax_of_a_whole_plane_uses_two_threads(openmp):
+    assert busy_threads("ArgmaxPool", (3000, 3000), layout="HW", kernel=3000, threads=2) == 2
+
+
 @isolated(fresh=True)
 def compare_thread_counts(counts, *, target=None):
     rng = np.random.default_rng(0)

@@ -28,6 +28,10 @@ cdef inline uint64_t rank_of(const Search* search, uint64_t bits, int size) noex
     return bits != 0 if search.is_bool else bits ^ sign if search.type & 1 else bits
 
 
+cdef inline void put_bits(char* target, uint64_t bits, int size, bint swaps) noexcept nogil:
+    write_bits(target, swap_bytes(bits, size) if swaps else bits, size)
+
+
 cdef struct Taps:
     # The windows of one box, in tie-breaking order. Tap t on an axis adds t * label, and `late` too unless t is 0.
     Py_ssize_t count[3]
@@ -79,13 +83,10 @@ cdef inline void search_lines(
                 winner = find_winner(&search, size, taps, at[SOURCE], &label)
                 if contest.earlier_labels != NULL:
                     label += contest.earlier_labels[(winner - contest.earlier_values) // size]
-                bits = read_bits(winner, size)
-                if search.swapped[SOURCE] != search.swapped[TARGET]:
-                    bits = swap_bytes(bits, size)
-                write_bits(at[TARGET], bits, size)
+                put_bits(at[TARGET], read_bits(winner, size), size, search.swapped[SOURCE] != search.swapped[TARGET])
                 bits = label + contest.index + plane * contest.index_plane + row * contest.index_row
                 bits += column * contest.index_step
-                write_bits(at[EXTRA], swap_bytes(bits, index_size) if search.swapped[EXTRA] else bits, index_size)
+                put_bits(at[EXTRA], bits, index_size, search.swapped[EXTRA])
 
 
 cdef void search_by_size(
