@@ -84,7 +84,13 @@ WIDENING_PASS_TAPS: int
 CPU_LEVEL: int
 OPENMP: bool
 
-class Plan: ...
+class Trial:
+    alone_for: int
+    def note_alone(self, time: int) -> None: ...
+    def note_shared(self, time: int) -> None: ...
+
+class Plan:
+    trial: Trial | None
 
 class ReductionPlan(Plan):
     def __init__(self, recipe: object, loops: object) -> None: ...

@@ -78,6 +78,7 @@ def lane_type(Op op, Type source):
 
 include "driver/threads.pxi"
 include "driver/waking.pxi"
+include "driver/trial.pxi"
 include "driver/calls.pxi"
 include "driver/tape.pxi"
 include "driver/shares.pxi"

@@ -216,6 +216,29 @@ def test_workers_are_woken_only_for_work_enough(openmp, name, side, threads, run
 
 
 @isolated(fresh=True)
+def runs_alone_after_a_lost_trial():
+    plans, make = [], engine.ReductionPlan
+    engine.ReductionPlan = lambda *arguments: plans.append(make(*arguments)) or plans[-1]
+    operator = qpool.MaxPool(2, threads=2).setup(np.ones((512, 512), np.float32))
+    trial, threads = plans[0].trial, len(ticks_by_thread())
+    trial.note_alone(1000)
+    while not trial.alone_for:
+        trial.note_shared(2000)
+    promised = trial.alone_for
+    for runs in range(2 * promised):
+        operator.run()
+        if len(ticks_by_thread()) > threads:
+            return runs, promised
+    return None, promised
+
+
+@needs_two_threads
+def test_a_small_job_takes_a_break_from_workers_that_lost(openmp):
+    runs, promised = runs_alone_after_a_lost_trial()
+    assert runs == promised > 10
+
+
+@isolated(fresh=True)
 def share_of_runs_that_wake_a_worker(threads):
     """Count runs after the caller and its worker are left with one core, on which each has to wait for the other."""
     operator = qpool.MaxPool(2, threads=threads).setup(np.ones((1024, 1024), np.float32))

@@ -11,18 +11,21 @@ cdef const Loops* loops_in(capsule) except NULL:
 
 
 cdef class Plan:
-    """Work for arrays of fixed shapes, strides and dtypes. Immutable, so any number of bindings may share it."""
+    """Work for arrays of fixed shapes, strides and dtypes. Any number of bindings may share it."""
 
     cdef Py_ssize_t scratch_bytes, shared_bytes, useful_threads
     cdef Py_ssize_t effort  # The threads that it would keep busy, if it had tiles enough.
     cdef int phases
     cdef bint brief       # One tile of a microsecond or two, which is not worth handing over the GIL for.
     cdef bint recordable  # Its calls of the loops are all that it does.
+    cdef readonly Trial trial  # None unless the plan is small. Runs change nothing else.
 
     def __init__(self, needs):
         self.scratch_bytes, self.shared_bytes = needs.scratch_bytes, needs.shared_bytes
         self.useful_threads, self.effort = needs.useful_threads, needs.effort
         self.phases = 1
+        if self.useful_threads > 1 and self.effort < SMALL_EFFORT:
+            self.trial = Trial()
 
     cdef int threads_for(self, int phase, int threads) noexcept nogil:
         return threads
@@ -135,6 +138,7 @@ cdef class Binding:
         """Compute the result, and return whether the data was valid."""
         cdef int phase, count, threads = self.most_threads
         cdef bint valid = True, chooses = threads > 1
+        cdef int64_t start = 0
         if self.plan is None or self.plan.brief and self.tape != NULL and play_all(self.tape):
             return True
         if self.plan.brief:  # The GIL gives the turns.
@@ -144,10 +148,14 @@ cdef class Binding:
             PyThread_acquire_lock(self.turn, NOWAIT_LOCK)
             PyThread_release_lock(self.turn)
             self.turn_generation = fork_generation
+        cdef bint on_trial = chooses and self.plan.trial is not None
+        if on_trial and self.plan.trial.alone_for:
+            threads = 1
         with nogil:
             PyThread_acquire_lock(self.turn, WAIT_LOCK)
-            if chooses and not is_worth_waking(self.plan.effort, self.automatic):
-                threads = 1
+            if chooses:
+                threads = threads if is_worth_waking(self.plan.effort, self.automatic) else 1
+                start = spell.noted
             if threads > 1:
                 threads = min(threads, thread_limit(self.automatic))
             for phase in range(self.plan.phases):
@@ -156,6 +164,11 @@ cdef class Binding:
                 if chooses:
                     note_end_of_phase(count > 1 and valid)
             PyThread_release_lock(self.turn)
+        if on_trial and valid:
+            if threads > 1:
+                self.plan.trial.note_shared(spell.noted - start)
+            else:
+                self.plan.trial.note_alone(spell.noted - start)
         return valid
 
     cdef bint run_phase(self, int phase, int threads) noexcept nogil:
