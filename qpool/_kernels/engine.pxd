@@ -24,7 +24,7 @@ cdef extern from "lanes/types.h" nogil:
 
 cpdef enum Kind:
     # Steps that reduce axes.
-    FOLD, SLIDE, PAIRS, COMB, SHEET, GLIDE, ROLL, LADDER, SWEEP, DEAL, SEGMENTS, PICK
+    FOLD, SLIDE, PAIRS, COMB, SHEET, GLIDE, ROLL, LADDER, SWEEP, LIST, DEAL, SEGMENTS, PICK
     # Steps that move elements.
     COPY, GUARD, SWAP
     # Steps that map elements.
@@ -98,7 +98,7 @@ cdef struct Spans:
     bint singly             # SEGMENTS reads even short windows one after another, and not several side by side.
     bint two_streams        # It reads two far-apart parts of the windows at once.
     int row_pixels          # It takes a window of several channels as rows of this many pixels.
-    float divisor           # Of float32 sums, or zero. SWEEP has none, and the rest is for DEAL alone.
+    float divisor           # Of float32 sums, or zero. SWEEP and LIST have none, and the rest is for DEAL alone.
     bint counted            # The divisor is for each position in the window.
     bint reciprocal, root
     const Py_ssize_t* taps  # Byte offsets of the elements at one position.
@@ -188,6 +188,7 @@ cdef struct Loops:
     void (*glide)(Op, Type, const Lines*, const Roll*) noexcept nogil
     void (*roll)(Op, Type, const Lines*, const Roll*) noexcept nogil
     void (*sweep)(Op, Type, const Lines*, const Spans*) noexcept nogil
+    void (*list)(Op, Type, const Lines*, const Spans*) noexcept nogil
     void (*deal)(Op, Type, const Lines*, const Spans*) noexcept nogil
     void (*segments)(Op, Type, const Lines*, const Spans*) noexcept nogil
     void (*argmax)(Op, Type, const Lines*, const Contest*) noexcept nogil

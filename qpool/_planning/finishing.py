@@ -17,8 +17,10 @@ from qpool._planning.streams import convert
 # n * (1 / n) is exactly 1 for all of them; the first exception is 41.
 _LARGEST_RECIPROCAL = 40
 
-# With fewer elements than this in a row, finishing the borders apart costs more than a table of counts.
-_SHORT_ROW = 96
+# Measured: finishing the borders apart costs more than a table of counts if a row has fewer elements than this, in
+# all or for each clipped window, unless a pixel has so many channels. Adaptive windows are all finished apart.
+_SHORT_ROW, _BORDER = 96, 32
+_WIDE_PIXEL, _WIDE_BIN = 16, 192
 
 
 @dataclass
@@ -78,15 +80,20 @@ class Finish:
         elif self.padding_counts and has_zero:
             counts = Counts.BY_RUNS
         else:
-            row = axes[-1].outputs * self.channels
-            few_channels = self.channels < 16
-            long_runs = row >= _SHORT_ROW and not axes[-1].adaptive and self.result.kind != "f"
-            counts = Counts.TABULATED if few_channels and not long_runs else Counts.BY_RUNS
+            counts = Counts.TABULATED if self._is_best_tabulated() else Counts.BY_RUNS
         return (
             Numbers(count=self.taps, divisor=divisor or (self.taps if counts == Counts.UNIFORM else 0)),
             counts,
             largest,
         )
+
+    def _is_best_tabulated(self) -> bool:
+        """Whether a table of counts costs less than a call for each box of like windows."""
+        columns = self.windows[-1]
+        if columns.adaptive:
+            return self.channels < _WIDE_BIN
+        short = columns.outputs * self.channels < max(_SHORT_ROW, _BORDER * columns.borders)
+        return self.channels < _WIDE_PIXEL and (short or self.result.kind == "f")
 
     def _average(self, total: Type) -> Type:
         numbers, counts, largest = self._counting()

@@ -79,6 +79,7 @@ def _machine(grid: Grid, setting: Setting) -> Machine:
         widens=lane_size > size,
         lane_sizes=frozenset([lane_size, *(SIZE[each.total(taps)] for each in streams)]),
         idempotent=all(each.idempotent for each in streams),
+        scales=stream.total(1) == Type.F32 and not stream.idempotent,
         has_byte_shuffle=target.has_byte_shuffle,
         packed=packed,
         tuned=tuned,

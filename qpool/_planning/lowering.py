@@ -57,7 +57,8 @@ def is_short(grid: Grid, step: Step, vector_bytes: int, packed_pixels: bool = Tr
 
 
 def overwrites(grid: Grid, step: Step, vector_bytes: int, packed_pixels: bool = True) -> bool:
-    return step.kind != Kind.SEGMENTS and is_short(grid, step, vector_bytes, packed_pixels)
+    exact = step.kind == Kind.SEGMENTS or (step.kind == Kind.LIST and grid.channels == 1)
+    return not exact and is_short(grid, step, vector_bytes, packed_pixels)
 
 
 def overreads(grid: Grid, step: Step, vector_bytes: int) -> bool:

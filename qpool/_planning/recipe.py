@@ -89,7 +89,7 @@ class Recipe:
         finish = Finish(
             reduction,
             [axis.windows for axis in grid.axes[D:C]],
-            grid.channels,
+            grid.axes[C].longest_tile,
             taps,
             dtype,
             result.dtype.newbyteorder("="),

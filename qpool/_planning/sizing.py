@@ -26,6 +26,7 @@ _EVEN_TILES = 16  # Measured: with fewer, a thread on a slower core holds the ot
 _UNEVENNESS = 1.15  # A tile may be this much more than an even share, so that an odd length makes no third tile.
 _LONG_LINE = 8192  # Channels are cut shorter than this only for the sake of threads.
 _SEGMENTS_LINE = 65536  # A row of long windows is not cut shorter.
+_LISTED_ROWS = 8  # Measured: a tile of so many rows repays finding each adaptive window.
 
 SQUARE = 16  # The bytes of each plane that are transposed at once.
 SHARED_TAPS = 128  # From this size, threads share out the pieces of a window sooner than its channels.
@@ -137,6 +138,9 @@ class Tiler:
         if self.rolls and number != D:  # It makes two rows at once, and starts each with columns that give no result.
             return 16 * shared if number == W else 4 * shared if repeated else 2
         floor = 4 * shared if repeated and axis.windows.outputs > 1 else 1
+        listed = self.grid.axes[W].windows.adaptive and self.passes[-1].kind in (Kind.LIST, Kind.SEGMENTS)
+        if number == H and listed and self.narrow:  # These take each window in several rows at once.
+            floor = max(floor, min(_LISTED_ROWS, axis.windows.outputs // _EVEN_TILES))
         line = 16 * self.vector_bytes // self.grid.channels if number == W else 1
         if self.passes[-1].kind == Kind.SEGMENTS:  # Its vectors lie within windows, so a few long ones are enough.
             line = min(line, ceil_div(_SEGMENTS_LINE, axis.piece * self.grid.channels * self.itemsize))

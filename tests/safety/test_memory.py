@@ -17,7 +17,7 @@ import qpool
 from tests.safety.cases import OPERATORS, TUNED, as_out, parts, pick, random_case, required_arguments
 from tests.safety.guards import Guarded
 from tests.safety.isolation import isolated, linux_only, memory_cap, memory_status
-from tests.tunings import every_route
+from tests.tunings import every_route, tuned
 
 pytestmark = linux_only
 
@@ -106,6 +106,16 @@ def test_hems_stay_inside_the_views(hemming, target, rng, dtype):
         x = rng.integers(0, 100, shape).astype(dtype)
         for operator, at_end in itertools.product((qpool.MaxPool, qpool.AvgPool), (True, False)):
             check_between_guards(operator(kernel, stride, (padding,), layout="CW"), [x], {"at_end": at_end})
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16", "uint8", "float64"])
+@isolated()
+def test_lists_stay_inside_the_views(target, rng, dtype):
+    for shape, size in [((1, 301, 1), (1, 200)), ((9, 50, 1), (5, 31)), ((1, 77, 3), (1, 30)), ((7, 20, 37), (4, 13))]:
+        x = rng.integers(0, 100, shape).astype(dtype)
+        for name, placement in itertools.product(["AdaptiveMaxPool", "AdaptiveAvgPool"], placements(rng, x)):
+            with tuned("listing"):
+                check_between_guards(getattr(qpool, name)(size, layout="HWC"), [x], placement)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float16", "uint8", "float64"])

@@ -35,6 +35,8 @@ cdef inline void perform(const Loops* loops, const Call* call) noexcept nogil:
         loops.roll(call.op, call.source, &call.lines, &call.details.roll)
     elif call.kind == SWEEP:
         loops.sweep(call.op, call.source, &call.lines, &call.details.spans)
+    elif call.kind == LIST:
+        loops.list(call.op, call.source, &call.lines, &call.details.spans)
     elif call.kind == DEAL:
         loops.deal(call.op, call.source, &call.lines, &call.details.spans)
     elif call.kind == SEGMENTS:

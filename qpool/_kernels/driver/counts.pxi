@@ -8,7 +8,7 @@ cdef inline Py_ssize_t divisor_of(const Program* program, const Run* runs) noexc
     return runs[D].padded * runs[H].padded * runs[W].padded if program.padding_counts else real_count(runs)
 
 
-cdef void fill_counts(char* row, Type type, double value, Py_ssize_t start, Py_ssize_t end) noexcept nogil:
+cdef inline void fill_counts(char* row, Type type, double value, Py_ssize_t start, Py_ssize_t end) noexcept nogil:
     cdef Py_ssize_t i
     if type == F32:
         for i in range(start, end):
@@ -18,6 +18,44 @@ cdef void fill_counts(char* row, Type type, double value, Py_ssize_t start, Py_s
             (<double*>row)[i] = value
 
 
+cdef void count_row(const Worker* worker, Py_ssize_t outer, bint reciprocal, char* row) noexcept nogil:
+    """Write the counts for a row of the tile, whose windows have `outer` elements in each column."""
+    cdef const Axis* columns = &worker.grid.axes[W]
+    cdef const Tile* tile = &worker.tile
+    cdef Py_ssize_t at = 0, length = 1, channels = tile.extent[C], width = tile.extent[W]
+    cdef bint adaptive = columns.adaptive, padded = worker.program.padding_counts
+    cdef Type type = worker.program.count_type
+    cdef Bins bins = bins_from(columns, tile.start[W])
+    cdef double count
+    cdef Run run
+    while at < width:
+        if adaptive:
+            count = <double>outer * pass_bin(&bins)
+        else:
+            find_run(worker.grid, tile, W, at, &run)
+            count, length = <double>outer * (run.padded if padded else run.real), run.length
+        count = <float>1 / <float>count if reciprocal else count
+        if channels == length == 1:
+            fill_counts(row, type, count, at, at + 1)
+        else:
+            fill_counts(row, type, count, at * channels, (at + length) * channels)
+        at += length
+
+
+cdef void set_row(
+    const Worker* worker, const View* table, Py_ssize_t* keys, Py_ssize_t row, Py_ssize_t key, bint reciprocal
+) noexcept nogil:
+    """Copy the counts from a row that has the same key, if there is one."""
+    cdef Py_ssize_t other
+    for other in range(table.extent[D] * table.extent[H]):
+        if keys[other] == key:
+            memcpy(table.data + row * table.stride[H], table.data + other * table.stride[H], table.stride[H])
+            break
+    else:
+        count_row(worker, key, reciprocal, table.data + row * table.stride[H])
+    keys[row] = key
+
+
 cdef void tabulate_counts(Worker* worker, bint reciprocal, View* table) noexcept nogil:
     """Give the count of each window in the tile. Rows that an earlier tile left right are not written again."""
     cdef const Program* program = worker.program
@@ -25,10 +63,8 @@ cdef void tabulate_counts(Worker* worker, bint reciprocal, View* table) noexcept
     cdef const Axis* columns = &worker.grid.axes[W]
     cdef Py_ssize_t* keys = <Py_ssize_t*>(worker.scratch + program.keys_offset)
     cdef Py_ssize_t start[AXES]
-    cdef Py_ssize_t depth, height, row, key, at, channels = tile.extent[C]
+    cdef Py_ssize_t depth, height, row, key, at
     cdef Run runs[AXES]
-    cdef Run run
-    cdef double count
     copy_axes(table.extent, tile.extent)
     pack_view(table, worker.scratch + program.counts_offset, size_of(program.count_type), 0, 1)
     table.stride[P] *= program.table_planes > 1
@@ -42,24 +78,16 @@ cdef void tabulate_counts(Worker* worker, bint reciprocal, View* table) noexcept
         or memcmp(&tile.extent[D], &worker.table_extent[D], 2 * sizeof(Py_ssize_t))
     ):
         return
+    for row in range(worker.table_rows, tile.extent[D] * tile.extent[H]):
+        keys[row] = -1
     first_runs(worker.grid, tile, 1 << D | 1 << H, tile.extent, runs)
     while True:
         key = divisor_of(program, runs)
         for depth in range(runs[D].at, runs[D].at + runs[D].length):
             for height in range(runs[H].at, runs[H].at + runs[H].length):
                 row = depth * tile.extent[H] + height
-                if row < worker.table_rows and keys[row] == key:
-                    continue
-                keys[row] = key
-                at = 0
-                while at < tile.extent[W]:
-                    find_run(worker.grid, tile, W, at, &run)
-                    count = <double>key * (run.padded if program.padding_counts else run.real)
-                    fill_counts(
-                        table.data + row * table.stride[H], program.count_type,
-                        <float>1 / <float>count if reciprocal else count, at * channels, (at + run.length) * channels,
-                    )
-                    at += run.length
+                if keys[row] != key:
+                    set_row(worker, table, keys, row, key, reciprocal)
         if not next_runs(worker.grid, tile, 1 << D | 1 << H, runs):
             break
     for at in range(1, program.table_planes):

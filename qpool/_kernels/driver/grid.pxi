@@ -48,16 +48,40 @@ cdef inline void copy_axes(Py_ssize_t* target, const Py_ssize_t* source) noexcep
     memcpy(target, source, AXES * sizeof(Py_ssize_t))
 
 
+cdef inline Py_ssize_t quotient(int128_t dividend, Py_ssize_t divisor) noexcept nogil:
+    """Neither may be negative. A 128-bit division is a call, and several times as slow."""
+    return <Py_ssize_t>(dividend // divisor) if dividend >> 32 else <uint32_t>dividend // <uint64_t>divisor
+
+
 cdef inline Py_ssize_t window_start(const Axis* axis, Py_ssize_t output) noexcept nogil:
     if axis.adaptive:
-        return <Py_ssize_t>(<int128_t>output * axis.size // axis.outputs)
+        return quotient(<int128_t>output * axis.size, axis.outputs)
     return output * axis.stride - axis.before
 
 
 cdef inline Py_ssize_t window_end(const Axis* axis, Py_ssize_t output) noexcept nogil:
     if axis.adaptive:
-        return <Py_ssize_t>((<int128_t>(output + 1) * axis.size + axis.outputs - 1) // axis.outputs)
+        return quotient(<int128_t>(output + 1) * axis.size + axis.outputs - 1, axis.outputs)
     return window_start(axis, output) + (axis.kernel - 1) * axis.dilation + 1
+
+
+cdef struct Bins:
+    # Successive adaptive windows, found without dividing. The next starts at `start + remainder / outputs`.
+    Py_ssize_t start, remainder, outputs, whole, part
+
+
+cdef inline Bins bins_from(const Axis* axis, Py_ssize_t output) noexcept nogil:
+    cdef Py_ssize_t start = window_start(axis, output)
+    cdef Py_ssize_t remainder = <Py_ssize_t>(<int128_t>output * axis.size - <int128_t>start * axis.outputs)
+    return Bins(start, remainder, axis.outputs, axis.size // axis.outputs, axis.size % axis.outputs)
+
+
+cdef inline Py_ssize_t pass_bin(Bins* bins) noexcept nogil:
+    """Go on to the next window, and give the length of the one that was passed."""
+    cdef bint carries = bins.remainder + bins.part >= bins.outputs
+    bins.remainder += bins.part - (bins.outputs if carries else 0)
+    bins.start += bins.whole + carries
+    return bins.whole + carries + (bins.remainder != 0)
 
 
 cdef inline Py_ssize_t taps_in(const Axis* axis, Py_ssize_t distance) noexcept nogil:
@@ -122,7 +146,7 @@ cdef inline bint is_inner(const Grid* grid, const Tile* tile) noexcept nogil:
 
 
 cdef inline Py_ssize_t tile_start(const Axis* axis, Py_ssize_t index) noexcept nogil:
-    return axis.granule * <Py_ssize_t>(<int128_t>index * axis.granules // axis.tiles)
+    return axis.granule * quotient(<int128_t>index * axis.granules, axis.tiles)
 
 
 cdef void find_tile(const Grid* grid, Py_ssize_t number, Tile* tile) noexcept nogil:

@@ -4,11 +4,20 @@ cdef enum:
     LEAST_EVEN_SPANS = 8  # From this many like windows in a row, SEGMENTS takes them together.
 
 
+cdef void list_bins(Bins bins, Py_ssize_t origin, Py_ssize_t count, Py_ssize_t* first, Py_ssize_t* end) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(count):
+        first[i] = bins.start - origin
+        end[i] = first[i] + pass_bin(&bins)
+
+
 cdef void issue_spans(const Worker* worker, Call* call, int a, const View* source, const View* target) noexcept nogil:
     """Issue a call for each group of windows along an undilated axis. Those of a SWEEP all touch one pivot."""
     cdef const Tile* tile = &worker.tile
     cdef Py_ssize_t first[MAX_SPANS]
     cdef Py_ssize_t end[MAX_SPANS]
+    cdef const Axis* axis = &worker.grid.axes[a]
+    cdef bint binned = axis.adaptive and not axis.in_pieces
     cdef Py_ssize_t at = 0, start
     cdef View outputs = target[0]
     cdef Run run = Run(0, 0, 0, 0, 0, 0, 0)
@@ -16,21 +25,25 @@ cdef void issue_spans(const Worker* worker, Call* call, int a, const View* sourc
     spans.first, spans.end = &first[0], &end[0]
     spans.source_step, spans.target_step = source.stride[a], target.stride[a]
     outputs.extent[a] = 1
-    if call.kind == SEGMENTS:
+    if call.kind == LIST or call.kind == SEGMENTS:
         keep_rows_apart(&outputs)
     while at < tile.extent[a]:
         outputs.data = target.data + at * target.stride[a]
         spans.count = spans.stride = 0
+        if binned:
+            spans.count = min(tile.extent[a] - at, MAX_SPANS)
+            list_bins(bins_from(axis, tile.start[a] + at), tile.origin[a], spans.count, first, end)
+            at += spans.count
         while at < tile.extent[a] and spans.count < MAX_SPANS and not spans.stride:
             if at == run.at + run.length:
                 find_run(worker.grid, tile, a, at, &run)
-            start = run.first + (at - run.at) * worker.grid.axes[a].stride
+            start = run.first + (at - run.at) * axis.stride
             if call.kind == SWEEP and spans.count and (start > end[0] or start < first[spans.count - 1]):
                 break
             if call.kind == SEGMENTS and run.length >= LEAST_EVEN_SPANS:
                 if spans.count:
                     break
-                spans.stride = worker.grid.axes[a].stride
+                spans.stride = axis.stride
             first[spans.count], end[spans.count] = start, start + run.count
             spans.count += run.length if spans.stride else 1
             at += run.length if spans.stride else 1
@@ -38,7 +51,7 @@ cdef void issue_spans(const Worker* worker, Call* call, int a, const View* sourc
 
 
 cdef void spans_step(const Worker* worker, const Step* step, const View* source, const View* target) noexcept nogil:
-    """Reduce one axis (SWEEP, SEGMENTS)."""
+    """Reduce one axis (SWEEP, LIST, SEGMENTS)."""
     cdef Call call
     begin_call(&call, worker, step)
     call.details.spans.divisor, call.details.spans.tap_count = step.numbers.divisor, 0

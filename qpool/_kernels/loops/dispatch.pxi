@@ -61,6 +61,11 @@ cdef struct Sweeping:
     const Spans* spans
 
 
+cdef struct Listing:
+    const Lines* lines
+    const Spans* spans
+
+
 cdef struct Dealing:
     const Lines* lines
     const Spans* spans
@@ -108,6 +113,7 @@ ctypedef fused task_t:
     Scanning
     Combing
     Sheeting
+    Listing
 
 
 cdef inline void reduce(Op op, Type type, const task_t* task) noexcept nogil:
@@ -122,6 +128,8 @@ cdef inline void reduce(Op op, Type type, const task_t* task) noexcept nogil:
         deal_lines(op, type, task.lines, task.spans)
     elif task_t is Sweeping:
         sweep_lines(op, type, task.lines, task.spans)
+    elif task_t is Listing:
+        list_lines(op, type, task.lines, task.spans)
     elif task_t is SegmentingAbreast:
         if type != I128:
             reduce_segments_abreast(op, type, task.segments[0])

@@ -56,6 +56,11 @@ cdef void sweep_entry(Op op, Type type, const Lines* lines, const Spans* spans) 
     dispatch[Sweeping](op, type, &task)
 
 
+cdef void list_entry(Op op, Type type, const Lines* lines, const Spans* spans) noexcept nogil:
+    cdef Listing task = Listing(lines, spans)
+    dispatch[Listing](op, type, &task)
+
+
 cdef void deal_entry(Op op, Type type, const Lines* lines, const Spans* spans) noexcept nogil:
     cdef Dealing task = Dealing(lines, spans)
     dispatch[Dealing](op, type, &task)

@@ -26,6 +26,7 @@ include "sheet.pxi"
 include "glide.pxi"
 include "roll.pxi"
 include "sweep.pxi"
+include "list.pxi"
 include "segments.pxi"
 include "scan.pxi"
 include "argmax.pxi"
@@ -42,8 +43,8 @@ include "relay.pxi"
 include "entries.pxi"
 
 cdef Loops table = Loops(
-    VECTOR_BYTES, fold_entry, pairs_entry, comb_entry, sheet_entry, glide_entry, roll_entry, sweep_entry, deal_entry,
-    segments_entry, argmax_entry, pick_pixels, map_entry,
+    VECTOR_BYTES, fold_entry, pairs_entry, comb_entry, sheet_entry, glide_entry, roll_entry, sweep_entry, list_entry,
+    deal_entry, segments_entry, argmax_entry, pick_pixels, map_entry,
 )
 loops = PyCapsule_New(&table, "qpool.loops", NULL)
 vector_bytes = VECTOR_BYTES

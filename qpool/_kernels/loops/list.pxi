@@ -1,0 +1,69 @@
+# Many short windows of uneven length along a row, as adaptive ones are. Each is folded from its entry in a list, in
+# four rows or four vectors of a pixel at once, so that they share the branch on its length.
+# Pixels that are not whole vectors are handled as in fold.pxi, but one of a single element is stored exactly.
+
+cdef inline void list_block(
+    Op op, Type type, int width, bint single, const char* source, char* target, const Py_ssize_t* apart,
+    const Spans* spans,
+) noexcept nogil:
+    """Requires that no window is empty. `apart` has the distance between the vectors, for each operand."""
+    cdef Type lane = lane_of(op, type)
+    cdef Py_ssize_t step = size_of(type) if single else spans.source_step, window
+    cdef vec totals[4]
+    cdef vec stored
+    cdef const char* at
+    cdef int j
+    for window in range(spans.count):
+        at = source + spans.first[window] * step
+        for j in range(width):
+            totals[j] = load_lanes(op, type, at + j * apart[SOURCE])
+        for _ in range(spans.end[window] - spans.first[window] - 1):
+            at += step
+            for j in range(width):
+                totals[j] = combine(op, lane, totals[j], load_lanes(op, type, at + j * apart[SOURCE]))
+        for j in range(width):
+            if single:
+                stored = totals[j]
+                memcpy(target + j * apart[TARGET], &stored, size_of(lane))
+            else:
+                store(target + j * apart[TARGET], totals[j])
+        target += spans.target_step
+
+
+cdef inline void list_rows(
+    Op op, Type type, bint single, const char* source, char* target, const Lines* lines, const Spans* spans
+) noexcept nogil:
+    cdef Py_ssize_t row = 0, width = 4 if lines.rows >= 4 else 1
+    cdef const char* first
+    while row >= 0:
+        first = source + row * lines.row[SOURCE]
+        if width == 4:
+            list_block(op, type, 4, single, first, target + row * lines.row[TARGET], lines.row, spans)
+        else:
+            list_block(op, type, 1, single, first, target + row * lines.row[TARGET], lines.row, spans)
+        row = next_block(row, width, lines.rows - width)
+
+
+cdef inline void list_lines(Op op, Type type, const Lines* given_lines, const Spans* given) noexcept nogil:
+    cdef Lines lines = given_lines[0]
+    cdef Spans spans = given[0]
+    cdef Type lane = lane_of(op, type)
+    cdef Py_ssize_t lanes = lanes_in(lane), block = 4 * lanes if lines.length >= 4 * lanes else lanes
+    cdef Py_ssize_t plane, row, column
+    cdef Py_ssize_t apart[2]
+    cdef const char* source
+    cdef char* target
+    apart[SOURCE], apart[TARGET] = lanes * size_of(type), VECTOR_BYTES
+    for plane in range(lines.planes):
+        for row in range(lines.rows if block > lanes else 1):
+            column = 0
+            while column >= 0:
+                source = line_at(&lines, SOURCE, plane, row) + column * size_of(type)
+                target = line_at(&lines, TARGET, plane, row) + column * size_of(lane)
+                if block > lanes:
+                    list_block(op, type, 4, False, source, target, apart, &spans)
+                elif lines.length == 1:
+                    list_rows(op, type, True, source, target, &lines, &spans)
+                else:
+                    list_rows(op, type, False, source, target, &lines, &spans)
+                column = next_block(column, block, max(lines.length - block, 0))

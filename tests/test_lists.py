@@ -1,0 +1,79 @@
+"""Many short adaptive windows, as in resizing by area, which a LIST takes. And the tables of counts that they need."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import qpool
+from qpool._kernels.engine import Kind
+from tests import arrays
+from tests.arrays import check
+from tests.tunings import tuned
+
+DTYPES = [*arrays.TUNED, "int16", "int32", "uint64", "float64"]
+NAMES = ["adaptive_max_pool", "adaptive_avg_pool"]
+
+
+def is_listed(recipe):
+    return any(step.kind == Kind.LIST for step in recipe.steps)
+
+
+@pytest.fixture
+def listing(recipes):
+    with tuned("listing"):
+        yield
+    assert any(map(is_listed, recipes))
+
+
+def test_short_windows_are_listed_and_long_ones_are_not(recipes, target):
+    for layout, shape, size in [("HW", (300, 300), 224), ("HWC", (300, 300, 3), 224), ("HW", (1000, 1000), 7)]:
+        qpool.AdaptiveAvgPool(size, layout=layout).setup(np.empty(shape, np.float32))
+    assert list(map(is_listed, recipes)) == [True, True, False]
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_every_width_of_pixel_and_number_of_rows(target, rng, listing, dtype):
+    sizes = itertools.cycle([(1, 7), (3, 13), (4, 29), (5, 2), (7, 40)])
+    for channels, size in zip([1, 1, 1, 1, 1, 2, 3, 4, 7, 8, 9, 16, 17, 33, 64, 70, 129, 257], sizes, strict=False):
+        x = arrays.random(rng, (2, 9, 31, channels), dtype, summable=True)
+        for name in NAMES:
+            check(name, x, size, layout="NHWC")
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16", "uint8"])
+@pytest.mark.parametrize("channels", [1, 3])
+def test_rows_longer_than_one_list_or_one_tile(target, rng, listing, dtype, channels):
+    x = arrays.random(rng, (2, 70_001 // channels, channels), dtype, summable=True)
+    for name, size in itertools.product(NAMES, [513, 20_011]):
+        check(name, x, size, layout="NWC")
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (2, 1), (1, 3), (5, 2)], ids=str)
+def test_more_windows_than_elements(target, rng, listing, shape):
+    for name, planes in itertools.product(NAMES, [1, 6, 70]):
+        check(name, arrays.random(rng, (planes, *shape)), (7, 9), layout="CHW")
+
+
+@pytest.mark.parametrize("dtype", ["float32", "uint8"])
+@pytest.mark.parametrize("ignore", [None, 0])
+def test_counts_change_from_row_to_row_and_tile_to_tile(target, rng, listing, dtype, ignore):
+    for layout, shape, size in [("HW", (403, 701), (250, 300)), ("DHWC", (23, 31, 50, 5), (9, 20, 31))]:
+        check("adaptive_avg_pool", rng.integers(0, 9, shape).astype(dtype), size, layout=layout, ignore=ignore)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "uint8"])
+def test_turned_planes(target, rng, listing, turning, dtype):
+    for name, planes in itertools.product(NAMES, [33, 100, 700]):
+        check(name, arrays.random(rng, (planes, 13, 17), dtype), (7, 10), layout="CHW")
+
+
+@pytest.mark.parametrize("arrangement", arrays.WRITABLE)
+@pytest.mark.parametrize("channels", [1, 3, 20])
+def test_only_the_view_is_written(target, rng, listing, arrangement, channels):
+    x = arrays.sprinkle(rng, arrays.random(rng, (11, 30, channels)), np.nan, 0.02)
+    for name in NAMES:
+        out = arrays.arrange(np.zeros((6, 19, channels), np.float32), arrangement)
+        with arrays.only_view_written(out):
+            getattr(qpool, name)(arrays.arrange(x, arrangement), (6, 19), layout="HWC", out=out)
+        arrays.assert_pooled(out, name, x, (6, 19), layout="HWC")
