@@ -7,6 +7,7 @@ import numpy as np
 
 from qpool._kernels import engine, targets
 from qpool._kernels.engine import Counts, Kind, Rounding, Type
+from qpool._planning import bins
 from qpool._planning.geometry import Windows
 from qpool._planning.memory import Array, DType
 from qpool._planning.reduction import Reduction
@@ -18,9 +19,9 @@ from qpool._planning.streams import convert
 _LARGEST_RECIPROCAL = 40
 
 # Measured: finishing the borders apart costs more than a table of counts if a row has fewer elements than this, in
-# all or for each clipped window, unless a pixel has so many channels. Adaptive windows are all finished apart.
-_SHORT_ROW, _BORDER = 96, 32
-_WIDE_PIXEL, _WIDE_BIN = 16, 192
+# all or for each clipped window, unless a pixel has so many channels.
+_SHORT_ROW, _BORDER, _WIDE_PIXEL = 96, 32, 16
+_WIDE_BIN = 128  # The same for the elements of one adaptive window, in all the planes of a tile.
 
 
 @dataclass
@@ -33,6 +34,7 @@ class Finish:
     taps: int
     dtype: DType
     result: DType
+    planes: int = 1  # In a tile.
     steps: list[Step] = field(default_factory=list)
     padding_counts: bool = False
     count_type: Type = Type.F32
@@ -91,7 +93,8 @@ class Finish:
         """Whether a table of counts costs less than a call for each box of like windows."""
         columns = self.windows[-1]
         if columns.adaptive:
-            return self.channels < _WIDE_BIN
+            small = self.channels * self.planes < _WIDE_BIN
+            return self.channels < _WIDE_PIXEL or (small and not bins.are_few(self.windows))
         short = columns.outputs * self.channels < max(_SHORT_ROW, _BORDER * columns.borders)
         return self.channels < _WIDE_PIXEL and (short or self.result.kind == "f")
 

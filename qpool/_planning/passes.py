@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from qpool._kernels import engine
 from qpool._kernels.engine import Kind, Type
+from qpool._planning import bins
 from qpool._planning.columns import is_best_walked
 from qpool._planning.combs import can_comb, comb_cost
 from qpool._planning.geometry import Windows, ceil_div
-from qpool._planning.grid import Axis, D, Grid, H, P, W
+from qpool._planning.grid import Axis, D, Grid, H, W
 from qpool._planning.sheets import can_sheet, sheet_cost
 from qpool._planning.slides import RADIX, Slide, plan_slide
 
@@ -25,11 +26,6 @@ _CACHED_WINDOW = 32768  # Measured: in a window of this many bytes, lines count 
 CALL = 100  # Finding a box of like windows, and calling a loop for it.
 _ROW_STARTS, _CLIPPED = 8, 1.15  # Fitted: what other passes leave out of their costs, and COMB and SHEET do not.
 _SCALING = 2  # Dividing a vector in a pass of its own.
-# Fitted on Zen 3, for adaptive windows.
-_BIN = {Kind.FOLD: CALL, Kind.SEGMENTS: 50, Kind.LIST: 4}  # Starting each along a row ...
-_ROW_OF_BINS = 300  # ... and each row of them.
-_LISTED = 0.9  # A load or a store of a LIST.
-_TILE_VECTORS = 4096  # What a tile reads, if it has one pass.
 _HEM = 6  # Finishing a clipped window that a SLIDE leaves to SEGMENTS.
 _THIRDS = 3  # Gathering and combining the lanes that a stride of three would drop.
 
@@ -136,12 +132,10 @@ def choose_passes(grid: Grid, machine: Machine) -> Choice:
     if narrow and not windows.adaptive and not columns.in_pieces and windows.extent <= 4 * windows.size + 64:
         copy = (1 + _STORE) * row_vectors, [Pass(Kind.FOLD, ())]  # One tap, to where rows can have margins.
         choices += _slide_choices(grid, machine, outer, (outer_cost, outer_passes) if outer else copy)
-    if windows.adaptive and not columns.in_pieces:
-        cost = (windows.size / windows.outputs + 1 + _STORE) * pixel_vectors * _LISTED
-        cost += scaling * windows.outputs * channels / lanes
+    if bins.can_list(columns):
+        cost = bins.list_cost(windows, _STORE) * pixel_vectors + scaling * windows.outputs * channels / lanes
         choices.append((outer_cost + cost, [*outer_passes, Pass(Kind.LIST, (W,))]))
-    overhead = _calls_cost if grid.turned else _bins_cost
-    choices = [(cost + overhead(grid, passes, row_vectors), passes) for cost, passes in choices]
+    choices = [(cost + _calls_cost(grid, passes, row_vectors), passes) for cost, passes in choices]
     cost, passes = min(choices, key=lambda choice: choice[0])
     permuting = min(_permuting_choices(grid, machine), default=None) if machine.permutes else None
     starts = 0 if passes[-1].kind == Kind.SEGMENTS else _ROW_STARTS * len(passes)
@@ -157,23 +151,12 @@ def choose_passes(grid: Grid, machine: Machine) -> Choice:
 
 
 def _calls_cost(grid: Grid, passes: list[Pass], row_vectors: int) -> float:
-    """Give a row's share of the calls that a tile of small planes makes: one for each box of like windows."""
+    """Give a row's share of the calls for each box of like windows, where those are many: in small planes, or bins."""
+    if not grid.turned:
+        return bins.starts_cost(grid, *passes[-1], len(passes), row_vectors)
     folds = [step.axes for step in passes if step.kind == Kind.FOLD]
     calls = sum(math.prod(grid.axes[number].runs for number in axes) for axes in folds)
     return CALL * calls * row_vectors * _shrinkage(grid.axes[D]) * _shrinkage(grid.axes[H]) / _CACHED_VECTORS
-
-
-def _bins_cost(grid: Grid, passes: list[Pass], row_vectors: int) -> float:
-    """Give a row's share of starting each adaptive window, which the planes or rows of a tile do together."""
-    planes, depth, rows, columns = (grid.axes[number].windows for number in (P, D, H, W))
-    plane_rows, cost = depth.outputs * rows.outputs, 0.0
-    tile_rows = min(planes.size * plane_rows, (_CACHED_VECTORS if len(passes) > 1 else _TILE_VECTORS) / row_vectors)
-    if rows.adaptive:
-        cost = _ROW_OF_BINS / max(tile_rows / plane_rows, 1)
-    if columns.adaptive:
-        together = tile_rows / plane_rows if len(passes[-1].axes) > 1 else tile_rows
-        cost += _BIN[passes[-1].kind] * columns.outputs / max(together, 1)
-    return cost
 
 
 def _segments_cost(grid: Grid, machine: Machine) -> float:

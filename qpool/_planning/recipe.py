@@ -93,6 +93,7 @@ class Recipe:
             taps,
             dtype,
             result.dtype.newbyteorder("="),
+            grid.axes[P].longest_tile,
         )
         finish.build(totals[-1])
         self.padding_counts, self.count_type = finish.padding_counts, finish.count_type
