@@ -1,4 +1,4 @@
-"""Loops that gain by sharing taps between windows are kept from windows that share none."""
+"""Choices of the planner that give no wrong answer if they are mistaken, only a much slower one."""
 
 import numpy as np
 import pytest
@@ -26,3 +26,10 @@ def test_one_small_window_is_not_rolled(recipes, target, kernel):
     for side, stride in [(kernel + 1, 3), (30, 1)]:
         qpool.MaxPool(kernel, stride, layout="NHWC").setup(np.zeros((4, side, side, 960), "float32"))
     assert [shares_taps(recipe) for recipe in recipes] == [False, True]
+
+
+@pytest.mark.parametrize("planes", [32, 64])
+def test_one_vector_of_turned_planes_is_shared_by_threads(recipes, turning, target, planes):
+    qpool.AvgPool(3, 1, 1, layout="CHW").setup(np.zeros((planes, 40, 70), "uint8"))
+    assert recipes[0].grid.turned
+    assert recipes[0].useful_threads > 1

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from qpool._kernels import engine, targets
 from qpool._kernels.engine import Counts, Kind, Op, Type
 from qpool._kernels.targets import Target
+from qpool._planning import tiling
 from qpool._planning.geometry import Windows, ceil_div, round_up
 from qpool._planning.grid import SOURCE, TARGET, Axis, C, D, Grid, H, P, W, arrange
 from qpool._planning.memory import Form
@@ -51,7 +52,11 @@ def best_recipe(reduction: Reduction, windows: Sequence[Windows], source: Form, 
         least = (_TRANSPOSED[itemsize] + 1) * grid.elements * itemsize / turner.vector_bytes * turner.vector_cost
         if min(map(_cost, recipes)) > least * _TURNING:
             recipes.append(make(grid.turn(), turner))
-    return min(recipes, key=_cost)
+    cost, best = min(((_cost(recipe), recipe) for recipe in recipes), key=lambda pair: pair[0])
+    # The tiles were cut by the cost of the passes alone. Finishing and turning may give work to more threads.
+    best.effort = max(best.effort, tiling.useful_threads(cost, grid.elements * itemsize / min(active.vector_bytes, 32)))
+    best.useful_threads = max(best.useful_threads, min(best.effort, best.grid.tiles))
+    return best
 
 
 def _overruns(recipe: Recipe) -> bool:

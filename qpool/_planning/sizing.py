@@ -187,7 +187,10 @@ class Tiler:
         if tile[C] < planes.windows.size:  # Pixels of an odd number of vectors do not compete for a few cache sets.
             tile[C] = (tile[C] // planes.granule - 1 | 1) * planes.granule
         floors = [(D, self._floor(D)), (H, self._floor(H)), (W, max(self._floor(W), _TURNED_ROW // self.itemsize))]
-        tiling.shrink(tile, floors, lambda tile: read(tile) / _TALL_BUFFER)
+        limit: float = _TALL_BUFFER
+        if self.threads >= tiling.FEW_THREADS and self.grid.entries * (planes.windows.size // planes.granule) == 1:
+            limit = min(read(tile) * 3 / 4, limit)  # There would be one tile, and so one thread.
+        tiling.shrink(tile, floors, lambda tile: read(tile) / limit)
         if not tiling.shrink(tile, [(D, 1), (H, 1), (W, 1)], self._necessity):
             return False
         tiling.cut(self.grid, tile, self.threads)
