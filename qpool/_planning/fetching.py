@@ -3,7 +3,7 @@
 import math
 
 from qpool._kernels import engine
-from qpool._kernels.engine import Kind, Type
+from qpool._kernels.engine import Kind, Op, Type
 from qpool._kernels.targets import Target
 from qpool._planning.grid import SOURCE, C, D, Grid, H, W
 from qpool._planning.passes import taps_of
@@ -13,6 +13,7 @@ from qpool._planning.steps import SIZE, Step
 _NEAR = 1_000_000  # So much stays in the second-level cache, which also is fastest when read in order.
 _LONGEST_NEAR_ABREAST = 440
 _FAR_PLANES = 2_000_000
+_FAR_SUMS = 3_000_000
 _PARTLY_UNCACHED = 12_000_000
 _SURELY_UNCACHED = 40_000_000  # For loops so quick that fetching a cached array would double their time.
 _LONGEST_UNCACHED_ABREAST = 160  # Longer segments, read side by side, come at half the speed.
@@ -33,8 +34,9 @@ def reads_singly(grid: Grid, first: Step) -> bool:
 
 
 def reads_two_streams(grid: Grid, first: Step, target: Target) -> bool:
-    """Whether SEGMENTS should read two halves of a tile at once. From a cache, one stream is a little faster."""
-    return target.needs_two_streams and grid.elements * SIZE[first.source] >= _PARTLY_UNCACHED
+    """Whether SEGMENTS should read two halves of a tile at once. Cached extremes are faster from one stream."""
+    least = _PARTLY_UNCACHED if first.op < Op.SUM else _FAR_SUMS
+    return target.needs_two_streams and grid.elements * SIZE[first.source] >= least
 
 
 def may_relay(target: Target) -> bool:
