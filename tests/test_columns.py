@@ -13,12 +13,21 @@ NAMES = ["max_pool", "min_pool", "avg_pool", "sum_pool", "rms_pool"]
 CHANNELS = [16, 17, 24, 31, 32, 33, 48, 63, 127, 128, 129, 136, 144, 159]
 
 
-@pytest.mark.parametrize("height", range(2, 11))
+@pytest.mark.parametrize("height", range(2, 15))
 def test_every_height_on_narrow_and_wide_pixels(target, rng, height):
     shapes = zip(CHANNELS, itertools.cycle([2, 3, 13, 5, 1]), itertools.cycle(NAMES[::2] + NAMES[1:2]), strict=False)
     for channels, width, name in shapes:
         x = arrays.random(rng, (2, 2 * height + 1, 3 * width + 1, channels))
         check(name, x, (height, width), ((height + 1) // 2, (width + 1) // 2 + channels % 2), layout="NHWC")
+
+
+@pytest.mark.parametrize("kernel", range(10, 14))
+@pytest.mark.parametrize("channels", [67, 96])
+def test_tall_windows_take_a_pass_for_each_column_though_pixels_are_narrow(recipes, target, rng, kernel, channels):
+    x = arrays.random(rng, (3 * kernel, 3 * kernel + 1, channels))
+    for name, padding in itertools.product(NAMES, [0, ((1, 3), (kernel - 1, 2))]):
+        check(name, x, kernel, kernel, padding, ceil_mode=bool(padding), layout="HWC")
+    assert all(recipe.steps[0].by_columns and recipe.steps[0].pass_taps for recipe in recipes)
 
 
 @pytest.mark.parametrize("name", NAMES)

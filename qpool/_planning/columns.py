@@ -6,25 +6,30 @@ from qpool._planning.grid import D, Grid, H, W
 
 _FEWEST_CHANNELS, _MOST_COLUMNS = 16, 13
 _WIDE, _WIDE_UNCACHED = 128, 64  # From this many channels, each column is a pass of its own.
+_LONG_PASS = 38  # It is also if it has so many loads that the last window did not.
 _FEW_TAPS = 4  # On wide pixels in a cache, the plain fold takes these faster.
 _MOST_OVERLAP = 2  # Windows that share more are best taken an axis at a time.
 
 
-def can_walk(grid: Grid, source: Type) -> bool:
+def can_walk(grid: Grid, source: Type, vector_bytes: int) -> bool:
     height, columns = grid.axes[D].piece * grid.axes[H].piece, grid.axes[W].piece
     if source != Type.F32 or grid.turned or grid.channels < _FEWEST_CHANNELS:
         return False
     if height * columns <= _FEW_TAPS and grid.channels >= _WIDE and not grid.is_uncached(4):
         return False
-    return 2 <= height <= engine.MOST_UNROLLED_TAPS and columns <= _MOST_COLUMNS
+    tallest = engine.TALLEST_WALK if walks_in_passes(grid, vector_bytes) else engine.MOST_UNROLLED_TAPS
+    return 2 <= height <= tallest and columns <= _MOST_COLUMNS
 
 
-def is_best_walked(grid: Grid, source: Type) -> bool:
+def is_best_walked(grid: Grid, source: Type, vector_bytes: int) -> bool:
     """Whether to walk even if other passes have fewer loads."""
     plain = all(axis.windows.dilation == 1 and not (axis.windows.adaptive or axis.in_pieces) for axis in grid.axes)
     apart = all(axis.piece <= _MOST_OVERLAP * axis.windows.stride for axis in grid.axes)
-    return plain and apart and can_walk(grid, source)
+    return plain and apart and can_walk(grid, source, vector_bytes)
 
 
-def walks_in_passes(grid: Grid) -> bool:
-    return grid.axes[W].piece > 1 and grid.channels >= (_WIDE_UNCACHED if grid.is_uncached(4) else _WIDE)
+def walks_in_passes(grid: Grid, vector_bytes: int) -> bool:
+    columns, height = grid.axes[W], grid.axes[D].piece * grid.axes[H].piece
+    fresh_loads = height * grid.channels * 4 / vector_bytes * min(columns.windows.stride / columns.piece, 1)
+    wide = grid.channels >= (_WIDE_UNCACHED if grid.is_uncached(4) else _WIDE)
+    return columns.piece > 1 and (wide or fresh_loads >= _LONG_PASS)

@@ -8,6 +8,7 @@ from qpool._kernels import engine
 from qpool._kernels.engine import Kind, Op, Type
 from qpool._kernels.targets import Target
 from qpool._planning import tiling
+from qpool._planning.columns import can_walk
 from qpool._planning.grid import SOURCE, Axis, D, Grid, H, P, W
 from qpool._planning.passes import Machine, Pass, choose_passes, pass_taps, taps_of
 from qpool._planning.runs import Run, most_channels, plan_run
@@ -144,7 +145,8 @@ def _longest_chain(grid: Grid, step: Pass, machine: Machine, itemsize: int, vect
         return taps // (8 * engine.SEGMENT_ROUNDS * machine.lanes) + 2 * engine.SEGMENT_ROUNDS + 12
     if step.kind == Kind.SLIDE and step.axes == (W,):
         return min(taps, 4 * taps.bit_length())
-    if step.kind in (Kind.DEAL, Kind.COMB, Kind.SHEET):
+    whole = step == Pass(Kind.FOLD, (*grid.outer_axes, W))
+    if step.kind in (Kind.DEAL, Kind.COMB, Kind.SHEET) or (whole and can_walk(grid, machine.source, vector_bytes)):
         return taps // grid.axes[W].piece + grid.axes[W].piece
     each = pass_taps(grid, step, itemsize, vector_bytes)
     return min(taps, taps // each + engine.MOST_UNROLLED_TAPS) if each else taps

@@ -97,8 +97,8 @@ def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], target: Target) ->
         else:
             step.gap = vector_bytes if overwrites(grid, step, vector_bytes) else 0
             step.pass_taps = pass_taps(grid, Pass(kind, axes), SIZE[source], vector_bytes, widens=step.target != source)
-            if kind == Kind.FOLD and W in axes and len(passes) == 1 and can_walk(grid, source):
-                step.by_columns, step.pass_taps = True, taps_of(grid, axes[:-1]) * walks_in_passes(grid)
+            if kind == Kind.FOLD and W in axes and len(passes) == 1 and can_walk(grid, source, vector_bytes):
+                step.by_columns, step.pass_taps = True, taps_of(grid, axes[:-1]) * walks_in_passes(grid, vector_bytes)
             steps.append(step)
         source, op = step.target, min(op, Op.SUM)
     if passes[-1].kind == Kind.SLIDE and windows.stride > steps[-1].skip:

@@ -143,7 +143,8 @@ def choose_passes(grid: Grid, machine: Machine) -> Choice:
     if permuting and permuting[0] < (cost + starts) * (_CLIPPED if uncounted_borders else 1):
         return permuting
     dealt = _is_best_dealt(grid, machine)
-    if is_best_walked(grid, machine.source) and not (dealt and columns.overlapping and not _is_cached(grid, machine)):
+    walked = is_best_walked(grid, machine.source, lanes * machine.lane_size)
+    if walked and not (dealt and columns.overlapping and not _is_cached(grid, machine)):
         passes = [Pass(Kind.FOLD, (*outer, W))]
     elif dealt:
         passes = [Pass(Kind.FOLD if _is_best_reread(grid, machine) else Kind.DEAL, (*outer, W))]

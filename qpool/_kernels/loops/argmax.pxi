@@ -12,8 +12,12 @@ cdef inline int width_of(Access access) noexcept nogil:
     return 4 if access == CONTIGUOUS_BLOCKS or access == EARLIER_BLOCKS else 1
 
 
+cdef inline Type search_lane(Type type) noexcept nogil:
+    return F32 if type >= F16 else I32
+
+
 cdef inline vec widen(Type type, const void* source) noexcept nogil:
-    return load(source) if size_of(type) == 4 else load_widened(type, F32 if type == F16 else I32, source)
+    return load(source) if size_of(type) == 4 else load_widened(type, search_lane(type), source)
 
 
 cdef inline vec widen_up_to(Type type, const char* source, int needed) noexcept nogil:
@@ -90,7 +94,7 @@ cdef inline void find_best_again(
     Op op, Type type, int width, const Contest* contest, const char* source, vec* best, vec* labels
 ) noexcept nogil:
     """Search contiguous winners of an earlier pass, whose labels add to those of the taps."""
-    cdef Type lane = F32 if type >= F16 else I32
+    cdef Type lane = search_lane(type)
     cdef Py_ssize_t lanes = lanes_in(I32), size = size_of(type), tap
     cdef const char* earlier = <const char*>contest.earlier_labels + (source - contest.earlier_values) * (4 // size)
     cdef vec label
@@ -110,7 +114,7 @@ cdef inline void find_best(
     vec* labels,
 ) noexcept nogil:
     """Alternated lanes are left so."""
-    cdef Type lane = F32 if type >= F16 else I32
+    cdef Type lane = search_lane(type)
     cdef vec square[4]
     cdef vec value
     cdef Py_ssize_t tap, advance = lanes_in(I32) * size_of(type)

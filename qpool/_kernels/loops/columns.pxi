@@ -69,7 +69,7 @@ cdef inline void walk_lines(
 ) noexcept nogil:
     cdef Lines lines = given_lines[0]
     cdef Fold fold = given[0]
-    cdef Py_ssize_t offsets[MOST_UNROLLED_TAPS]
+    cdef Py_ssize_t offsets[TALLEST_WALK]
     cdef Py_ssize_t count = fold.tap_count // height, plane
     cdef Columns columns = Columns(Taps(&offsets[0], height), count, fold.taps[height % fold.tap_count] - fold.taps[0])
     cdef Line line = Line(NULL, NULL, NULL, max(lines.length, lanes_in(F32)), finish_of(&lines, &fold), False)
@@ -105,5 +105,13 @@ cdef inline void walk_by_height(Op op, bint in_passes, const Lines* lines, const
         walk_lines(op, 7, in_passes, lines, fold)
     elif fold.height == 8:
         walk_lines(op, 8, in_passes, lines, fold)
-    else:
+    elif fold.height == 9 or not in_passes:
         walk_lines(op, 9, in_passes, lines, fold)
+    elif fold.height == 10:
+        walk_lines(op, 10, in_passes, lines, fold)
+    elif fold.height == 11:
+        walk_lines(op, 11, in_passes, lines, fold)
+    elif fold.height == 12:
+        walk_lines(op, 12, in_passes, lines, fold)
+    else:
+        walk_lines(op, 13, in_passes, lines, fold)

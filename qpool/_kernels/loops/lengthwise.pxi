@@ -13,7 +13,7 @@ cdef inline vec across_lanes(Op op, Type lane, vec v) noexcept nogil:
 
 cdef inline uint32_t best_place(Op op, Type type, int width, const Contest* contest, const char* window) noexcept nogil:
     """Requires rows of at least `width` vectors."""
-    cdef Type lane = F32 if type >= F16 else I32
+    cdef Type lane = search_lane(type)
     cdef Py_ssize_t lanes = lanes_in(I32), size = size_of(type), row, at
     cdef vec best[4]
     cdef vec places[4]
