@@ -68,11 +68,13 @@ def _is_streamed(grid: Grid, threads: int = 1) -> bool:
 
 
 def _only_reads(recipe: Recipe) -> bool:
-    """Measured: on AMD, AVX2 reads streamed float32 faster; on Zen 4, uncached arrays and float16 sums instead."""
+    """Whether long windows only wait for their loads, and were measured to do so less with AVX2."""
     first, grid = recipe.steps[0], recipe.grid
     long = first.kind == Kind.SEGMENTS and grid.channels == 1 and grid.axes[W].piece * SIZE[first.source] >= 1024
-    if not long or recipe.target.on_intel:
+    if not long:
         return False
+    if recipe.target.on_intel:  # 64 bytes that straddle two lines of the second-level cache come at half the speed.
+        return (first.source, first.op) == (Type.F32, Op.SUM)
     if recipe.target.splits_vectors:
         return grid.is_uncached(SIZE[first.source]) or (first.source, first.op) == (Type.F16, Op.SUM)
     return _is_streamed(grid, threads=2) and first.source == Type.F32
