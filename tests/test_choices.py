@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import qpool
+from qpool._kernels import targets
 from qpool._kernels.engine import Kind
 
 SHARING = {Kind.SWEEP, Kind.ROLL, Kind.GLIDE}
@@ -33,3 +34,12 @@ def test_one_vector_of_turned_planes_is_shared_by_threads(recipes, turning, targ
     qpool.AvgPool(3, 1, 1, layout="CHW").setup(np.zeros((planes, 40, 70), "uint8"))
     assert recipes[0].grid.turned
     assert recipes[0].useful_threads > 1
+
+
+def test_intel_sums_only_long_planes_with_narrower_vectors(recipes, monkeypatch):
+    intel = targets.active._replace(on_intel=True)
+    monkeypatch.setattr(targets, "active", intel)
+    monkeypatch.setattr(targets, "narrower", lambda: intel._replace(name="narrower"))
+    for operator, side in [(qpool.GlobalAvgPool, 57), (qpool.GlobalAvgPool, 8), (qpool.GlobalMaxPool, 57)]:
+        operator(layout="CHW").setup(np.zeros((64, side, side), "float32"))
+    assert [recipe.target.name for recipe in recipes] == ["narrower", intel.name, intel.name]

@@ -6,9 +6,17 @@ from threadpoolctl import threadpool_limits
 
 import qpool
 from tests import arrays
+from tests.tunings import tuned
 
 # Tiles of just four planes, of uneven quarters, and of planes that are read abreast, on both sides of that limit.
 SHAPES = [(16, 70_001), (23, 40_000), (259, 3136), (4099, 200), (4099, 201), (20_001, 70)]
+
+
+@pytest.fixture(autouse=True)
+def one_stream():
+    """Zen 3 would read these sizes in two streams, which are not split."""
+    with tuned("one_stream"):
+        yield
 
 
 def runs(operator, x, out):
@@ -41,3 +49,10 @@ def test_planes_whose_grouping_could_matter_are_not_split(recipes):
     for shape, order in [((256, 3136), "="), ((12, 99_999), "="), ((256, 3136), ">"), ((99_999, 3), "=")]:
         qpool.GlobalAvgPool(layout="CW").setup(np.empty(shape, f"{order}f4"))
     assert [recipe.tapers for recipe in recipes] == [True, False, False, False]
+
+
+def test_planes_read_in_two_streams_are_not_split(recipes):
+    for tuning in ["one_stream", "two_streams"]:
+        with tuned(tuning):
+            qpool.GlobalMaxPool(layout="CW").setup(np.empty((256, 3136), "float32"))
+    assert [recipe.tapers for recipe in recipes] == [True, False]
