@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, settings
 from qpool._kernels import targets
 from qpool._planning import jobs
 from qpool._planning.recipe import Recipe
-from tests.tunings import tuned
+from tests.tunings import on_target, tuned
 
 settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -31,7 +31,7 @@ def pytest_sessionfinish(session):
 @pytest.fixture(params=targets.RUNNABLE)
 def target(request):
     """Run the test once on each instruction-set target that this machine has."""
-    with targets.use(request.param):
+    with on_target(request.param):
         yield request.param
 
 

@@ -43,3 +43,9 @@ def test_intel_sums_only_long_planes_with_narrower_vectors(recipes, monkeypatch)
     for operator, side in [(qpool.GlobalAvgPool, 57), (qpool.GlobalAvgPool, 8), (qpool.GlobalMaxPool, 57)]:
         operator(layout="CHW").setup(np.zeros((64, side, side), "float32"))
     assert [recipe.target.name for recipe in recipes] == ["narrower", intel.name, intel.name]
+
+
+@pytest.mark.parametrize("side", [6, 8, 12])
+def test_tiny_input_is_read_in_place(recipes, side):
+    qpool.MaxPool(2, layout="HWC").setup(np.zeros((side, side, 8), "float32"))
+    assert [step.kind for step in recipes[0].steps] == [Kind.FOLD]

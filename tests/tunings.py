@@ -5,6 +5,7 @@ import contextlib
 import pytest
 
 TUNINGS = {
+    "free_starts": {"choosing._GUARDED": 0, "choosing._COMBED": 0},
     "turning": {"choosing._TURNING": 0},
     "staging": {"stages._MOST_READINGS": 0, "stages._LEAST_SHARE": 0},
     "running": {"grid._UNCACHED": 0, "fitting._IN_ORDER": 1e-9, "fitting._SMALL_WINDOW": 0},
@@ -41,6 +42,15 @@ def tuned(name):
             yield
         finally:
             jobs.prepare.cache_clear()
+
+
+@contextlib.contextmanager
+def on_target(name):
+    """Plan for a target. Small arrays take the loops of large ones, and not narrower ones that start sooner."""
+    from qpool._kernels import targets
+
+    with targets.use(name), tuned("free_starts"):
+        yield
 
 
 def every_route(run):

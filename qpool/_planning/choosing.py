@@ -33,6 +33,9 @@ _SCATTERED = 2  # Copying an element by itself, where a plane is too small to tr
 _TURNING = 1.05  # Turning must be clearly better, the more so if planes are cut: it reads many of them at once.
 _RAGGED = 1.1  # So must AVX-512 on AMD for a streamed array, since its loads mostly straddle cache lines.
 
+# Fitted on Ice Lake. They matter for jobs of about a microsecond or less.
+_GUARDED, _COMBED = 150, 200  # Staging the ends of the input, and making a tile's permutations.
+
 _FEWEST_PLANES = 16
 _STREAMED = 1 << 20  # Bytes. A longer array does not stay in the second-level cache.
 
@@ -110,6 +113,7 @@ def _cost(recipe: Recipe) -> float:
             cost += CALL * grid.entries * math.prod(axis.runs if axis.runs > 1 else axis.tiles for axis in grid.axes)
         if step.counts == Counts.TABULATED:
             cost += _TABULATED * vectors + _TABULATED_ROW * rows * (step.kind < Kind.COPY)
+        cost += _GUARDED * (step.kind == Kind.GUARD) + _COMBED * grid.tiles * (step.kind == Kind.COMB)
         if step.kind in (Kind.GUARD, Kind.LADDER, Kind.SEGMENTS, Kind.COMB, Kind.SHEET):
             continue
         if step.kind < Kind.COPY:

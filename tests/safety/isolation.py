@@ -17,7 +17,7 @@ from multiprocessing.connection import Connection, Pipe
 
 import pytest
 
-from tests.tunings import TUNINGS, tuned
+from tests.tunings import TUNINGS, on_target, tuned
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's /proc, fork and memory limits")
 
@@ -114,7 +114,7 @@ def answer(module, name, args, kwargs):
         function = getattr(importlib.import_module(module), name).__wrapped__
         with contextlib.ExitStack() as fixtures:
             if "target" in kwargs:
-                fixtures.enter_context(importlib.import_module("qpool._kernels.targets").use(kwargs["target"]))
+                fixtures.enter_context(on_target(kwargs["target"]))
             for tuning in TUNINGS.keys() & kwargs:
                 fixtures.enter_context(tuned(tuning))
             return None, function(*args, **kwargs)
