@@ -12,7 +12,7 @@ cdef struct Bands:
 cdef inline const char* find_rank(
     const Search* search, int size, const Taps* taps, const char* window, uint64_t rank, Py_ssize_t* label
 ) noexcept nogil:
-    """Give the first element of that rank, and add its label. Only a writer to the input can leave it with none."""
+    """Give the first element of that rank, and its label. If a maximum was flushed to zero, none may have it."""
     cdef Py_ssize_t i, j, k
     cdef const char* at
     cdef uint64_t bits
@@ -22,10 +22,10 @@ cdef inline const char* find_rank(
             for k in range(taps.count[2]):
                 bits = read_bits(at, size)
                 if rank_of(search, swap_bytes(bits, size) if search.swapped[SOURCE] else bits, size) == rank:
-                    label[0] += i * taps.label[0] + j * taps.label[1] + k * taps.label[2]
+                    label[0] = i * taps.label[0] + j * taps.label[1] + k * taps.label[2]
                     return at
                 at += taps.step[2]
-    return window
+    return find_winner(search, size, taps, window, label)
 
 
 cdef inline void search_bands(
@@ -33,15 +33,15 @@ cdef inline void search_bands(
 ) noexcept nogil:
     """Find one result. `at` has the window and the places of the value and the index."""
     cdef Taps taps = bands.taps
-    cdef Py_ssize_t band, skipped = 0
+    cdef Py_ssize_t band, label, skipped = 0
     cdef uint64_t rank, best = 0
     for band in range(bands.count):
         rank = rank_of(&search, read_bits(maxima + band * bands.step, size), size)
         if rank > best:
             skipped, best = band * bands.height, rank
     taps.count[0] = min(bands.height, taps.count[0] - skipped)
-    index += skipped * taps.label[0]
-    cdef const char* winner = find_rank(&search, size, &taps, at[SOURCE] + skipped * taps.step[0], best, &index)
+    cdef const char* winner = find_rank(&search, size, &taps, at[SOURCE] + skipped * taps.step[0], best, &label)
+    index += skipped * taps.label[0] + label
     put_bits(at[TARGET], read_bits(winner, size), size, search.swapped[SOURCE] != search.swapped[TARGET])
     put_bits(at[EXTRA], index, 4 if search.by_window else 8, search.swapped[EXTRA])
 
