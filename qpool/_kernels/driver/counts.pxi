@@ -35,7 +35,7 @@ cdef void count_row(const Worker* worker, Py_ssize_t outer, bint reciprocal, cha
             find_run(worker.grid, tile, W, at, &run)
             count, length = <double>outer * (run.padded if padded else run.real), run.length
         count = <float>1 / <float>count if reciprocal else count
-        if channels == length == 1:
+        if channels == length == 1:  # The same, but compiled to one store.
             fill_counts(row, type, count, at, at + 1)
         else:
             fill_counts(row, type, count, at * channels, (at + length) * channels)

@@ -91,6 +91,7 @@ cdef inline void walk_lines(
 
 
 cdef inline void walk_by_height(Op op, bint in_passes, const Lines* lines, const Fold* fold) noexcept nogil:
+    """Requires passes for more than nine rows, as `can_walk` in the planner does."""
     if fold.height == 2:
         walk_lines(op, 2, in_passes, lines, fold)
     elif fold.height == 3:
