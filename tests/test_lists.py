@@ -63,9 +63,10 @@ def test_counts_change_from_row_to_row_and_tile_to_tile(target, rng, listing, dt
 
 
 @pytest.mark.parametrize("dtype", ["float32", "uint8"])
-def test_turned_planes(target, rng, listing, turning, dtype):
+def test_turned_planes(target, rng, recipes, listing, turning, dtype):
     for name, planes in itertools.product(NAMES, [33, 100, 700]):
         check(name, arrays.random(rng, (planes, 13, 17), dtype), (7, 10), layout="CHW")
+    assert any(recipe.grid.turned and is_listed(recipe) for recipe in recipes)
 
 
 @pytest.mark.parametrize("arrangement", arrays.WRITABLE)

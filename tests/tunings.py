@@ -15,7 +15,7 @@ TUNINGS = {
     "sheeting": {"passes.sheet_cost": lambda *_: -1e9},
     "hemming": {"passes._HEM": -1e9},
     "banding": {"bands._LEAST_TAPS": 2, "bands._LEAST_SHARED_TAPS": 2, "bands._FEW_PLANES": 1000},
-    "listing": {"bins._LISTED": -1e9, "bins._LONGEST_LISTED": 200},
+    "listing": {"bins._LISTED": 1e-3, "bins._LONGEST_LISTED": 200},
     "far": {"fetching._NEAR": 0},
     "small_buffers": {"routes._BUFFERS": 10_000, "indices._STREAMED": 0},
     "relaying": {"fetching.may_relay": lambda _: True},
