@@ -64,6 +64,13 @@ def hemming():
 
 
 @pytest.fixture
+def sharing():
+    """Give work to several threads at any cost. The negative costs that force a loop would leave it to one."""
+    with tuned("sharing"):
+        yield
+
+
+@pytest.fixture
 def uncached():
     """Plan every input as if it were too large for a cache, with rows that prefetchers cannot follow."""
     with tuned("uncached"):

@@ -44,12 +44,13 @@ def test_each_way_to_finish_a_mean(hemming, target, rng, options):
 
 @pytest.mark.parametrize("dtype", ["float32", "uint8"])
 @pytest.mark.parametrize("shape", [(700, 301), (2, 300_003)], ids=str)
-def test_tiles_of_many_rows_or_part_of_one(hemming, target, rng, dtype, shape):
+def test_tiles_of_many_rows_or_part_of_one(recipes, hemming, sharing, target, rng, dtype, shape):
     x = rng.integers(1, 256, shape).astype(dtype)
     windows = np.lib.stride_tricks.sliding_window_view(np.pad(x, [(0, 0), (5, 5)]), 11, 1)[:, ::4]
     for threads in (1, 2):
         arrays.assert_same(qpool.MaxPool(11, 4, 5, layout="CW", threads=threads).setup(x).run(), windows.max(2))
         np.testing.assert_array_equal(qpool.sum_pool(x, 11, 4, 5, layout="CW", threads=threads), windows.sum(2))
+    assert min(recipe.useful_threads for recipe in recipes) > 1
 
 
 def test_a_nan_or_infinity_stays_in_its_own_row(hemming, target, rng):

@@ -108,10 +108,11 @@ class TestBoth:
             check(name, x, 5, stride, 2, layout="CHW")
 
     @pytest.mark.parametrize("shape", [(403, 21, 19), (9, 90, 90)], ids=str)
-    def test_many_tiles_give_the_same_bits_on_two_threads(self, rng, stride, shape):
+    def test_many_tiles_give_the_same_bits_on_two_threads(self, recipes, sharing, rng, stride, shape):
         x = arrays.random(rng, shape)
         serial = check("avg_pool", x, 4, stride, "same", layout="CHW", threads=1)
         arrays.assert_same(qpool.avg_pool(x, 4, stride, "same", layout="CHW", threads=2), serial)
+        assert recipes[0].useful_threads > 1
 
 
 @st.composite

@@ -14,6 +14,7 @@ TUNINGS = {
     "combing": {"passes.comb_cost": lambda *_: -1e9},
     "sheeting": {"passes.sheet_cost": lambda *_: -1e9},
     "hemming": {"passes._HEM": -1e9},
+    "sharing": {"tiling.useful_threads": lambda *_: 4},
     "banding": {"bands._LEAST_TAPS": 2, "bands._LEAST_SHARED_TAPS": 2, "bands._FEW_PLANES": 1000},
     "listing": {"bins._LISTED": 1e-3, "bins._LONGEST_LISTED": 200},
     "far": {"fetching._NEAR": 0},
