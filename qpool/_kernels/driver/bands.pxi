@@ -22,7 +22,7 @@ cdef inline const char* find_rank(
             for k in range(taps.count[2]):
                 bits = read_bits(at, size)
                 if rank_of(search, swap_bytes(bits, size) if search.swapped[SOURCE] else bits, size) == rank:
-                    label[0] = i * taps.label[0] + j * taps.label[1] + k * taps.label[2]
+                    label[0] = label_of(taps, 0, i) + label_of(taps, 1, j) + label_of(taps, 2, k)
                     return at
                 at += taps.step[2]
     return find_winner(search, size, taps, window, label)
