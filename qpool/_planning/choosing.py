@@ -33,7 +33,7 @@ _SCATTERED = 2  # Copying an element by itself, where a plane is too small to tr
 _TURNING = 1.05  # Turning must be clearly better, the more so if planes are cut: it reads many of them at once.
 _RAGGED = 1.1  # So must AVX-512 on AMD for a streamed array, since its loads mostly straddle cache lines.
 
-# Fitted on Ice Lake. They matter for jobs of about a microsecond or less.
+# Fitted on Ice Lake. They matter mostly for jobs of about a microsecond or less.
 _GUARDED, _COMBED = 150, 200  # Staging the ends of the input, and making a tile's permutations.
 
 _FEWEST_PLANES = 16
