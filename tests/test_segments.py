@@ -96,6 +96,32 @@ def test_two_streams_give_the_same_bits_as_one(target, rng, uncached, dtype):
             arrays.assert_pooled(out, name, x, size, layout="CW")
 
 
+@pytest.mark.parametrize("dtype", [*TUNED, "int16", "int32", "float64"])
+def test_very_long_windows_are_read_from_both_halves(target, rng, two_streams, dtype):
+    for count, extra in [(1, 0), (2, -1), (3, 1), (9, 77)]:
+        x = arrays.random(rng, (count, 2**17 // np.dtype(dtype).itemsize + extra), dtype, summable=True)
+        x[-1] = x[0]
+        for name in ["global_max_pool", "global_avg_pool"]:
+            results = check(name, x, layout="CW")
+            assert results[0] == results[-1]
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32", "int64"])
+def test_a_lone_extreme_is_found_where_the_halves_of_a_window_meet(target, two_streams, dtype):
+    size, near = 2**17 // np.dtype(dtype).itemsize + 5, np.arange(-70, 70)
+    x = np.zeros((near.size, size), dtype)
+    x[np.arange(near.size), size // 2 + near] = near + 100
+    np.testing.assert_array_equal(qpool.global_max_pool(x, layout="CW")[:, 0], near + 100)
+
+
+@pytest.mark.parametrize("dtype", [*TUNED, "int16", "int32", "float64"])
+def test_runs_in_two_streams(target, rng, running, two_streams, dtype):
+    for pixels, channels in itertools.product([8, 9, 65, 130, 131, 1030, 2051], [3, 8, 20]):
+        x = arrays.random(rng, (3, pixels, channels), dtype, summable=True)
+        check("global_max_pool", x, layout="NWC")
+        check("global_avg_pool", x, layout="NWC")
+
+
 @pytest.mark.parametrize("dtype", TUNED)
 @pytest.mark.parametrize("shape", [(49, 1100), (30, 2049), (3136, 24), (1024, 3), (1021, 5), (130, 70)], ids=str)
 def test_long_global_windows_over_channels(target, rng, dtype, shape):

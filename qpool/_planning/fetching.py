@@ -21,6 +21,7 @@ _CONFUSED_ROWS = range(500, 8192)  # Prefetchers follow closer rows as one strea
 _CONFUSED_PIXELS, _FEW_TAPS = range(1000, 4096), 16  # The same for the pixels of a small window.
 _CONFUSED_PLANE = 32768  # Up to this size, the same for planes that are read abreast.
 _SHORT_STREAMS = range(1000, 11000)  # A global window is read as a few streams, and these end before they are followed.
+_SHORTEST_HALVED_RUN = 24_000
 _LARGEST_FETCH = 4_000_000
 
 
@@ -34,9 +35,13 @@ def reads_singly(grid: Grid, first: Step) -> bool:
 
 
 def reads_two_streams(grid: Grid, first: Step, target: Target) -> bool:
-    """Whether SEGMENTS should read two halves of a tile at once. Cached extremes are faster from one stream."""
-    least = _PARTLY_UNCACHED if first.op < Op.SUM else _FAR_SUMS
-    return target.needs_two_streams and grid.elements * SIZE[first.source] >= least
+    """Whether SEGMENTS should read at two places at once. Cached extremes are faster from one stream.
+
+    The places are the halves of a tile or, if its pixels have several channels, of each window.
+    """
+    itemsize, least = SIZE[first.source], _PARTLY_UNCACHED if first.op < Op.SUM else _FAR_SUMS
+    apart = grid.channels == 1 or grid.axes[W].piece * grid.channels * itemsize >= _SHORTEST_HALVED_RUN
+    return target.needs_two_streams and apart and grid.elements * itemsize >= least
 
 
 def may_relay(target: Target) -> bool:

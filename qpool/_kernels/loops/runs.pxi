@@ -6,6 +6,7 @@
 
 cdef enum:
     QUEUED_GROUPS = 8  # Loading pixels from a row that has only just been stored would stall.
+    BANKS = 5          # Of totals. A row takes each whole or not at all.
 
 
 cdef enum Visit:
@@ -13,7 +14,7 @@ cdef enum Visit:
 
 
 cdef struct Rows:
-    const char* source
+    Tour tour
     Py_ssize_t count, size
 
 
@@ -27,7 +28,8 @@ cdef struct Group:
 
 cdef struct Registers:
     vec totals[RUN_VECTORS]
-    Py_ssize_t used, rows  # How many loads of a row have totals, besides its last, and the rows that they hold.
+    int banks         # Bits for those that a row uses. Its last load has the first total.
+    Py_ssize_t rows   # That the totals hold.
 
 
 cdef inline Op row_op(Op op, Type type) noexcept nogil:
@@ -57,44 +59,61 @@ cdef inline void visit_load(Op op, Type type, Visit visit, Registers* held, int 
         store(place + VECTOR_BYTES, sums[1])
 
 
-cdef inline bint visit_one(Op op, Type type, Visit visit, Registers* held, int number, char* row) noexcept nogil:
+cdef inline int loads_in_bank(Op op, Type type, int bank) noexcept nogil:
+    """Each bank has half of the totals that are left, so that some choice of banks fits a row of any length."""
+    return ((RUN_VECTORS // totals_per_load(op, type) - 1 >> bank) + 1) // 2
+
+
+cdef inline char* visit_bank(Op op, Type type, Visit visit, Registers* held, int bank, char* place) noexcept nogil:
     cdef int each = totals_per_load(op, type), step = load_size(type) if visit == TAKE else each * VECTOR_BYTES
-    if number >= RUN_VECTORS // each - 1 or visit != CLEAR and number == held.used:
-        return False
-    visit_load(op, type, visit, held, number + 1, row + number * step)
-    return True
-
-
-cdef inline bint visit_three(Op op, Type type, Visit visit, Registers* held, int first, char* row) noexcept nogil:
-    return (
-        visit_one(op, type, visit, held, first, row) and visit_one(op, type, visit, held, first + 1, row)
-        and visit_one(op, type, visit, held, first + 2, row)
-    )
-
-
-cdef inline bint visit_nine(Op op, Type type, Visit visit, Registers* held, int first, char* row) noexcept nogil:
-    return (
-        visit_three(op, type, visit, held, first, row) and visit_three(op, type, visit, held, first + 3, row)
-        and visit_three(op, type, visit, held, first + 6, row)
-    )
+    cdef int count = loads_in_bank(op, type, bank), first = 1 + (RUN_VECTORS // each - 1 >> bank + 1), j
+    if not count or visit != CLEAR and not held.banks >> bank & 1:
+        return place
+    for j in range(count):
+        visit_load(op, type, visit, held, first + j, place + j * step)
+    return place + count * step
 
 
 cdef inline void visit_row(Op op, Type type, Visit visit, Registers* held, char* row, Py_ssize_t last) noexcept nogil:
-    """Go along a row, whose last load may overlap the one before. With a loop, gcc keeps the totals in memory."""
-    if visit_nine(op, type, visit, held, 0, row) and visit_nine(op, type, visit, held, 9, row):
-        visit_nine(op, type, visit, held, 18, row)
+    """Go along a row, whose last load may overlap the one before.
+
+    gcc keeps the totals in memory if this is a loop, and spills the later ones if each load has a test of its own.
+    """
+    cdef char* place = visit_bank(op, type, visit, held, 0, row)
+    place = visit_bank(op, type, visit, held, 1, place)
+    place = visit_bank(op, type, visit, held, 2, place)
+    place = visit_bank(op, type, visit, held, 3, place)
+    visit_bank(op, type, visit, held, 4, place)
     visit_load(op, type, visit, held, 0, row + last)
 
 
-cdef inline void fold_run(Op op, Type type, Rows rows, char* target) noexcept nogil:
-    cdef Py_ssize_t last = rows.size - load_size(type)
+cdef inline int banks_for(Op op, Type type, Py_ssize_t loads) noexcept nogil:
+    cdef int banks = 0, bank
+    for bank in range(BANKS):
+        if loads >= loads_in_bank(op, type, bank):
+            banks, loads = banks | 1 << bank, loads - loads_in_bank(op, type, bank)
+    return banks
+
+
+cdef inline void fold_run(Op op, Type type, Rows* rows, char* target) noexcept nogil:
+    """Floats are summed a few rows at a time, to bound the error."""
+    cdef Type lane = lane_of(op, type)
+    cdef Py_ssize_t last = rows.size - load_size(type), last_put = last * (size_of(lane) // size_of(type)), done = 0
+    cdef bint rounds = op >= SUM and lane >= F32
     cdef Registers held
-    held.used, held.rows = (rows.size - 1) // load_size(type), rows.count
-    visit_row(op, type, CLEAR, &held, target, 0)
-    for _ in range(rows.count):
-        visit_row(op, type, TAKE, &held, <char*>rows.source, last)
-        rows.source = opaque(rows.source + rows.size)
-    visit_row(op, type, PUT, &held, target, last * (size_of(lane_of(op, type)) // size_of(type)))
+    held.banks = banks_for(op, type, (rows.size - 1) // load_size(type))
+    while True:
+        held.rows = min(rows.count - done, RUN_FLOAT_ROWS) if rounds else rows.count
+        visit_row(op, type, CLEAR, &held, target, 0)
+        for _ in range(held.rows):
+            visit_row(op, type, TAKE, &held, <char*>rows.tour.place, last)
+            go_on(&rows.tour)
+        if rounds and done:
+            visit_row(SUM, lane, TAKE, &held, target, last_put)
+        visit_row(op, type, PUT, &held, target, last_put)
+        done += held.rows
+        if not rounds or done == rows.count:
+            return
 
 
 cdef inline vec fold_pixels(Op op, Type type, const char* source, Py_ssize_t count, Py_ssize_t pixel) noexcept nogil:
@@ -139,30 +158,32 @@ cdef inline void reduce_runs(Op op, Type type, Segments segments) noexcept nogil
     cdef Py_ssize_t pixel = segments.channels * size_of(type), held_pixel = segments.channels * size_of(held)
     cdef Py_ssize_t pixels = segments.size // pixel, fewest = (load_size(type) - 1) // pixel + 1
     cdef Py_ssize_t all_rows = pixels // segments.row_pixels, rows_left = all_rows, done = 0, width, taken
-    cdef Py_ssize_t most_rows = all_rows if op < SUM else RUN_FLOAT_ROWS if held >= F32 else RUN_CODE_ROWS
+    cdef Py_ssize_t most_rows = all_rows if op < SUM or held >= F32 else RUN_CODE_ROWS
     cdef vec folded[QUEUED_GROUPS][RUN_VECTORS + 1]
     cdef vec staged[RUN_VECTORS]
     cdef vec totals[2 * RUN_VECTORS]
     cdef Group groups[QUEUED_GROUPS]
     cdef char* row
-    cdef Rows rows
+    cdef Rows rows = Rows(tour_of(NULL, 0, 0), 0, 0)
     cdef int queued = 0, i
     if pixels < fewest:
         memset(staged, 0, fewest * pixel)
     while segments.count:
         if rows_left:
             width = taken = segments.row_pixels
-            rows = Rows(segments.source + done * pixel, min(rows_left, most_rows), width * pixel)
+            if not done:
+                rows.tour = tour_of(segments.source, width * pixel, first_half(all_rows, segments.two_streams))
+            rows.count, rows.size = min(rows_left, most_rows), width * pixel
             rows_left -= rows.count
         else:  # The pixels that are left over, as a row that may reach back to fill a load.
             width, taken = max(pixels - done, fewest), pixels - done
-            rows = Rows(<char*>staged, 1, width * pixel)
+            rows = Rows(tour_of(<char*>staged, 0, 0), 1, width * pixel)
             if pixels < fewest:
                 memcpy(<char*>staged + rows.size - segments.size, segments.source, segments.size)
             else:
-                rows.source = segments.source + segments.size - rows.size
+                rows.tour.place = segments.source + segments.size - rows.size
         row = <char*>folded[queued]
-        fold_run(row_op(op, type), type, rows, row)
+        fold_run(row_op(op, type), type, &rows, row)
         if held_pixel < VECTOR_BYTES:  # What the last pixel's vector runs over.
             store(row + width * held_pixel, splat_i32(0))
         groups[queued] = Group(row + (width - taken) * held_pixel, taken, done == 0, NULL)

@@ -4,6 +4,7 @@
 cdef enum:
     MOST_TOGETHER = 8
     LONGEST_ABREAST = 800  # Measured: windows of more bytes than this are best read one after another.
+    SHORTEST_HALVED = 131072  # Bytes. A tile has too few such windows to make two streams of them in pairs.
 
 # How far ahead to prefetch: bytes of a long window, and groups of short ones. Measured: on Zen 4 the longer leads make
 # reading up to a third slower. There and on Intel, a long window is fastest with none; on Zen 5, with this one.
@@ -19,6 +20,33 @@ cdef struct Segments:
     float divisor
     bint two_streams
     Py_ssize_t channels, row_pixels  # For runs.pxi.
+
+
+cdef struct Stretch:
+    const char* source
+    Py_ssize_t size
+
+
+cdef struct Tour:
+    # Goes through evenly spaced places: in order or, for two streams, from the first half and the second in turn.
+    const char* place
+    Py_ssize_t step, two_steps
+
+
+cdef inline Py_ssize_t first_half(Py_ssize_t count, bint two_streams) noexcept nogil:
+    return (count + 1) // 2 if two_streams else 0
+
+
+cdef inline Tour tour_of(const char* first, Py_ssize_t step, Py_ssize_t half) noexcept nogil:
+    return Tour(first, step * half, step) if half else Tour(first, step, 2 * step)
+
+
+cdef inline void go_on(Tour* tour) noexcept nogil:
+    tour.place, tour.step = opaque(tour.place + tour.step), tour.two_steps - tour.step
+
+
+cdef inline Py_ssize_t bytes_left(const Stretch* stretch, const char* place) noexcept nogil:
+    return stretch.source + stretch.size - place
 
 
 cdef inline Py_ssize_t load_size(Type type) noexcept nogil:
@@ -123,34 +151,52 @@ cdef inline void reduce_blocks(
 
 
 cdef inline void reduce_long_segments(
-    Op op, Type type, int ways, const char* source, Py_ssize_t apart, Py_ssize_t size, Py_ssize_t lead, vec* results
+    Op op, Type type, int ways, const Stretch* stretches, Py_ssize_t lead, vec* results
 ) noexcept nogil:
-    """Reduce one window, or two at once unless they are float16, in blocks that bound the error of a sum."""
-    cdef Py_ssize_t step = load_size(type), whole = size, head, rounds, left
+    """Reduce one stretch, or two at once unless they are float16, in blocks that bound the error of a sum."""
+    cdef Py_ssize_t step = load_size(type), whole = stretches[0].size, head, rounds, left
     cdef const char* sources[2]
     cdef vec totals[2]
     cdef vec inside
     cdef int way
     for way in range(ways):
-        sources[way], totals[way] = source + way * apart, identity(op, lane_of(op, type))
+        sources[way], totals[way] = stretches[way].source, identity(op, lane_of(op, type))
         head = -<size_t>sources[way] & (step - 1)
         if (op < SUM or type < F16) and head:  # The order of a float sum must not follow its address.
             inside = leading_bytes(head * (VECTOR_BYTES // step))
             totals[way] = settle(op, type, take(op, type, sources[way], &inside))
             sources[way] += head
-            whole = min(whole, size - head)
+        whole = min(whole, bytes_left(&stretches[way], sources[way]))
     whole //= 8 * step
     while whole:
         rounds = min(whole, SEGMENT_ROUNDS) if op >= SUM else whole
         whole -= rounds
         reduce_blocks(op, type, ways, sources, rounds, lead, totals)
     for way in range(ways):
-        results[way], left = totals[way], source + way * apart + size - sources[way]
+        results[way], left = totals[way], bytes_left(&stretches[way], sources[way])
         if left:
             inside = trailing_mask(type, left)
             results[way] = combine(
                 op, lane_of(op, type), totals[way], reduce_segment(op, type, sources[way], left, left - step, &inside)
             )
+
+
+cdef inline int reduce_in_two_streams(Op op, Type type, Tour* tour, Py_ssize_t size, vec* results) noexcept nogil:
+    """Reduce the next two windows of a tour, or the two halves of a very long one. Give the number of windows."""
+    cdef Py_ssize_t middle = size // 2 & -VECTOR_BYTES
+    cdef Stretch stretches[2]
+    cdef vec totals[2]
+    stretches[0], stretches[1] = Stretch(tour.place, size), Stretch(tour.place + tour.step, size)
+    if size >= SHORTEST_HALVED:
+        stretches[0].size, stretches[1] = middle, Stretch(tour.place + middle, size - middle)
+    reduce_long_segments(op, type, 2, stretches, 0, totals)
+    if size >= SHORTEST_HALVED:
+        results[0] = combine(op, lane_of(op, type), totals[0], totals[1])
+        go_on(tour)
+        return 1
+    results[0], results[1] = totals[0], totals[1]
+    tour.place += tour.two_steps
+    return 2
 
 
 cdef inline vec collapse(Op op, Type lane, int count, vec* vectors, float divisor) noexcept nogil:
@@ -209,36 +255,36 @@ cdef inline void reduce_segments_abreast(Op op, Type type, Segments segments) no
 
 
 cdef inline void reduce_segments_in_turn(Op op, Type type, Segments segments) noexcept nogil:
-    """For two streams, the windows of the first half take turns with those of the second."""
     cdef Type lane = lane_of(op, type)
     cdef int together = min(MOST_TOGETHER, lanes_in(lane)), count, j
     cdef Py_ssize_t first = 0, last = max(segments.size - load_size(type), 0)
-    cdef Py_ssize_t half = (segments.count + 1) // 2 if segments.two_streams else 0
-    cdef Py_ssize_t step = segments.source_step * (half or 1), two_steps = segments.source_step * (1 if half else 2)
+    cdef Py_ssize_t half = first_half(segments.count, segments.two_streams)
+    cdef Tour tour = tour_of(segments.source, segments.source_step, half)
     cdef Py_ssize_t lead = 0 if half else stream_lead  # A CPU that needs two streams loses by prefetching memory.
     cdef vec kept[MOST_TOGETHER]
     cdef vec totals[MOST_TOGETHER]
     cdef vec inside = last_mask(type, segments.size)
+    cdef Stretch window
     for j in range(together):
         kept[j] = identity(op, lane)
     while first < segments.count:
         count = min(together, segments.count - first)
         if type == F16 and op < SUM and segments.size >= SHORTEST_SCAN * VECTOR_BYTES:
             for j in range(count):
-                kept[j] = scan_halves(op, segments.source, segments.size)
-                segments.source, step = segments.source + step, two_steps - step
+                kept[j] = scan_halves(op, tour.place, segments.size)
+                go_on(&tour)
         elif segments.size > 4 * SEGMENT_ROUNDS * load_size(type):
             j = 0
-            while type != F16 and half and j + 1 < count:
-                reduce_long_segments(op, type, 2, segments.source, step, segments.size, 0, &kept[j])
-                segments.source, j = segments.source + two_steps, j + 2
+            while type != F16 and half and j + (segments.size < SHORTEST_HALVED) < count:
+                j += reduce_in_two_streams(op, type, &tour, segments.size, &kept[j])
             for j in range(j, count):
-                reduce_long_segments(op, type, 1, segments.source, 0, segments.size, lead, &kept[j])
-                segments.source, step = segments.source + step, two_steps - step
+                window = Stretch(tour.place, segments.size)
+                reduce_long_segments(op, type, 1, &window, lead, &kept[j])
+                go_on(&tour)
         elif segments.size:
             for j in range(count):
-                kept[j] = reduce_segment(op, type, segments.source, segments.size, last, &inside)
-                segments.source, step = opaque(segments.source + step), two_steps - step
+                kept[j] = reduce_segment(op, type, tour.place, segments.size, last, &inside)
+                go_on(&tour)
         for j in range(together):
             totals[j] = kept[j]
         put_segments(op, lane, &segments, first, count, half, totals)
