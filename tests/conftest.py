@@ -43,6 +43,13 @@ def turning():
 
 
 @pytest.fixture
+def descending():
+    """Leave small planes to a GLIDE, and do not turn or permute them."""
+    with tuned("descending"):
+        yield
+
+
+@pytest.fixture
 def combing():
     """Use a COMB wherever that is possible."""
     with tuned("combing"):

@@ -41,11 +41,14 @@ cpdef enum:
     PASS_TAPS = 3               # ... if it is to make passes, and then takes this many in each ...
     WIDENING_PASS_TAPS = 7      # ... or this many, if its results are wider than its input. Both are measured.
     TALLEST_WALK = 13           # Rows in a FOLD by columns, if it makes passes.
+    CARRIED_VECTORS = 8         # In a pixel whose column a FOLD carries to the next window ...
+    CARRIED_BYTES = 256         # ... and the most that was measured to gain by it.
     MOST_SPREAD_TAPS = 8        # For a SLIDE that spreads.
     LONG_LINE = 512             # Measured: from this many bytes, a line is best taken in passes.
     RUN_FLOAT_ROWS = 64         # SEGMENTS sums this many rows of pixels before they join the rest ...
     RUN_CODE_ROWS = 256         # ... or this many of integers.
     LONGEST_GLIDE = 7           # Taps along an axis.
+    WIDEST_DESCENT = 5          # Vectors in a row, for a GLIDE that descends.
     LONGEST_ROLL = 5
     LONGEST_BLANK = 65536       # Bytes in a row of a tile, for GLIDE.
     ABREAST = 4                 # COMB and SHEET make this many vectors at once.
@@ -177,7 +180,8 @@ cdef struct Roll:
     float scale                 # Or else multiply float32 sums by this ...
     bint root                   # ... and take the square root.
     const Numbers* division     # If not NULL, turns sums of bytes into codes.
-    bint relays                 # A GLIDE may go by way of a buffer (relay.pxi).
+    bint relays                 # A GLIDE may go by way of a buffer (relay.pxi) ...
+    bint descends               # ... and go down its planes (descend.pxi).
 
 
 cdef struct Loops:

@@ -24,6 +24,7 @@ from qpool._planning.streams import streams_of
 
 # Fitted to the times of about 6,000 random shapes on each of Zen 3 and Zen 4.
 _ROW, _SLID_ROW, _GLIDED_ROW = 8, 2, 16  # Starting a row: in general, in a SLIDE along the input, and in a GLIDE.
+_DESCENDED_ROW = 4
 _MARGIN, _PACKED_ROW = 10, 4  # Filling the gap after a row, and copying a row without it.
 _VOLUME = 60  # A step on several rows of several planes makes a call for each volume.
 _MAPPED, _REQUANTIZED = 4, 12  # Converting, dividing or copying a vector, and requantizing it.
@@ -122,7 +123,8 @@ def _cost(recipe: Recipe) -> float:
                 row = extent[W] * extent[C] * size
                 cost *= row / round_up(row, recipe.target.vector_bytes)
             start = _SLID_ROW if step.kind == Kind.SLIDE and step is first else _ROW
-            cost += (_GLIDED_ROW if step.kind == Kind.GLIDE else _MARGIN * step.margins + start * (not joined)) * rows
+            glided = _DESCENDED_ROW if step.descends else _GLIDED_ROW
+            cost += (glided if step.kind == Kind.GLIDE else _MARGIN * step.margins + start * (not joined)) * rows
             volumes = all(step.axes >> number & 1 and extent[number] > 1 for number in (D, H)) and not grid.turned
             cost += _VOLUME * grid.entries * extent[P] * volumes
         elif step.kind == Kind.REQUANTIZE:

@@ -10,6 +10,7 @@ from qpool._kernels import engine
 from qpool._kernels.engine import Kind, Op, Type
 from qpool._kernels.targets import Target
 from qpool._planning.columns import can_walk, walks_in_passes
+from qpool._planning.descents import is_best_descended
 from qpool._planning.grid import Axis, C, Grid, W
 from qpool._planning.passes import Pass, pass_taps, taps_of
 from qpool._planning.runs import plan_run
@@ -66,7 +67,7 @@ def overreads(grid: Grid, step: Step, vector_bytes: int) -> bool:
         windows = grid.axes[W].windows
         centred = windows.before == windows.kernel // 2 and windows.outputs * windows.stride == windows.size
         whole_vectors = windows.outputs * grid.channels * SIZE[step.target] % vector_bytes == 0
-        return not (centred and whole_vectors and grid.axes[W].tiles == 1)
+        return step.descends or not (centred and whole_vectors and grid.axes[W].tiles == 1)
     drops = step.skip > 1 and (step.partial > 0 or not step.paired)
     return step.kind in (Kind.PAIRS, Kind.COMB) or is_short(grid, step, vector_bytes) or drops or step.hemmed
 
@@ -97,6 +98,7 @@ def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], target: Target) ->
         else:
             step.gap = vector_bytes if overwrites(grid, step, vector_bytes) else 0
             step.pass_taps = pass_taps(grid, Pass(kind, axes), SIZE[source], vector_bytes, widens=step.target != source)
+            step.descends = kind == Kind.GLIDE and is_best_descended(grid, axes, SIZE[step.target], vector_bytes)
             if kind == Kind.FOLD and W in axes and len(passes) == 1 and can_walk(grid, source, vector_bytes):
                 step.by_columns, step.pass_taps = True, taps_of(grid, axes[:-1]) * walks_in_passes(grid, vector_bytes)
             steps.append(step)

@@ -88,6 +88,7 @@ class Step:
     singly: bool = False
     two_streams: bool = False
     relays: bool = False
+    descends: bool = False
     taps: list[tuple[int, int]] = field(default_factory=list)  # (rung of the ladder, pixel) along a row.
     offset: int = -1
     first_tap: int = 0

@@ -98,6 +98,22 @@ def test_sheets_stay_inside_the_views(sheeting, rng):
     check_planes_between_guards(rng, [(2, 1, 0), (3, 1, 1), (4, 1, "same"), (5, 1, 2), (5, 1, 1), (13, 1, 6)])
 
 
+@isolated()
+def test_descents_stay_inside_the_views(descending, target, rng):
+    check_planes_between_guards(rng, [(3, 1, 1), (3, 1, 0), (5, 1, 2), (7, 1, 3), (7, 1, 1)])
+    for dtype, width, at_end in itertools.product(TUNED, (16, 32, 64), (True, False)):  # Rows of whole vectors.
+        x = rng.integers(0, 100, (3, 9, width)).astype(dtype)
+        check_between_guards(qpool.MaxPool(5, 1, 2, layout="CHW"), [x], {"at_end": at_end})
+
+
+@isolated()
+def test_carried_columns_stay_inside_the_views(target, rng):
+    for dtype, channels in itertools.product(TUNED, (5, 9, 17, 33, 41, 57, 65, 161)):
+        x = rng.integers(0, 100, (7, 9, channels)).astype(dtype)
+        for operator, placement in itertools.product((qpool.MaxPool, qpool.AvgPool), placements(rng, x)):
+            check_between_guards(operator(3, 2, layout="HWC"), [x], placement)
+
+
 @pytest.mark.parametrize("dtype", ["float32", "float16", "uint8"])
 @isolated()
 def test_hems_stay_inside_the_views(hemming, target, rng, dtype):
@@ -145,9 +161,9 @@ def test_every_route_of_an_argmax_stays_inside_the_views(target, rng, dtype):
 @pytest.mark.parametrize("dtype", ["float32", "float16", "uint8"])
 @isolated()
 def test_two_streams_stay_inside_the_views(two_streams, target, rng, dtype):
-    for shape in [(1, 9001), (2, 9001), (7, 8449), (9, 201), (16, 4099), (17, 1000)]:
-        x = rng.integers(0, 100, shape, np.uint8).astype(dtype)
-        for operator in (qpool.GlobalMaxPool(layout="CW"), qpool.GlobalAvgPool(layout="CW")):
+    for shape in [(1, 9001), (2, 9001), (7, 8449), (9, 201), (16, 4099), (17, 1000), (5, 33001), (3, 701, 9)]:
+        x, layout = rng.integers(0, 100, shape, np.uint8).astype(dtype), "NWC"[: len(shape)]
+        for operator in (qpool.GlobalMaxPool(layout=layout), qpool.GlobalAvgPool(layout=layout)):
             for at_end in (True, False):
                 check_between_guards(operator, [x], {"at_end": at_end})
 

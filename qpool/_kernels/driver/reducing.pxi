@@ -122,6 +122,7 @@ cdef void roll_step(const Worker* worker, const Step* step, const View* source, 
         tile.origin[W] - window_start(&axes[W], tile.start[W]), source.extent[W],
         tile.origin[H] - window_start(&axes[H], tile.start[H]) if square else 0, source.extent[H],
         step.counts != UNIFORM, <float>1 / <float>(step.numbers.divisor or 1), step.numbers.root, NULL, step.relays,
+        step.descends,
     )
     if step.scaled and step.source <= I8:
         call.details.roll.division = &step.numbers

@@ -22,20 +22,42 @@ cdef inline Py_ssize_t column_of(Type lane, const Block* block, int j) noexcept 
     return block.columns[j // half] + j % half * lanes_in(lane)
 
 
+cdef inline bint is_square(const Py_ssize_t* offsets, Py_ssize_t count) noexcept nogil:
+    """Whether taps are three evenly spaced columns of three."""
+    cdef int tap
+    for tap in range(9 if count == 9 else 0):
+        if offsets[tap] != offsets[0] + tap // 3 * (offsets[3] - offsets[0]) + tap % 3 * (offsets[1] - offsets[0]):
+            return False
+    return count == 9
+
+
+cdef inline Py_ssize_t reach_tap(
+    const Taps* taps, bint square, Py_ssize_t tap, int count, const char** starts
+) noexcept nogil:
+    """Give the offset of each tap in turn. A square's nine would not fit in registers, so it moves `starts` along."""
+    cdef int i
+    if not square:
+        return taps.offsets[tap]
+    for i in range(count if tap == 3 or tap == 6 else 0):
+        starts[i] = opaque(starts[i] + taps.offsets[3])
+    return tap % 3 * taps.offsets[1]
+
+
 cdef inline void fold_block(
-    Op op, Type type, const Block* block, const char* source, const Taps* taps, vec* totals
+    Op op, Type type, const Block* block, const char* source, const Taps* taps, bint square, vec* totals
 ) noexcept nogil:
     cdef Type lane = lane_of(op, type)
     cdef const char* starts[2]
-    cdef Py_ssize_t tap, step = lanes_in(lane) * size_of(type)
-    cdef int j, half = (block.width + 1) // 2
-    for j in range(block.width // half):
+    cdef Py_ssize_t tap, offset, step = lanes_in(lane) * size_of(type)
+    cdef int j, half = (block.width + 1) // 2, halves = min(block.width, 2)
+    for j in range(halves):
         starts[j] = opaque(source + block.columns[j] * size_of(type))
     for j in range(block.width):
         totals[j] = load_lanes(op, type, starts[j // half] + taps.offsets[0] + j % half * step)
     for tap in range(1, taps.count):
+        offset = reach_tap(taps, square, tap, halves, starts)
         for j in range(block.width):
-            totals[j] = take_in(op, type, totals[j], starts[j // half] + taps.offsets[tap] + j % half * step)
+            totals[j] = take_in(op, type, totals[j], starts[j // half] + offset + j % half * step)
 
 
 cdef inline void add_split(Type type, vec* whole, vec* upper, const char* source) noexcept nogil:
@@ -60,20 +82,21 @@ cdef inline void join_split(Type type, vec whole, vec upper, Py_ssize_t count, v
 
 
 cdef inline void sum_split_block(
-    Type type, const Block* block, const char* source, const Taps* taps, vec* totals
+    Type type, const Block* block, const char* source, const Taps* taps, bint square, vec* totals
 ) noexcept nogil:
     cdef int j, half = block.width // 4
     cdef const char* starts[2]
     cdef vec whole[4]
     cdef vec upper[4]
-    cdef Py_ssize_t tap
+    cdef Py_ssize_t tap, offset
     for j in range(2):
         starts[j] = opaque(source + block.columns[j] * size_of(type))
     for j in range(2 * half):
         whole[j] = upper[j] = splat_i32(0)
     for tap in range(taps.count):
+        offset = reach_tap(taps, square, tap, 2, starts)
         for j in range(2 * half):
-            add_split(type, &whole[j], &upper[j], starts[j // half] + taps.offsets[tap] + j % half * VECTOR_BYTES)
+            add_split(type, &whole[j], &upper[j], starts[j // half] + offset + j % half * VECTOR_BYTES)
     for j in range(2 * half):
         join_split(type, whole[j], upper[j], taps.count, &totals[2 * j])
 

@@ -11,6 +11,11 @@ cdef struct Stacking:
     const Fold* fold
 
 
+cdef struct Carrying:
+    const Lines* lines
+    const Fold* fold
+
+
 cdef struct Passing:
     const Lines* lines
     const Fold* fold
@@ -47,6 +52,11 @@ cdef struct Sheeting:
 
 
 cdef struct Gliding:
+    const Lines* lines
+    const Roll* roll
+
+
+cdef struct Descending:
     const Lines* lines
     const Roll* roll
 
@@ -114,6 +124,8 @@ ctypedef fused task_t:
     Combing
     Sheeting
     Listing
+    Carrying
+    Descending
 
 
 cdef inline void reduce(Op op, Type type, const task_t* task) noexcept nogil:
@@ -152,6 +164,9 @@ cdef inline void reduce_tuned(Op op, Type type, const task_t* task) noexcept nog
     elif task_t is Stacking:
         if is_tuned(op, type):
             stack_by_width(op, type, task.lines, task.fold)
+    elif task_t is Carrying:
+        if is_tuned(op, type):
+            carry_by_width(op, type, task.lines, task.fold)
     elif task_t is Combing:
         if has_comb(op, type):
             comb_lines(op, type, task.lines, task.comb)
@@ -161,6 +176,9 @@ cdef inline void reduce_tuned(Op op, Type type, const task_t* task) noexcept nog
     elif task_t is Gliding:
         if is_tuned(op, type) and (op != SUM or type != U16):
             glide_by_shape(op, type, task.lines, task.roll)
+    elif task_t is Descending:
+        if is_tuned(op, type) and (op != SUM or type != U16):
+            descend_by_kernel(op, type, task.lines, task.roll)
     elif task_t is Rolling:
         if is_tuned(op, type) and (op != SUM or type != U16):
             roll_by_shape(op, type, task.lines, task.roll)

@@ -3,6 +3,7 @@
 cdef void fold_entry(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:
     cdef Folding task = Folding(lines, fold)
     cdef Stacking stacking = Stacking(lines, fold)
+    cdef Carrying carrying = Carrying(lines, fold)
     cdef Passing passing = Passing(lines, fold)
     cdef Thinning thinning = Thinning(lines, fold)
     cdef Walking walking = Walking(lines, fold)
@@ -15,6 +16,8 @@ cdef void fold_entry(Op op, Type type, const Lines* lines, const Fold* fold) noe
         dispatch[Thinning](op, type, &thinning)
     elif fold.pass_taps:
         dispatch[Passing](op, type, &passing)
+    elif can_carry(op, type, lines, fold):
+        dispatch[Carrying](op, type, &carrying)
     elif is_best_stacked(op, type, lines, fold):
         dispatch[Stacking](op, type, &stacking)
     else:
@@ -38,12 +41,20 @@ cdef void sheet_entry(Op op, Type type, const Lines* lines, const Sheet* sheet) 
         dispatch[Sheeting](op, type, &task)
 
 
-cdef void glide_entry(Op op, Type type, const Lines* lines, const Roll* roll) noexcept nogil:
-    cdef Gliding task = Gliding(lines, roll)
-    if roll.relays and stores_stall_loads(op, type, lines, roll):
-        glide_by_relay(op, type, lines, roll)
-    else:
-        dispatch[Gliding](op, type, &task)
+cdef void glide_entry(Op op, Type type, const Lines* given, const Roll* roll) noexcept nogil:
+    cdef Lines lines = given[0]
+    cdef Descending descending = Descending(&lines, roll)
+    cdef Gliding gliding = Gliding(&lines, roll)
+    lines.planes = descended_planes(op, type, given, roll)
+    if lines.planes:
+        dispatch[Descending](op, type, &descending)
+        lines.data[SOURCE] = line_at(given, SOURCE, lines.planes, 0)
+        lines.data[TARGET] = line_at(given, TARGET, lines.planes, 0)
+    lines.planes = given.planes - lines.planes
+    if lines.planes and roll.relays and stores_stall_loads(op, type, &lines, roll):
+        glide_by_relay(op, type, &lines, roll)
+    elif lines.planes:
+        dispatch[Gliding](op, type, &gliding)
 
 
 cdef void roll_entry(Op op, Type type, const Lines* lines, const Roll* roll) noexcept nogil:

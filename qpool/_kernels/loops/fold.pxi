@@ -5,7 +5,7 @@
 
 cdef struct Shape:
     # The constants that a copy of the loop is specialised for.
-    int taps      # Zero for any number.
+    int taps      # Zero for any number. Otherwise offsets are from the first tap, and nine make a square.
     int width     # The most vectors in a block.
 
 
@@ -34,9 +34,9 @@ cdef inline void fold_columns(
 ) noexcept nogil:
     cdef vec totals[8]
     if doubles_width(op, type) and block.width > 2:
-        sum_split_block(type, &block, line.source, taps, totals)
+        sum_split_block(type, &block, line.source, taps, shape.taps == 9, totals)
     else:
-        fold_block(op, type, &block, line.source, taps, totals)
+        fold_block(op, type, &block, line.source, taps, shape.taps == 9, totals)
     put_columns(op, lane_of(op, type), shape.taps, &block, fold, line, totals)
 
 
@@ -101,14 +101,15 @@ cdef inline void fold_line(
 
 
 cdef inline void fold_short_lines(
-    Op op, Type type, Shape shape, int width, const Fold* fold, const Taps* taps, Line* line, const Lines* lines
+    Op op, Type type, Shape shape, int width, const Fold* fold, const Taps* taps, const Line* first, const Lines* lines
 ) noexcept nogil:
     """Write a plane of lines that are one block each, with nothing to decide between them."""
+    cdef Line line = Line(first.source, NULL, first.target, first.length, SCALED, False)
     cdef Block block
     block.width, block.columns[0], block.columns[1] = width, 0, line.length - lanes_in(lane_of(op, type))
     for _ in range(lines.rows):
         prefetch(line.target + PREFETCH_BYTES // 2)
-        fold_columns(op, type, shape, block, fold, taps, line)
+        fold_columns(op, type, shape, block, fold, taps, &line)
         line.source += lines.row[SOURCE]
         line.target += lines.row[TARGET]
 
@@ -129,8 +130,9 @@ cdef inline void fold_lines(Op op, Type type, Shape shape, const Lines* given_li
     short = line.length <= 2 * lanes and line.finish != ELABORATE
     line.bypasses = fold.bypasses and not short and are_cache_lines(&lines, size_of(lane_of(op, type)))
     for tap in range(shape.taps):
-        offsets[tap] = fold.taps[tap]
-        taps.offsets = &offsets[0]
+        offsets[tap] = fold.taps[tap] - fold.taps[0]
+    if shape.taps:
+        taps.offsets, lines.data[SOURCE] = &offsets[0], lines.data[SOURCE] + fold.taps[0]
     for plane in range(lines.planes):
         line.source = line_at(&lines, SOURCE, plane, 0)
         line.target = line_at(&lines, TARGET, plane, 0)
@@ -180,7 +182,7 @@ cdef inline void fold_by_shape(Op op, Type type, const Lines* lines, const Fold*
         fold_lines(op, type, Shape(3, 2), lines, fold)
     elif short and count == 4:
         fold_lines(op, type, Shape(4, 4 if doubles_width(op, type) else 2), lines, fold)
-    elif short and count == 9:
+    elif short and is_square(fold.taps, count):
         fold_lines(op, type, Shape(9, 4 if doubles_width(op, type) else 2), lines, fold)
     else:
         fold_any_shape(op, type, lines, fold)

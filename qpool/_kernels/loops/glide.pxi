@@ -61,6 +61,13 @@ cdef inline vec fold_rows(Op op, Type type, int height, const char** rows, Py_ss
     return total
 
 
+cdef inline void prefetch_rows(Type type, int height, const char** rows, Py_ssize_t at, int count) noexcept nogil:
+    """Prefetch for the rows that a stride of two reads for the first time."""
+    cdef int i
+    for i in range(height // 2, height):
+        prefetch_block(rows[i] + at * size_of(type) + PREFETCH_BYTES // 2, count * size_of(type))
+
+
 cdef inline vec glide_on(Op op, Type lane, const Course* course, vec* held, vec following) noexcept nogil:
     """Give the windows around held[1], and move on. held[0] has the pieces that come before those of held[1]."""
     cdef vec after = pieces_after(held[1], following), total = held[1], pair
@@ -94,11 +101,13 @@ cdef inline vec glide_row(
         held[0] = masked(op, lane, fold_rows(op, type, height, rows, -lanes), course.before)
     if course.stride == 2:
         while at < last:
+            prefetch_rows(type, height, rows, 2 * at, 2 * lanes)
             value = fold_rows(op, type, height, rows, 2 * at)
             value = glide_by_two(op, lane, held, value, fold_rows(op, type, height, rows, 2 * at + lanes))
             store_in_stream(target + at * size_of(lane), weighed(op, lane, value, weight, course.root))
             weight = weights[INNER]
             at += lanes
+        prefetch_rows(type, height, rows, 2 * last, 2 * lanes)
         value = glide_by_two(
             op, lane, held, masked(op, lane, fold_rows(op, type, height, rows, 2 * last), course.closing),
             masked(op, lane, fold_rows(op, type, height, rows, 2 * last + lanes), course.beyond),
@@ -169,11 +178,15 @@ cdef inline void glide_lines(
             top = row * down - roll.top
             for i in range(height - down):
                 rows[i] = rows[i + down]
-            for i in range(height - down, height):
-                rows[i] = row_or_padding(op, source, pitch, top + i, roll.rows)
             weights = whole
-            if op >= SUM and lane == F32 and height > 1 and not is_real(top, whole_tops):
-                weights = table + (real_taps(top, height, roll.rows) - 1) * PLACES
+            if unlikely(not is_real(top, whole_tops)):
+                for i in range(height - down, height):
+                    rows[i] = row_or_padding(op, source, pitch, top + i, roll.rows)
+                if op >= SUM and lane == F32 and height > 1:
+                    weights = table + (real_taps(top, height, roll.rows) - 1) * PLACES
+            else:
+                for i in range(height - down, height):
+                    rows[i] = rows[i - 1] + pitch if i else source + top * pitch
             value = glide_row(op, type, &course, rows, weights, target)
             if <size_t>target <= limit:
                 store_in_stream(target + last, value)
