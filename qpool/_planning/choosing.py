@@ -19,12 +19,12 @@ from qpool._planning.recipe import Recipe, make_recipe
 from qpool._planning.reduction import Reduction
 from qpool._planning.runs import most_channels
 from qpool._planning.sizing import SQUARE
-from qpool._planning.steps import SIZE
+from qpool._planning.steps import SIZE, Step
 from qpool._planning.streams import streams_of
 
 # Fitted to the times of about 6,000 random shapes on each of Zen 3 and Zen 4.
 _ROW, _SLID_ROW, _GLIDED_ROW = 8, 2, 16  # Starting a row: in general, in a SLIDE along the input, and in a GLIDE.
-_DESCENDED_ROW = 4
+_DESCENDED_ROW, _LEAD_IN = 2, 12  # A row of results in a GLIDE that descends, and a row of input that ends no window.
 _MARGIN, _PACKED_ROW = 10, 4  # Filling the gap after a row, and copying a row without it.
 _VOLUME = 60  # A step on several rows of several planes makes a call for each volume.
 _MAPPED, _REQUANTIZED = 4, 12  # Converting, dividing or copying a vector, and requantizing it.
@@ -122,9 +122,9 @@ def _cost(recipe: Recipe) -> float:
             if joined and step is first and step.skip == columns.stride > 1:  # Short rows then share vectors.
                 row = extent[W] * extent[C] * size
                 cost *= row / round_up(row, recipe.target.vector_bytes)
-            start = _SLID_ROW if step.kind == Kind.SLIDE and step is first else _ROW
-            glided = _DESCENDED_ROW if step.descends else _GLIDED_ROW
-            cost += (glided if step.kind == Kind.GLIDE else _MARGIN * step.margins + start * (not joined)) * rows
+            start: float = _SLID_ROW if step.kind == Kind.SLIDE and step is first else _ROW
+            start = _glided_row(grid, step) if step.kind == Kind.GLIDE else start * (not joined)
+            cost += (start + _MARGIN * step.margins) * rows
             volumes = all(step.axes >> number & 1 and extent[number] > 1 for number in (D, H)) and not grid.turned
             cost += _VOLUME * grid.entries * extent[P] * volumes
         elif step.kind == Kind.REQUANTIZE:
@@ -140,6 +140,11 @@ def _cost(recipe: Recipe) -> float:
         return cost * _TURNING ** (1 if grid.cuts_only_channels else 2)
     ragged = recipe.target.vector_bytes == 64 and not recipe.target.on_intel and _is_streamed(grid)
     return cost * (_RAGGED if ragged else 1)
+
+
+def _glided_row(grid: Grid, step: Step) -> float:
+    rows = grid.axes[H].windows
+    return _DESCENDED_ROW + _LEAD_IN * max(rows.size / rows.outputs - 1, 0) if step.descends else _GLIDED_ROW
 
 
 def _repetition(planes: Axis) -> float:
