@@ -59,6 +59,7 @@ class Axis:
         )
 
     def halve_piece(self) -> None:
+        assert self.piece > 1 or not self.in_pieces, "a window in pieces of one element must fit"
         self.piece, self.in_pieces, self.read_whole = ceil_div(self.piece, 2), True, False
         self.pieces = ceil_div(self.windows.most_taps, self.piece)
 
