@@ -33,7 +33,8 @@ def plan_slide(windows: Windows, channels: int, lane_size: int, idempotent: bool
         if lane_size <= 4:  # A stride of wider lanes could be longer than a vector, which has one mask.
             return Slide(skip, True, [], [(0, pixel) for pixel in range(0, kernel, skip)], partial=kernel % skip)
     spread = 1
-    if idempotent and channels == stride == dilation == 1 and kernel > _LONGEST_UNSPREAD:
+    every_position = stride == 1 or skip == lane_size == 1  # Measured: at an odd stride, only bytes gain.
+    if idempotent and channels == dilation == 1 and every_position and kernel > _LONGEST_UNSPREAD:
         spread = widest_spread if kernel > _LONGEST_SPREAD_BY_FOUR else min(widest_spread, 4)
     # Each position of rung r holds the reduction of RADIX**r taps, which are `spread` apart.
     rungs: list[list[tuple[int, int]]] = []

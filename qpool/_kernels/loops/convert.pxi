@@ -30,7 +30,7 @@ cdef inline void convert_half_vector(Type type, const char* source, char* target
 
 cdef inline void convert_halves(Type type, const Lines* lines) noexcept nogil:
     """Convert float16 to float32, or float32 to float16."""
-    cdef Py_ssize_t plane, row, at, length = lines.length, lanes = lanes_in(F32)
+    cdef Py_ssize_t plane, row, at, length = lines.length, lanes = lanes_in(F32), last = length - lanes
     cdef Py_ssize_t source_size = size_of(type), target_size = 6 - source_size
     cdef vec short = splat_i32(0)
     cdef const char* source
@@ -45,9 +45,10 @@ cdef inline void convert_halves(Type type, const Lines* lines) noexcept nogil:
                 memcpy(target, &short, length * target_size)
                 continue
             at = 0
-            while at >= 0:
+            while at < last:  # With `next_block`, each vector would wait three cycles for its address.
                 convert_half_vector(type, source + at * source_size, target + at * target_size)
-                at = next_block(at, lanes, length - lanes)
+                at += lanes
+            convert_half_vector(type, source + last * source_size, target + last * target_size)
 
 
 cdef inline void convert(const element_t* tag, Type target, const Lines* lines) noexcept nogil:

@@ -29,7 +29,7 @@ cdef inline void spread_line(
     for _ in range(vectors):
         source = opaque(source + VECTOR_BYTES)
         value = spread_on(op, lane, 4, 1, &ones, fold_taps(op, lane, source, taps))
-        store(target, spread_on(op, lane, spread // 4, 4, &fours, value) if spread > 4 else value)
+        store_in_stream(target, spread_on(op, lane, spread // 4, 4, &fours, value) if spread > 4 else value)
         target += VECTOR_BYTES
 
 
@@ -55,6 +55,8 @@ cdef inline void spread_lines(
 cdef inline void spread_by_shape(Op op, Type lane, const Lines* lines, const Fold* fold) noexcept nogil:
     if fold.spread == 4:
         spread_lines(op, lane, 4, 4, lines, fold)
+    elif fold.tap_count == 2:
+        spread_lines(op, lane, widest_spread(lane), 2, lines, fold)
     elif fold.tap_count <= 3:
         spread_lines(op, lane, widest_spread(lane), 3, lines, fold)
     elif fold.tap_count == 4:

@@ -55,6 +55,11 @@ cdef inline void sweep_line(
         column = next_block(column, block, max(length - block, 0))
 
 
+cdef inline bint suits(Py_ssize_t length, Py_ssize_t block) noexcept nogil:
+    """Whether blocks of this size would repeat little of a line."""
+    return length >= 3 * block or length % block == 0
+
+
 cdef inline void sweep_lines(Op op, Type type, const Lines* lines, const Spans* given) noexcept nogil:
     cdef Spans spans = given[0]
     cdef Py_ssize_t plane, row, length = lines.length, lanes = lanes_in(lane_of(op, type))
@@ -63,8 +68,10 @@ cdef inline void sweep_lines(Op op, Type type, const Lines* lines, const Spans* 
     for plane in range(lines.planes):
         for row in range(lines.rows):
             source, target = line_at(lines, SOURCE, plane, row), line_at(lines, TARGET, plane, row)
-            if is_tuned(op, type) and (length >= 24 * lanes or length % (8 * lanes) == 0):
+            if is_tuned(op, type) and suits(length, 8 * lanes):
                 sweep_line(op, type, 8, source, target, length, &spans)
+            elif is_tuned(op, type) and suits(length, 4 * lanes):
+                sweep_line(op, type, 4, source, target, length, &spans)
             elif length >= 2 * lanes:
                 sweep_line(op, type, 2, source, target, length, &spans)
             else:
