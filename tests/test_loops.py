@@ -67,6 +67,26 @@ def test_long_extremes_hold_exactly_their_own_elements(target, name, dtype):
         check(name, x, kernel, 1, kernel // 2 * (kernel % 3 > 0), layout="CW")
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "int8"])
+@pytest.mark.parametrize("stride", [3, 5, 13])
+def test_long_extremes_of_bytes_at_an_odd_stride(target, recipes, rng, dtype, stride):
+    for kernel, width in zip([8, 9, 13, 16, 17, 33], itertools.cycle([700, 131, 2001]), strict=False):
+        x = arrays.random(rng, (3, width), dtype)
+        for name, padding in [("max_pool", 0), ("min_pool", kernel // 2)]:
+            check(name, x, kernel, stride, padding, layout="CW")
+            check(name, x, (2, kernel), (1, stride), (0, padding), layout="HW")
+    assert stride > 3 or any(step.spread > 1 for recipe in recipes for step in recipe.steps)
+
+
+@pytest.mark.parametrize("dtype", TUNED)
+@pytest.mark.parametrize("kernel", [2, 3, 4, 7, 9, 12])
+def test_pixels_that_are_one_block_of_any_width(target, rng, dtype, kernel):
+    for size in [*range(16, 257, 16), *range(320, 513, 64)]:
+        x = arrays.random(rng, (2, 3 * kernel, size // np.dtype(dtype).itemsize - size // 16 % 2), dtype)
+        for name in ["max_pool", "avg_pool"]:
+            check(name, x, kernel, kernel - 1, kernel // 2, layout="NWC")
+
+
 @pytest.mark.parametrize("dtype", ["float32", "float16", "uint16", "int32"])
 @pytest.mark.parametrize(("kernel", "stride"), [(2, 3), (3, 3), (5, 3), (13, 3), (7, 9)])
 def test_strides_of_three(target, rng, dtype, kernel, stride):

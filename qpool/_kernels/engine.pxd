@@ -41,8 +41,8 @@ cpdef enum:
     PASS_TAPS = 3               # ... if it is to make passes, and then takes this many in each ...
     WIDENING_PASS_TAPS = 7      # ... or this many, if its results are wider than its input. Both are measured.
     TALLEST_WALK = 13           # Rows in a FOLD by columns, if it makes passes.
-    CARRIED_VECTORS = 8         # In a pixel whose column a FOLD carries to the next window ...
-    CARRIED_BYTES = 256         # ... and the most that was measured to gain by it.
+    BLOCK_VECTORS = 8           # The most results that a FOLD makes together.
+    CARRIED_BYTES = 256         # Measured: the widest pixel whose column it carries to the next window.
     MOST_SPREAD_TAPS = 8        # For a SLIDE that spreads.
     LONG_LINE = 512             # Measured: from this many bytes, a line is best taken in passes.
     RUN_FLOAT_ROWS = 64         # SEGMENTS sums this many rows of pixels before they join the rest ...

@@ -15,24 +15,23 @@ def can_walk(grid: Grid, source: Type, vector_bytes: int) -> bool:
     height, columns = grid.axes[D].piece * grid.axes[H].piece, grid.axes[W].piece
     if source != Type.F32 or grid.turned or grid.channels < _FEWEST_CHANNELS:
         return False
-    if _carries(grid, vector_bytes):
-        return False
     if height * columns <= _FEW_TAPS and grid.channels >= _WIDE and not grid.is_uncached(4):
         return False
     tallest = engine.TALLEST_WALK if walks_in_passes(grid, vector_bytes) else engine.MOST_UNROLLED_TAPS
     return 2 <= height <= tallest and columns <= _MOST_COLUMNS
 
 
-def _carries(grid: Grid, vector_bytes: int) -> bool:
-    """Whether the plain fold keeps a column of each window for the next, which is faster."""
-    columns, pixel = grid.axes[W], grid.channels * 4
-    square = grid.axes[D].piece * grid.axes[H].piece == columns.piece == 3
-    narrow = pixel <= min(engine.CARRIED_VECTORS * vector_bytes, engine.CARRIED_BYTES)
-    return square and narrow and columns.windows.stride == 2 * columns.windows.dilation
+def walks(grid: Grid, source: Type, vector_bytes: int) -> bool:
+    """Whether a fold of whole windows is a walk. A pixel that is one block may be faster with the plain loops."""
+    columns, height = grid.axes[W], grid.axes[D].piece * grid.axes[H].piece
+    block = grid.channels * 4 <= min(engine.BLOCK_VECTORS * vector_bytes, engine.CARRIED_BYTES)
+    carried = height == columns.piece == 3 and columns.windows.stride == 2 * columns.windows.dilation
+    plain = carried or height * columns.piece <= _FEW_TAPS or (columns.overlapping and not grid.is_uncached(4))
+    return can_walk(grid, source, vector_bytes) and not (block and plain)
 
 
 def is_best_walked(grid: Grid, source: Type, vector_bytes: int) -> bool:
-    """Whether to walk even if other passes have fewer loads."""
+    """Whether to fold whole windows even if other passes have fewer loads."""
     plain = all(axis.windows.dilation == 1 and not (axis.windows.adaptive or axis.in_pieces) for axis in grid.axes)
     apart = all(axis.piece <= _MOST_OVERLAP * axis.windows.stride for axis in grid.axes)
     return plain and apart and can_walk(grid, source, vector_bytes)

@@ -8,7 +8,7 @@ from qpool._kernels import engine
 from qpool._kernels.engine import Kind, Op, Type
 from qpool._kernels.targets import Target
 from qpool._planning import tiling
-from qpool._planning.columns import can_walk
+from qpool._planning.columns import walks
 from qpool._planning.grid import SOURCE, Axis, D, Grid, H, P, W
 from qpool._planning.passes import Machine, Pass, choose_passes, pass_taps, taps_of
 from qpool._planning.runs import Run, most_channels, plan_run
@@ -146,7 +146,7 @@ def _longest_chain(grid: Grid, step: Pass, machine: Machine, itemsize: int, vect
     if step.kind == Kind.SLIDE and step.axes == (W,):
         return min(taps, 4 * taps.bit_length())
     whole = step == Pass(Kind.FOLD, (*grid.outer_axes, W))
-    if step.kind in (Kind.DEAL, Kind.COMB, Kind.SHEET) or (whole and can_walk(grid, machine.source, vector_bytes)):
+    if step.kind in (Kind.DEAL, Kind.COMB, Kind.SHEET) or (whole and walks(grid, machine.source, vector_bytes)):
         return taps // grid.axes[W].piece + grid.axes[W].piece
     each = pass_taps(grid, step, itemsize, vector_bytes)
     return min(taps, taps // each + engine.MOST_UNROLLED_TAPS) if each else taps

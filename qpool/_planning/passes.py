@@ -27,6 +27,7 @@ CALL = 100  # Finding a box of like windows, and calling a loop for it.
 _ROW_STARTS, _CLIPPED = 8, 1.15  # Fitted: what other passes leave out of their costs, and COMB and SHEET do not.
 _SCALING = 2  # Dividing a vector in a pass of its own.
 _HEM = 6  # Finishing a clipped window that a SLIDE leaves to SEGMENTS.
+_LONG_RING = 14  # Moving on to a pixel in a ROLL of 5 x 5, whose pointers spill. Widened lanes gain enough to hide it.
 _THIRDS = 3  # Gathering and combining the lanes that a stride of three would drop.
 
 
@@ -260,7 +261,8 @@ def _small_window_choices(grid: Grid, machine: Machine, outer: tuple[int, ...], 
         yield cost + (kernel * stride + half + _STORE) * vectors, [*passes, Pass(Kind.GLIDE, (H, W))]
     if interleaved and channels >= machine.rolled_channels:
         vectors = windows.outputs * ceil_div(channels, machine.lanes)
-        yield cost + (kernel + 2 * _STORE) * vectors, [*passes, Pass(Kind.ROLL, (H, W))]
+        starts = _LONG_RING * windows.outputs * (kernel > 3 and not machine.widens)
+        yield cost + (kernel + 2 * _STORE) * vectors + starts, [*passes, Pass(Kind.ROLL, (H, W))]
 
 
 def _pick_cost(windows: Windows, slide: Slide, channels: int, machine: Machine) -> float:
@@ -285,6 +287,8 @@ def pass_taps(grid: Grid, step: Pass, itemsize: int, vector_bytes: int, widens: 
         long = line > engine.LONG_LINE * (1 + widens) if wide and of_pixels else line > engine.LONG_LINE // 2
     elif wide and of_pixels:
         long = line >= 4 * engine.LONG_LINE and not columns.overlapping
+    elif of_pixels and columns.overlapping:
+        long = line > 2 * engine.LONG_LINE
     else:
         long = line >= engine.LONG_LINE
     return long * (engine.WIDENING_PASS_TAPS if widens else engine.PASS_TAPS)

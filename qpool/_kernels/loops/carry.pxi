@@ -24,14 +24,14 @@ cdef inline void carry_lines(Op op, Type type, int width, const Lines* given_lin
     cdef Py_ssize_t down = fold.taps[1] - fold.taps[0], across = fold.taps[3] - fold.taps[0], plane
     cdef Py_ssize_t offsets[3]
     cdef Cursor cursor = Cursor(NULL, NULL, Taps(&offsets[0], 3))
-    cdef Line line = Line(NULL, NULL, NULL, max(lines.length, lanes_in(lane)), SCALED, False)
-    cdef vec carried[CARRIED_VECTORS]
+    cdef Line line = first_line(op, type, &lines, &fold)
+    cdef vec carried[BLOCK_VECTORS]
     cdef vec total
     cdef Block block, single
     cdef int j
     offsets[0], offsets[1], offsets[2] = 0, down, 2 * down
     block.width, block.columns[0], block.columns[1] = width, 0, line.length - width // 2 * lanes_in(lane)
-    line.bypasses = fold.bypasses and are_cache_lines(&lines, size_of(lane))
+    line.finish = SCALED
     for plane in range(lines.planes):
         cursor.pixel, line.target = line_at(&lines, SOURCE, plane, 0) + fold.taps[0], line_at(&lines, TARGET, plane, 0)
         for j in range(width):
@@ -66,11 +66,11 @@ cdef inline void carry_by_width(Op op, Type type, const Lines* lines, const Fold
     elif lines.length <= 6 * lanes:
         carry_lines(op, type, 6, lines, fold)
     else:
-        carry_lines(op, type, CARRIED_VECTORS, lines, fold)
+        carry_lines(op, type, BLOCK_VECTORS, lines, fold)
 
 
 cdef inline bint can_carry(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:
-    cdef bint short = lines.length * size_of(lane_of(op, type)) <= min(CARRIED_VECTORS * VECTOR_BYTES, CARRIED_BYTES)
+    cdef bint short = lines.length * size_of(lane_of(op, type)) <= min(BLOCK_VECTORS * VECTOR_BYTES, CARRIED_BYTES)
     cdef bint plain = is_tuned(op, type) and fold.spread <= 1 and finish_of(lines, fold) != ELABORATE
     if not (short and plain and is_square(fold.taps, fold.tap_count)):
         return False

@@ -72,9 +72,8 @@ cdef inline void walk_lines(
     cdef Py_ssize_t offsets[TALLEST_WALK]
     cdef Py_ssize_t count = fold.tap_count // height, plane
     cdef Columns columns = Columns(Taps(&offsets[0], height), count, fold.taps[height % fold.tap_count] - fold.taps[0])
-    cdef Line line = Line(NULL, NULL, NULL, max(lines.length, lanes_in(F32)), finish_of(&lines, &fold), False)
+    cdef Line line = first_line(op, F32, &lines, &fold)
     cdef int i
-    line.bypasses = fold.bypasses and are_cache_lines(&lines, 4)
     for i in range(height):
         offsets[i] = fold.taps[i] - fold.taps[0] if i else 0
     for plane in range(lines.planes):

@@ -105,7 +105,9 @@ cdef void weigh_ribbon(const Course* course, const Roll* roll, Ribbon* ribbon) n
             ribbon.weights[i] = divide_f32(splat_f32(1), multiply(F32, columns, splat_f32(i + 1)))
 
 
-cdef inline void descend_lines(Op op, Type type, int kernel, const Lines* given_lines, const Roll* given) noexcept nogil:
+cdef inline void descend_lines(
+    Op op, Type type, int kernel, const Lines* given_lines, const Roll* given
+) noexcept nogil:
     cdef Type lane = lane_of(op, type)
     cdef Lines lines = given_lines[0]
     cdef Roll roll = given[0]
@@ -127,7 +129,8 @@ cdef inline void descend_lines(Op op, Type type, int kernel, const Lines* given_
             weigh_ribbon(&course, given, &ribbons[number])
     descent.source_step, descent.target_step, descent.root = lines.row[SOURCE], lines.row[TARGET], roll.root
     for plane in range(lines.planes):
-        source, target = line_at(&lines, SOURCE, plane, 0) - roll.left * size_of(type), line_at(&lines, TARGET, plane, 0)
+        source = line_at(&lines, SOURCE, plane, 0) - roll.left * size_of(type)
+        target = line_at(&lines, TARGET, plane, 0)
         descent.ahead[0] = source + max(lines.plane[SOURCE], PREFETCH_BYTES)
         descent.ahead[1] = target + max(lines.plane[TARGET], PREFETCH_BYTES)
         for number in range(count):

@@ -6,6 +6,11 @@ cdef struct Folding:
     const Fold* fold
 
 
+cdef struct FoldingShort:
+    const Lines* lines
+    const Fold* fold
+
+
 cdef struct Stacking:
     const Lines* lines
     const Fold* fold
@@ -126,6 +131,7 @@ ctypedef fused task_t:
     Listing
     Carrying
     Descending
+    FoldingShort
 
 
 cdef inline void reduce(Op op, Type type, const task_t* task) noexcept nogil:
@@ -161,6 +167,9 @@ cdef inline void reduce_tuned(Op op, Type type, const task_t* task) noexcept nog
         fold_by_shape(op, type, task.lines, task.fold)
     elif task_t is Thinning:
         thin_by_shape(op, type, task.lines, task.fold)
+    elif task_t is FoldingShort:
+        if is_tuned(op, type):
+            fold_short_by_width(op, type, task.lines, task.fold)
     elif task_t is Stacking:
         if is_tuned(op, type):
             stack_by_width(op, type, task.lines, task.fold)

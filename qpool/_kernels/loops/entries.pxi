@@ -2,6 +2,7 @@
 
 cdef void fold_entry(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:
     cdef Folding task = Folding(lines, fold)
+    cdef FoldingShort short = FoldingShort(lines, fold)
     cdef Stacking stacking = Stacking(lines, fold)
     cdef Carrying carrying = Carrying(lines, fold)
     cdef Passing passing = Passing(lines, fold)
@@ -20,6 +21,8 @@ cdef void fold_entry(Op op, Type type, const Lines* lines, const Fold* fold) noe
         dispatch[Carrying](op, type, &carrying)
     elif is_best_stacked(op, type, lines, fold):
         dispatch[Stacking](op, type, &stacking)
+    elif has_short_lines(op, type, lines, fold):
+        dispatch[FoldingShort](op, type, &short)
     else:
         dispatch[Folding](op, type, &task)
 

@@ -3,12 +3,6 @@
 # The last vector of a line overlaps the one before it, so there is no scalar tail. A line shorter than one vector is
 # read and written as a whole vector, in rising order: the planner allows that only where the excess is harmless.
 
-cdef struct Shape:
-    # The constants that a copy of the loop is specialised for.
-    int taps      # Zero for any number. Otherwise offsets are from the first tap, and nine make a square.
-    int width     # The most vectors in a block.
-
-
 cdef enum Finish:
     # What becomes of float32 sums.
     SUMS, SCALED, ELABORATE
@@ -30,14 +24,12 @@ cdef inline Finish finish_of(const Lines* lines, const Fold* fold) noexcept nogi
 
 
 cdef inline void fold_columns(
-    Op op, Type type, Shape shape, Block block, const Fold* fold, const Taps* taps, const Line* line
+    Op op, Type type, bint square, const Block* block, const Taps* taps, const char* source, vec* totals
 ) noexcept nogil:
-    cdef vec totals[8]
-    if doubles_width(op, type) and block.width > 2:
-        sum_split_block(type, &block, line.source, taps, shape.taps == 9, totals)
+    if doubles_width(op, type) and block.width % 4 == 0:
+        sum_split_block(type, block, source, taps, square, totals)
     else:
-        fold_block(op, type, &block, line.source, taps, shape.taps == 9, totals)
-    put_columns(op, lane_of(op, type), shape.taps, &block, fold, line, totals)
+        fold_block(op, type, block, source, taps, square, totals)
 
 
 cdef inline void put_columns(
@@ -71,81 +63,63 @@ cdef inline void finish_means(const Block* block, const Fold* fold, const char* 
 
 
 cdef inline Py_ssize_t fold_blocks(
-    Op op, Type type, Shape shape, int width, const Fold* fold, const Taps* taps, const Line* line, Py_ssize_t column
+    Op op, Type type, int width, const Fold* fold, const Taps* taps, const Line* line, Py_ssize_t column
 ) noexcept nogil:
     """Write blocks of `width` vectors while they would be mostly new, and give the column after them."""
     cdef Py_ssize_t lanes = lanes_in(lane_of(op, type)), half = width // 2 * lanes
+    cdef vec totals[BLOCK_VECTORS]
     cdef Block block
     block.width = width
     while column < line.length - half - width // 8 * lanes:
         block.columns[0], block.columns[1] = column, min(column + half, line.length - half)
-        fold_columns(op, type, shape, block, fold, taps, line)
+        fold_columns(op, type, False, &block, taps, line.source, totals)
+        put_columns(op, lane_of(op, type), False, &block, fold, line, totals)
         column += 2 * half
     return column
 
 
 cdef inline void fold_line(
-    Op op, Type type, Shape shape, const Fold* fold, const Taps* taps, const Line* line
+    Op op, Type type, int widest, const Fold* fold, const Taps* taps, const Line* line
 ) noexcept nogil:
     cdef Py_ssize_t lanes = lanes_in(lane_of(op, type)), column = 0
+    cdef vec totals[BLOCK_VECTORS]
     cdef Block block
-    if shape.width == 8:
-        column = fold_blocks(op, type, shape, 8, fold, taps, line, column)
-    if shape.width >= 4:
-        column = fold_blocks(op, type, shape, 4, fold, taps, line, column)
-    column = fold_blocks(op, type, shape, 2, fold, taps, line, column)
+    if widest == BLOCK_VECTORS:
+        column = fold_blocks(op, type, BLOCK_VECTORS, fold, taps, line, column)
+    if widest >= 4:
+        column = fold_blocks(op, type, 4, fold, taps, line, column)
+    column = fold_blocks(op, type, 2, fold, taps, line, column)
     block.width = 1
     if column < line.length:
         block.columns[0] = block.columns[1] = line.length - lanes
-        fold_columns(op, type, shape, block, fold, taps, line)
-
-
-cdef inline void fold_short_lines(
-    Op op, Type type, Shape shape, int width, const Fold* fold, const Taps* taps, const Line* first, const Lines* lines
-) noexcept nogil:
-    """Write a plane of lines that are one block each, with nothing to decide between them."""
-    cdef Line line = Line(first.source, NULL, first.target, first.length, SCALED, False)
-    cdef Block block
-    block.width, block.columns[0], block.columns[1] = width, 0, line.length - lanes_in(lane_of(op, type))
-    for _ in range(lines.rows):
-        prefetch(line.target + PREFETCH_BYTES // 2)
-        fold_columns(op, type, shape, block, fold, taps, &line)
-        line.source += lines.row[SOURCE]
-        line.target += lines.row[TARGET]
+        fold_columns(op, type, False, &block, taps, line.source, totals)
+        put_columns(op, lane_of(op, type), False, &block, fold, line, totals)
 
 
 cdef inline bint are_cache_lines(const Lines* lines, Py_ssize_t size) noexcept nogil:
     return (<size_t>lines.data[TARGET] | lines.plane[TARGET] | lines.row[TARGET] | lines.length * size) % 64 == 0
 
 
-cdef inline void fold_lines(Op op, Type type, Shape shape, const Lines* given_lines, const Fold* given) noexcept nogil:
+cdef inline Line first_line(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:
+    cdef Type lane = lane_of(op, type)
+    cdef bint bypasses = fold.bypasses and are_cache_lines(lines, size_of(lane))
+    return Line(NULL, NULL, NULL, max(lines.length, lanes_in(lane)), finish_of(lines, fold), bypasses)
+
+
+cdef inline void fold_lines(Op op, Type type, int widest, const Lines* given_lines, const Fold* given) noexcept nogil:
+    """Take lines of any length, in blocks of at most `widest` vectors."""
     cdef Lines lines = given_lines[0]  # Copies, which stores to the target cannot alias.
     cdef Fold fold = given[0]
-    cdef Py_ssize_t offsets[MOST_UNROLLED_TAPS]
-    cdef Py_ssize_t lanes = lanes_in(lane_of(op, type)), plane, row, tap
-    cdef Taps taps = Taps(fold.taps, shape.taps or fold.tap_count)
-    cdef Line line
-    cdef bint short
-    line.length, line.weights, line.finish = max(lines.length, lanes), NULL, finish_of(&lines, &fold)
-    short = line.length <= 2 * lanes and line.finish != ELABORATE
-    line.bypasses = fold.bypasses and not short and are_cache_lines(&lines, size_of(lane_of(op, type)))
-    for tap in range(shape.taps):
-        offsets[tap] = fold.taps[tap] - fold.taps[0]
-    if shape.taps:
-        taps.offsets, lines.data[SOURCE] = &offsets[0], lines.data[SOURCE] + fold.taps[0]
+    cdef Py_ssize_t plane, row
+    cdef Taps taps = Taps(fold.taps, fold.tap_count)
+    cdef Line line = first_line(op, type, &lines, &fold)
     for plane in range(lines.planes):
         line.source = line_at(&lines, SOURCE, plane, 0)
         line.target = line_at(&lines, TARGET, plane, 0)
-        if short:
-            if line.length == lanes:
-                fold_short_lines(op, type, shape, 1, &fold, &taps, &line, &lines)
-            else:
-                fold_short_lines(op, type, shape, 2, &fold, &taps, &line, &lines)
-            continue
         for row in range(lines.rows):
             if lines.data[EXTRA] != NULL:
                 line.weights = line_at(&lines, EXTRA, plane, row)
-            fold_line(op, type, shape, &fold, &taps, &line)
+            fold_line(op, type, widest, &fold, &taps, &line)
             line.source += lines.row[SOURCE]
             line.target += lines.row[TARGET]
     if line.bypasses:
@@ -167,22 +141,11 @@ cdef inline void fold_any_shape(Op op, Type type, const Lines* lines, const Fold
     if fold.tap_count == 0:
         fill_lines(op, lane_of(op, type), lines)
     else:
-        fold_lines(op, type, Shape(0, 8 if is_tuned(op, type) else 2), lines, fold)
+        fold_lines(op, type, BLOCK_VECTORS if is_tuned(op, type) else 2, lines, fold)
 
 
 cdef inline void fold_by_shape(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:
-    """Take a loop that is unrolled for the window, if there is one. Measured: long lines do better in wide blocks."""
-    cdef Py_ssize_t count = fold.tap_count
-    cdef bint short = is_tuned(op, type) and lines.length < 6 * lanes_in(lane_of(op, type))
     if op < SUM and type != F16 and fold.spread > 1:
         spread_by_shape(op, type, lines, fold)
-    elif short and count == 2:
-        fold_lines(op, type, Shape(2, 2), lines, fold)
-    elif short and count == 3:
-        fold_lines(op, type, Shape(3, 2), lines, fold)
-    elif short and count == 4:
-        fold_lines(op, type, Shape(4, 4 if doubles_width(op, type) else 2), lines, fold)
-    elif short and is_square(fold.taps, count):
-        fold_lines(op, type, Shape(9, 4 if doubles_width(op, type) else 2), lines, fold)
     else:
         fold_any_shape(op, type, lines, fold)

@@ -1,0 +1,66 @@
+# Folds of lines that are one block each, so that nothing is decided between them. They are written as in fold.pxi.
+
+cdef inline void fold_short_lines(
+    Op op, Type type, int count, int width, const Lines* given_lines, const Fold* given
+) noexcept nogil:
+    """`count` is a constant number of taps, of which nine must make a square, or zero for any number."""
+    cdef Lines lines = given_lines[0]
+    cdef Fold fold = given[0]
+    cdef Type lane = lane_of(op, type)
+    cdef Py_ssize_t offsets[MOST_UNROLLED_TAPS]
+    cdef Py_ssize_t origin = fold.taps[0] if count else 0, plane, tap
+    cdef Taps taps = Taps(&offsets[0], count) if count else Taps(fold.taps, fold.tap_count)
+    cdef Line line = first_line(op, type, &lines, &fold)
+    cdef vec totals[BLOCK_VECTORS]
+    cdef Block block
+    block.width, block.columns[0], block.columns[1] = width, 0, line.length - width // 2 * lanes_in(lane)
+    line.finish, line.bypasses = SCALED, line.bypasses and width > 2
+    for tap in range(count):
+        offsets[tap] = fold.taps[tap] - origin if tap else 0
+    for plane in range(lines.planes):
+        line.source, line.target = line_at(&lines, SOURCE, plane, 0) + origin, line_at(&lines, TARGET, plane, 0)
+        for _ in range(lines.rows):
+            if width <= 2:
+                prefetch(line.target + PREFETCH_BYTES // 2)
+            fold_columns(op, type, count == 9, &block, &taps, line.source, totals)
+            put_columns(op, lane, True, &block, &fold, &line, totals)
+            line.source += lines.row[SOURCE]
+            line.target += lines.row[TARGET]
+    if line.bypasses:
+        finish_stores()
+
+
+cdef inline void fold_short_by_count(Op op, Type type, int width, const Lines* lines, const Fold* fold) noexcept nogil:
+    if fold.tap_count == 2:
+        fold_short_lines(op, type, 2, width, lines, fold)
+    elif fold.tap_count == 3:
+        fold_short_lines(op, type, 3, width, lines, fold)
+    elif fold.tap_count == 4:
+        fold_short_lines(op, type, 4, width, lines, fold)
+    elif is_square(fold.taps, fold.tap_count):
+        fold_short_lines(op, type, 9, width, lines, fold)
+    else:
+        fold_short_lines(op, type, 0, width, lines, fold)
+
+
+cdef inline void fold_short_by_width(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:
+    cdef Py_ssize_t lanes = lanes_in(lane_of(op, type))
+    if lines.length <= lanes:
+        fold_short_by_count(op, type, 1, lines, fold)
+    elif lines.length <= 2 * lanes:
+        fold_short_by_count(op, type, 2, lines, fold)
+    elif lines.length <= 3 * lanes:
+        fold_short_lines(op, type, 0, 3, lines, fold)
+    elif lines.length <= 4 * lanes:
+        fold_short_lines(op, type, 0, 4, lines, fold)
+    elif lines.length <= 5 * lanes:
+        fold_short_lines(op, type, 0, 5, lines, fold)
+    elif lines.length <= 6 * lanes:
+        fold_short_lines(op, type, 0, 6, lines, fold)
+    else:
+        fold_short_lines(op, type, 0, BLOCK_VECTORS, lines, fold)
+
+
+cdef inline bint has_short_lines(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:
+    cdef bint plain = fold.tap_count and fold.spread <= 1 and finish_of(lines, fold) != ELABORATE
+    return plain and is_tuned(op, type) and lines.length <= BLOCK_VECTORS * lanes_in(lane_of(op, type))
