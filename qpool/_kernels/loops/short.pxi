@@ -14,7 +14,7 @@ cdef inline void fold_short_lines(
     cdef vec totals[BLOCK_VECTORS]
     cdef Block block
     block.width, block.columns[0], block.columns[1] = width, 0, line.length - width // 2 * lanes_in(lane)
-    line.finish, line.bypasses = SCALED, line.bypasses and width > 2
+    line.finish, line.bypasses = SCALED if count else line.finish, line.bypasses and width > 2
     for tap in range(count):
         offsets[tap] = fold.taps[tap] - origin if tap else 0
     for plane in range(lines.planes):
@@ -31,13 +31,14 @@ cdef inline void fold_short_lines(
 
 
 cdef inline void fold_short_by_count(Op op, Type type, int width, const Lines* lines, const Fold* fold) noexcept nogil:
-    if fold.tap_count == 2:
+    cdef Py_ssize_t count = 0 if finish_of(lines, fold) == ELABORATE else fold.tap_count
+    if count == 2:
         fold_short_lines(op, type, 2, width, lines, fold)
-    elif fold.tap_count == 3:
+    elif count == 3:
         fold_short_lines(op, type, 3, width, lines, fold)
-    elif fold.tap_count == 4:
+    elif count == 4:
         fold_short_lines(op, type, 4, width, lines, fold)
-    elif is_square(fold.taps, fold.tap_count):
+    elif is_square(fold.taps, count):
         fold_short_lines(op, type, 9, width, lines, fold)
     else:
         fold_short_lines(op, type, 0, width, lines, fold)
@@ -62,5 +63,5 @@ cdef inline void fold_short_by_width(Op op, Type type, const Lines* lines, const
 
 
 cdef inline bint has_short_lines(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:
-    cdef bint plain = fold.tap_count and fold.spread <= 1 and finish_of(lines, fold) != ELABORATE
+    cdef bint plain = fold.tap_count and fold.spread <= 1 and lines.data[EXTRA] == NULL
     return plain and is_tuned(op, type) and lines.length <= BLOCK_VECTORS * lanes_in(lane_of(op, type))
