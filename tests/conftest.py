@@ -43,9 +43,9 @@ def turning():
 
 
 @pytest.fixture
-def descending():
-    """Leave small planes to a GLIDE, and do not turn or permute them."""
-    with tuned("descending"):
+def unturned():
+    """Pool small planes as they lie: neither turned, nor by a COMB or a SHEET."""
+    with tuned("unturned"):
         yield
 
 

@@ -9,7 +9,7 @@ import qpool
 from tests import arrays
 from tests.arrays import TUNED, check
 
-pytestmark = pytest.mark.usefixtures("descending", "target")
+pytestmark = pytest.mark.usefixtures("unturned", "target")
 KERNELS = [3, 5, 7]
 
 

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import qpool
 from qpool import Quant
+from qpool._kernels.engine import Counts, Kind
 from tests import arrays
 from tests.arrays import CODES, FUNCTIONS, PLAIN_ROUNDINGS, ROUNDINGS, assert_same, check, limits, refused
 
@@ -61,6 +62,18 @@ def test_every_sum_of_8_bit_codes_is_rounded_exactly(target, dtype, rounding):
         expected = check("avg_pool", x, taps, layout="WC", **options)
         assert_same(qpool.avg_pool(x.T.ravel(), taps, **options), expected[0])
         assert_same(qpool.global_avg_pool(x.T.copy(), layout="CW", **options), expected.T)
+
+
+@pytest.mark.parametrize("rounding", PLAIN_ROUNDINGS)
+@pytest.mark.parametrize("dtype", ["uint8", "int8"])
+def test_every_whole_and_half_mean_of_a_clipped_window_is_exact(unturned, target, recipes, dtype, rounding):
+    low, high = limits(dtype)
+    for count in [*range(1, 14), 25, 41, 47, 49, 82, 97, 110, 126, 127]:
+        near = np.arange(2 * low, 2 * high + 1)[:, None] * count // 2 + [-1, 0, 1]
+        clipped = windows_with_sums(near.ravel().clip(low * count, high * count), count, dtype).T
+        x = np.ascontiguousarray(np.hstack([clipped, clipped, clipped[:, :1]]))
+        check("avg_pool", x, count + 1, padding=((1, 0),), layout="CW", rounding=rounding)
+    assert all((each.steps[-1].kind, each.steps[-1].counts) == (Kind.DIVIDE, Counts.TABULATED) for each in recipes)
 
 
 @pytest.mark.parametrize("rounding", PLAIN_ROUNDINGS)

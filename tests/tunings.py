@@ -7,7 +7,7 @@ import pytest
 TUNINGS = {
     "free_starts": {"choosing._GUARDED": 0, "choosing._COMBED": 0},
     "turning": {"choosing._TURNING": 0},
-    "descending": {"choosing._TURNING": 1e9, "passes.sheet_cost": lambda *_: 1e9, "passes.comb_cost": lambda *_: 1e9},
+    "unturned": {"choosing._TURNING": 1e9, "passes.sheet_cost": lambda *_: 1e9, "passes.comb_cost": lambda *_: 1e9},
     "staging": {"stages._MOST_READINGS": 0, "stages._LEAST_SHARE": 0},
     "running": {"grid._UNCACHED": 0, "fitting._IN_ORDER": 1e-9, "fitting._SMALL_WINDOW": 0},
     "one_stream": {"fetching.reads_two_streams": lambda *_: False},

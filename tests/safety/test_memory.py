@@ -99,7 +99,7 @@ def test_sheets_stay_inside_the_views(sheeting, rng):
 
 
 @isolated()
-def test_descents_stay_inside_the_views(descending, target, rng):
+def test_descents_stay_inside_the_views(unturned, target, rng):
     check_planes_between_guards(rng, [(3, 1, 1), (3, 1, 0), (5, 1, 2), (7, 1, 3), (7, 1, 1)])
     for dtype, width, at_end in itertools.product(TUNED, (16, 32, 64), (True, False)):  # Rows of whole vectors.
         x = rng.integers(0, 100, (3, 9, width)).astype(dtype)

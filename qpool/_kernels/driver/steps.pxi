@@ -10,7 +10,7 @@ cdef void map_step(Worker* worker, const Step* step, const View* source, const V
     if step.kind == GUARD:
         call.kind = COPY
     if step.counts == TABULATED:
-        tabulate_counts(worker, False, &counts)
+        tabulate_counts(worker, step.kind == DIVIDE, &counts)
     elif step.counts == COUNTED:
         copy_axes(counts.extent, target.extent)
         pack_view(&counts, worker.scratch + worker.program.counts_offset, size_of(worker.program.count_type), 0, 1)

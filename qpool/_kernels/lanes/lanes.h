@@ -148,6 +148,7 @@ PRIMITIVE vec add_halves(Type lane, int is_signed, vec v) {
     return add(lane, shift_right(lane, is_signed, v, bits), shift_right(lane, is_signed, shift_left(lane, v, bits), bits));
 }
 
+PRIMITIVE vec floats_from_i32(vec v) { return (vec)__builtin_convertvector((i32v)v, f32v); }
 PRIMITIVE vec divide_f32(vec a, vec b) { return (vec)((f32v)a / (f32v)b); }
 
 PRIMITIVE vec multiply(Type lane, vec a, vec b) {

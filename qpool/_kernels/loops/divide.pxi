@@ -3,12 +3,22 @@
 # Signed codes are moved up by half their range, so every rounding rule is a bias before an unsigned floor division.
 # The reciprocals are exact for a divisor up to 128 in 16-bit lanes, and for sums below 2**31 in 32-bit lanes.
 
+cdef enum:
+    MEAN_UNITS = 4096
+    MEAN_ORIGIN = 0x45400000  # The bits of 3072.0, around which float32 counts in such units.
+
+
 cdef enum Ties:
     SAME_BIAS, BY_PARITY, BY_SIGN
 
 
 cdef enum Method:
     SHIFT, MULTIPLY, MULTIPLY_AND_SHIFT
+
+
+cdef struct Dividends:
+    const char* sums
+    const char* reciprocals  # Of their counts, as float32, if those are tabulated.
 
 
 cdef struct Division:
@@ -62,15 +72,29 @@ cdef inline vec divide_vector(Type lane, Ties ties, Method method, vec sums, con
     return quotient(lane, method, value, division)
 
 
+cdef inline vec load_sums(Type lane, bint tabulated, const Dividends* dividends, Py_ssize_t at) noexcept nogil:
+    """With a table, give the means in units of 1 / MEAN_UNITS, plus MEAN_ORIGIN.
+
+    A product errs by far less than a unit. So rounding it to one restores the whole and half codes, which alone depend
+    on the rule, and cannot reach them from any other mean.
+    """
+    if not tabulated:
+        return load(dividends.sums + at * size_of(lane))
+    cdef vec sums = floats_from_i32(load_widened(I16, I32, dividends.sums + 2 * at))
+    return add(F32, multiply(F32, sums, load(dividends.reciprocals + 4 * at)), splat_i32(MEAN_ORIGIN))
+
+
 cdef inline vec divide_codes(
-    Type lane, Type code, Ties ties, Method method, const char* sums, const Division* division
+    Type lane, Type code, Ties ties, Method method, bint tabulated, const Dividends* dividends, Py_ssize_t at,
+    const Division* division,
 ) noexcept nogil:
     """Give one vector of codes. It reads as many sums, even past the end of the line."""
     cdef int j, count = size_of(lane) // size_of(code)
     cdef int32_t twice = 0x101 if code == U8 else 1
     cdef vec block[4]
     for j in range(count):
-        block[j] = divide_vector(lane, ties, method, load(sums + j * VECTOR_BYTES), division)
+        block[j] = load_sums(lane, tabulated, dividends, at + j * lanes_in(lane))
+        block[j] = divide_vector(lane, ties, method, block[j], division)
     if lane == I32:
         for j in range(count // 2):
             block[j] = in_order(narrow(2, block[2 * j], block[2 * j + 1]))
@@ -82,38 +106,47 @@ cdef inline vec divide_codes(
 
 
 cdef inline void divide_lines(
-    Type lane, Type code, Ties ties, Method method, const Lines* given, Division division
+    Type lane, Type code, Ties ties, Method method, bint tabulated, const Lines* given, Division division
 ) noexcept nogil:
     cdef Lines lines = given[0]
-    cdef Py_ssize_t plane, row, at, size = lines.length * size_of(code), last = max(size - VECTOR_BYTES, 0)
-    cdef const char* sums
+    cdef Py_ssize_t plane, row, at, last = max(lines.length - lanes_in(code), 0)
+    cdef Dividends dividends
     cdef char* target
     cdef vec codes
     for plane in range(lines.planes):
         for row in range(lines.rows):
-            sums = line_at(&lines, SOURCE, plane, row)
-            target = line_at(&lines, TARGET, plane, row)
+            dividends.sums, target = line_at(&lines, SOURCE, plane, row), line_at(&lines, TARGET, plane, row)
+            dividends.reciprocals = line_at(&lines, EXTRA, plane, row) if tabulated else NULL
             at = 0
             while at < last:
-                codes = divide_codes(lane, code, ties, method, sums + at * (size_of(lane) // size_of(code)), &division)
-                store(target + at, codes)
-                at += VECTOR_BYTES
-            codes = divide_codes(lane, code, ties, method, sums + last * (size_of(lane) // size_of(code)), &division)
-            if size >= VECTOR_BYTES:
-                store(target + last, codes)
+                codes = divide_codes(lane, code, ties, method, tabulated, &dividends, at, &division)
+                store(target + at * size_of(code), codes)
+                at += lanes_in(code)
+            codes = divide_codes(lane, code, ties, method, tabulated, &dividends, last, &division)
+            if lines.length >= lanes_in(code):
+                store(target + last * size_of(code), codes)
             else:
-                store_leading(target, codes, size)
+                store_leading(target, codes, lines.length * size_of(code))
 
 
 cdef inline void divide_by_ties(
-    Type lane, Type code, Method method, const Lines* lines, const Division* division
+    Type lane, Type code, Method method, bint tabulated, const Lines* lines, const Division* division
 ) noexcept nogil:
     if division.ties == SAME_BIAS:
-        divide_lines(lane, code, SAME_BIAS, method, lines, division[0])
+        divide_lines(lane, code, SAME_BIAS, method, tabulated, lines, division[0])
     elif division.ties == BY_PARITY:
-        divide_lines(lane, code, BY_PARITY, method, lines, division[0])
+        divide_lines(lane, code, BY_PARITY, method, tabulated, lines, division[0])
     else:
-        divide_lines(lane, code, BY_SIGN, method, lines, division[0])
+        divide_lines(lane, code, BY_SIGN, method, tabulated, lines, division[0])
+
+
+cdef void divide_by_table(Type code, const Lines* lines, Numbers numbers) noexcept nogil:
+    """Divide 16-bit sums of bytes by counts of up to 128, whose reciprocals are the extra operand."""
+    cdef Division division
+    numbers.divisor = MEAN_UNITS
+    plan_division(&division, 32, SHIFT, code, &numbers, MEAN_UNITS)
+    division.offset -= MEAN_ORIGIN
+    divide_by_ties(I32, U8, SHIFT, True, lines, &division)
 
 
 cdef inline void divide_by_method(
@@ -124,16 +157,18 @@ cdef inline void divide_by_method(
     cdef Division division
     plan_division(&division, 8 * size_of(lane), method, given_code, numbers, numbers.count)
     if method == SHIFT:
-        divide_by_ties(lane, code, SHIFT, lines, &division)
+        divide_by_ties(lane, code, SHIFT, False, lines, &division)
     elif method == MULTIPLY and lane == I16:
-        divide_by_ties(lane, code, MULTIPLY, lines, &division)
+        divide_by_ties(lane, code, MULTIPLY, False, lines, &division)
     else:
-        divide_by_ties(lane, code, MULTIPLY_AND_SHIFT, lines, &division)
+        divide_by_ties(lane, code, MULTIPLY_AND_SHIFT, False, lines, &division)
 
 
 cdef void divide(Type sums, Type code, const Lines* lines, const Numbers* numbers) noexcept nogil:
     """Average with the same quantization in and out. Requires a divisor that is no less than the count."""
-    if size_of(code) == 2:
+    if lines.data[EXTRA] != NULL:
+        divide_by_table(code, lines, numbers[0])
+    elif size_of(code) == 2:
         divide_by_method(I32, U16, code, lines, numbers)
     elif sums == I32:
         divide_by_method(I32, U8, code, lines, numbers)

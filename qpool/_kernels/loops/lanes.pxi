@@ -67,6 +67,7 @@ cdef extern from "lanes/lanes.h" nogil:
     vec keep_some(vec v, uint32_t mask)
     vec load_pieces(const char* source, Py_ssize_t step)
     void store_pieces(char* target, Py_ssize_t step, vec v)
+    vec floats_from_i32(vec v)
     vec divide_f32(vec a, vec b)
     vec root_f32(vec v)
     void challenge(Op op, Type lane, vec value, vec label, vec* best, vec* best_label)
