@@ -48,8 +48,17 @@ cdef inline vec load_tap(Type type, Access access, bint dense, const char* sourc
     return gather_lanes(type, source, step)
 
 
+cdef inline void scatter(
+    char* target, Py_ssize_t step, int size, int count, const vec* lanes, int pitch
+) noexcept nogil:
+    """Write `size` bytes from each of `count` lanes, which are `pitch` bytes apart."""
+    cdef Py_ssize_t lane
+    for lane in range(count):
+        memcpy(target + lane * step, <const char*>lanes + lane * pitch, size)
+
+
 cdef inline void store_values(Type type, char* target, Py_ssize_t step, vec best) noexcept nogil:
-    cdef Py_ssize_t size = size_of(type), lane
+    cdef Py_ssize_t size = size_of(type)
     cdef vec packed = best
     if type == F16:
         store_halves(&packed, best)
@@ -59,8 +68,7 @@ cdef inline void store_values(Type type, char* target, Py_ssize_t step, vec best
         prefetch(target + STORE_LEAD)
         memcpy(target, &packed, lanes_in(I32) * size)
     else:
-        for lane in range(lanes_in(I32)):
-            memcpy(target + lane * step, <char*>&packed + lane * size, size)
+        scatter(target, step, size, lanes_in(I32), &packed, size)
 
 
 cdef inline void store_indices(
@@ -68,7 +76,6 @@ cdef inline void store_indices(
 ) noexcept nogil:
     """`firsts` holds the index of each lane's first tap, in 64-bit lanes unless they are narrow."""
     cdef vec wide[2]
-    cdef Py_ssize_t lane
     cdef int half
     if narrow:
         store_values(I32, target, step, add(I32, in_order(labels) if alternated else labels, firsts[0]))
@@ -80,8 +87,7 @@ cdef inline void store_indices(
         store_in_stream(target, wide[0])
         store_in_stream(target + VECTOR_BYTES, wide[1])
     else:
-        for lane in range(lanes_in(I32)):
-            memcpy(target + lane * step, <char*>wide + lane * 8, 8)
+        scatter(target, step, 8, lanes_in(I32), wide, 8)
 
 
 cdef inline void load_pairs(Type type, const char* source, vec* pair) noexcept nogil:

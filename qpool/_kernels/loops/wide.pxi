@@ -5,12 +5,10 @@ cdef inline vec load_wide(int size, const char* source, Py_ssize_t step) noexcep
 
 
 cdef inline void store_wide(int size, char* target, Py_ssize_t step, vec v) noexcept nogil:
-    cdef Py_ssize_t lane
     if step == size == 8:
         store_in_stream(target, v)
     else:
-        for lane in range(lanes_in(I64)):
-            memcpy(target + lane * step, <char*>&v + lane * 8, size)
+        scatter(target, step, size, lanes_in(I64), &v, 8)
 
 
 cdef inline vec wide_labels(int size, const Contest* contest, const char* source, Py_ssize_t tap) noexcept nogil:

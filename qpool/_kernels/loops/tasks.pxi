@@ -1,0 +1,134 @@
+# The arguments of each family of loops, as a type of its own for dispatch.pxi to specialise on.
+# gcc allocates registers worse in a larger function, so loops that differ much are different tasks.
+
+cdef struct Folding:
+    const Lines* lines
+    const Fold* fold
+
+
+cdef struct FoldingShort:
+    const Lines* lines
+    const Fold* fold
+
+
+cdef struct Stacking:
+    const Lines* lines
+    const Fold* fold
+
+
+cdef struct Carrying:
+    const Lines* lines
+    const Fold* fold
+
+
+cdef struct Passing:
+    const Lines* lines
+    const Fold* fold
+
+
+cdef struct Walking:
+    const Lines* lines
+    const Fold* fold
+
+
+cdef struct WalkingInPasses:
+    const Lines* lines
+    const Fold* fold
+
+
+cdef struct Thinning:
+    const Lines* lines
+    const Fold* fold
+
+
+cdef struct Pairing:
+    const Lines* lines
+    const Fold* fold
+
+
+cdef struct Combing:
+    const Lines* lines
+    const Comb* comb
+
+
+cdef struct Sheeting:
+    const Lines* lines
+    const Sheet* sheet
+
+
+cdef struct Gliding:
+    const Lines* lines
+    const Roll* roll
+
+
+cdef struct Descending:
+    const Lines* lines
+    const Roll* roll
+
+
+cdef struct Rolling:
+    const Lines* lines
+    const Roll* roll
+
+
+cdef struct Sweeping:
+    const Lines* lines
+    const Spans* spans
+
+
+cdef struct Listing:
+    const Lines* lines
+    const Spans* spans
+
+
+cdef struct Dealing:
+    const Lines* lines
+    const Spans* spans
+
+
+cdef struct SegmentingAbreast:
+    const Segments* segments
+
+
+cdef struct SegmentingInTurn:
+    const Segments* segments
+
+
+cdef struct Scanning:
+    const Segments* segments
+
+
+cdef struct Running:
+    const Segments* segments
+
+
+cdef struct Mapping:
+    Kind kind
+    Type source, target
+    const Lines* lines
+    const Numbers* numbers
+
+
+ctypedef fused task_t:
+    Folding
+    Pairing
+    Gliding
+    Rolling
+    Sweeping
+    SegmentingAbreast
+    Mapping
+    Passing
+    Dealing
+    Thinning
+    SegmentingInTurn
+    Stacking
+    Running
+    Walking
+    WalkingInPasses
+    Scanning
+    Combing
+    Sheeting
+    Listing
+    Carrying
+    Descending
+    FoldingShort
