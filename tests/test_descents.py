@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import qpool
+from qpool._planning.grid import H
 from tests import arrays
 from tests.arrays import TUNED, check
 
@@ -40,10 +41,32 @@ def test_each_way_of_dividing(rng, dtype):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "uint8"])
-def test_tiles_that_cut_a_tall_plane_or_hold_many_tiny_ones(rng, dtype):
-    for shape, layout in [((1, 9000, 15), "CHW"), ((700, 3, 3), "CHW"), ((2, 6, 8, 11), "CDHW")]:
+def test_tiles_that_cut_a_tall_plane(recipes, rng, dtype):
+    for size, name in itertools.product([12, 16], ["max_pool", "min_pool"]):
+        check(name, arrays.random(rng, (40_000, size // np.dtype(dtype).itemsize), dtype), 3, 1, 1, layout="HW")
+    assert all(any(step.descends for step in each.steps) and each.grid.axes[H].tiles > 1 for each in recipes)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "uint8"])
+def test_many_tiny_planes_and_small_volumes(rng, dtype):
+    for shape, layout in [((700, 3, 3), "CHW"), ((2, 6, 8, 11), "CDHW")]:
         for name in ["max_pool", "avg_pool"]:
             check(name, arrays.random(rng, shape, dtype), 3, 1, 1, layout=layout)
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_planes_with_fewer_rows_than_a_window(rng, kernel):
+    for rows, above, below in itertools.product(range(1, kernel), range(kernel), range(kernel)):
+        if above + rows + below >= kernel:
+            x = arrays.random(rng, (2, rows, 9 + rows))
+            check("avg_pool" if above % 2 else "max_pool", x, kernel, 1, ((above, below), (1, 1)), layout="CHW")
+
+
+@pytest.mark.parametrize("shape", [(7, 7), (30, 3), (13, 13), (35, 20)], ids=str)
+def test_like_planes_give_the_same_bits_anywhere_in_a_batch(rng, shape):
+    x = np.tile(arrays.random(rng, shape), (300, 1, 1))
+    means = qpool.avg_pool(x, 3, 1, 1, layout="CHW")
+    arrays.assert_same(means, np.broadcast_to(means[0], x.shape))
 
 
 @pytest.mark.parametrize("kernel", KERNELS)

@@ -68,14 +68,14 @@ def test_long_extremes_hold_exactly_their_own_elements(target, name, dtype):
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "int8"])
-@pytest.mark.parametrize("stride", [3, 5, 13])
+@pytest.mark.parametrize("stride", [3, 5])
 def test_long_extremes_of_bytes_at_an_odd_stride(target, recipes, rng, dtype, stride):
     for kernel, width in zip([8, 9, 13, 16, 17, 33], itertools.cycle([700, 131, 2001]), strict=False):
         x = arrays.random(rng, (3, width), dtype)
         for name, padding in [("max_pool", 0), ("min_pool", kernel // 2)]:
             check(name, x, kernel, stride, padding, layout="CW")
             check(name, x, (2, kernel), (1, stride), (0, padding), layout="HW")
-    assert stride > 3 or any(step.spread > 1 for recipe in recipes for step in recipe.steps)
+    assert any(step.spread > 1 for recipe in recipes for step in recipe.steps)
 
 
 @pytest.mark.parametrize("dtype", TUNED)

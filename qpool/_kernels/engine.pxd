@@ -52,6 +52,7 @@ cpdef enum:
     LONGEST_ROLL = 5
     LONGEST_BLANK = 65536       # Bytes in a row of a tile, for GLIDE.
     ABREAST = 4                 # COMB and SHEET make this many vectors at once.
+    SQUARE_BYTES = 16           # Of each plane, that are transposed at once.
     FEWEST_TURNED = 4           # Planes of fewer elements are transposed one element at a time.
     SEGMENT_ROUNDS = 16         # SEGMENTS sums this many rounds of eight loads before they join the rest.
 
@@ -180,8 +181,8 @@ cdef struct Roll:
     float scale                 # Or else multiply float32 sums by this ...
     bint root                   # ... and take the square root.
     const Numbers* division     # If not NULL, turns sums of bytes into codes.
-    bint relays                 # A GLIDE may go by way of a buffer (relay.pxi) ...
-    bint descends               # ... and go down its planes (descend.pxi).
+    bint relays                 # A GLIDE may go by way of a buffer (relay.pxi).
+    bint descends               # It goes down its planes instead (descend.pxi).
 
 
 cdef struct Loops:

@@ -71,6 +71,7 @@ class Counts(enum.IntEnum):
 
 ABREAST: int
 ALIGNMENT: int
+SQUARE_BYTES: int
 FEWEST_TURNED: int
 LONG_LINE: int
 LONGEST_BLANK: int

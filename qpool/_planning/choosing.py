@@ -18,7 +18,6 @@ from qpool._planning.passes import CALL
 from qpool._planning.recipe import Recipe, make_recipe
 from qpool._planning.reduction import Reduction
 from qpool._planning.runs import most_channels
-from qpool._planning.sizing import SQUARE
 from qpool._planning.steps import SIZE, Step
 from qpool._planning.streams import streams_of
 
@@ -131,10 +130,12 @@ def _cost(recipe: Recipe) -> float:
             cost += _REQUANTIZED * vectors
         elif step.kind != Kind.COPY or not grid.turned:
             cost += _MAPPED * vectors + _PACKED_ROW * rows * gaps * (extent[W] if extent[C] > 1 else 1)
-        elif (plane := math.prod(extent[D:C]) * size) < min(engine.FEWEST_TURNED * size, SQUARE):
+        elif (plane := math.prod(extent[D:C]) * size) < min(engine.FEWEST_TURNED * size, engine.SQUARE_BYTES):
             cost += _SCATTERED * rows * extent[W] * extent[C]
         else:
-            cost += _TRANSPOSED[size] * vectors * _repetition(grid.axes[C]) * round_up(plane, SQUARE) / plane
+            cost += (
+                _TRANSPOSED[size] * vectors * _repetition(grid.axes[C]) * round_up(plane, engine.SQUARE_BYTES) / plane
+            )
         gaps = step.gap > 0
     if grid.turned:
         return cost * _TURNING ** (1 if grid.cuts_only_channels else 2)

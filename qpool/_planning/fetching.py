@@ -21,7 +21,7 @@ _CONFUSED_ROWS = range(500, 8192)  # Prefetchers follow closer rows as one strea
 _CONFUSED_PIXELS, _FEW_TAPS = range(1000, 4096), 16  # The same for the pixels of a small window.
 _CONFUSED_PLANE = 32768  # Up to this size, the same for planes that are read abreast.
 _SHORT_STREAMS = range(1000, 11000)  # A global window is read as a few streams, and these end before they are followed.
-_SHORTEST_HALVED_RUN = 24_000
+_SHORTEST_HALVED_RUN = 24_000  # The halves of a shorter window of pixels end before they are followed.
 _LARGEST_FETCH = 4_000_000
 
 

@@ -8,7 +8,6 @@ from qpool._kernels.targets import Target
 from qpool._planning.geometry import ceil_div, round_up
 from qpool._planning.grid import EXTRA, INDEX, SOURCE, TARGET, Axis, C, D, Grid, H, P, W
 from qpool._planning.routes import MOST_VECTOR_TAPS, UNTURNED, Groups, Route, Sizes
-from qpool._planning.sizing import SQUARE
 
 # Nanoseconds, fitted to the times of every route on 3,000 random shapes, on Zen 5.
 _TILE, _BOX = 250, 60
@@ -140,8 +139,8 @@ def _turning_cost(route: Route, tile: list[int], operand: int, far: float) -> fl
     spans, vectors = math.prod(extent) * size / span, ceil_div(count * size, width)
     if step == span == size:
         return _TURNED * spans * vectors / 2
-    if span < SQUARE and not (span >= engine.FEWEST_TURNED * size and step == span and spans == 1):
+    if span < engine.SQUARE_BYTES and not (span >= engine.FEWEST_TURNED * size and step == span and spans == 1):
         return _COPIED * math.prod(extent) * count
-    moved = spans * round_up(span, SQUARE) / size * vectors
+    moved = spans * round_up(span, engine.SQUARE_BYTES) / size * vectors
     distant = _FAR_TURNED * moved * width / 64 * (operand != SOURCE) + _FAR_PIECE * spans * count * (step > 2 * span)
     return _TURNED * moved * math.sqrt(width / 64) + far * distant

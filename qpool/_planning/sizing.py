@@ -28,7 +28,6 @@ _LONG_LINE = 8192  # Channels are cut shorter than this only for the sake of thr
 _SEGMENTS_LINE = 65536  # A row of long windows is not cut shorter.
 _LISTED_ROWS = 8  # Measured: a tile of so many rows repays finding each adaptive window.
 
-SQUARE = 16  # The bytes of each plane that are transposed at once.
 SHARED_TAPS = 128  # From this size, threads share out the pieces of a window sooner than its channels.
 
 
@@ -205,8 +204,8 @@ class Tiler:
         size = self.itemsize
         for axis in self.grid.axes[W:P:-1]:
             needed, whole = axis.reads(axis.windows.outputs), axis.windows.size
-            wanted = axis is self.grid.axes[W] or size * needed < SQUARE
-            if axis.tiles > 1 or axis.in_pieces or not wanted or whole > max(2 * needed, SQUARE):
+            wanted = axis is self.grid.axes[W] or size * needed < engine.SQUARE_BYTES
+            if axis.tiles > 1 or axis.in_pieces or not wanted or whole > max(2 * needed, engine.SQUARE_BYTES):
                 return
             axis.read_whole, size = True, size * whole
 

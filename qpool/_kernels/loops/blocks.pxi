@@ -82,21 +82,20 @@ cdef inline void join_split(Type type, vec whole, vec upper, Py_ssize_t count, v
 
 
 cdef inline void sum_split_block(
-    Type type, const Block* block, const char* source, const Taps* taps, bint square, vec* totals
+    Type type, const Block* block, const char* source, const Taps* taps, vec* totals
 ) noexcept nogil:
     cdef int j, half = block.width // 4
     cdef const char* starts[2]
     cdef vec whole[4]
     cdef vec upper[4]
-    cdef Py_ssize_t tap, offset
+    cdef Py_ssize_t tap
     for j in range(2):
         starts[j] = opaque(source + block.columns[j] * size_of(type))
     for j in range(2 * half):
         whole[j] = upper[j] = splat_i32(0)
     for tap in range(taps.count):
-        offset = reach_tap(taps, square, tap, 2, starts)
         for j in range(2 * half):
-            add_split(type, &whole[j], &upper[j], starts[j // half] + offset + j % half * VECTOR_BYTES)
+            add_split(type, &whole[j], &upper[j], starts[j // half] + taps.offsets[tap] + j % half * VECTOR_BYTES)
     for j in range(2 * half):
         join_split(type, whole[j], upper[j], taps.count, &totals[2 * j])
 

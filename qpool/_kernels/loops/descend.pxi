@@ -2,8 +2,8 @@
 # would cost as much as its vectors do, so it goes down a plane in ribbons one vector wide. Each row of a ribbon is
 # reduced across as it is loaded, and waits in registers for the windows that hold it.
 #
-# Reads and requires what glide.pxi does. The last ribbon overlaps the one before, and a shorter row is overrun.
-# A row may be at most WIDEST_DESCENT vectors long.
+# Reads and requires what glide.pxi does, and a row of at most WIDEST_DESCENT vectors. The last ribbon overlaps the one
+# before. A row shorter than a vector is overrun only where later rows replace the excess.
 
 cdef enum:
     MOST_PIECES = 3  # Loads for a row of a window.
@@ -20,6 +20,8 @@ cdef struct Descent:
     char* target
     Py_ssize_t source_step, target_step
     const char* ahead[2]          # What to prefetch next, from the source and the target in turn.
+    size_t limit                  # A row of results after this address is written exactly ...
+    Py_ssize_t size               # ... and has this many bytes.
     bint root
     vec masks[MOST_PIECES]
     vec previous                  # The last row ...
@@ -65,8 +67,27 @@ cdef inline vec descend_row(Op op, Type lane, int kernel, Descent* descent, vec 
 
 
 cdef inline void put_row(Op op, Type lane, int kernel, Descent* descent, vec row, vec weight) noexcept nogil:
-    store(descent.target, weighed(op, lane, descend_row(op, lane, kernel, descent, row), weight, descent.root))
+    cdef vec results = weighed(op, lane, descend_row(op, lane, kernel, descent, row), weight, descent.root)
+    if unlikely(<size_t>descent.target > descent.limit):
+        store_leading(descent.target, results, descent.size)
+    else:
+        store(descent.target, results)
     descent.target = <char*>opaque(descent.target + descent.target_step)
+
+
+cdef inline void descend_few_rows(
+    Op op, Type type, int kernel, const Ribbon* ribbon, Descent* descent, int top, Py_ssize_t rows, int bottom
+) noexcept nogil:
+    """Take a ribbon whose windows may be clipped at both ends."""
+    cdef Type lane = lane_of(op, type)
+    cdef Py_ssize_t row
+    cdef vec value
+    for row in range(rows + bottom):
+        value = fold_across(op, type, kernel, descent) if row < rows else identity(op, lane)
+        if row + top < kernel - 1:
+            descend_row(op, lane, kernel, descent, value)
+        else:
+            put_row(op, lane, kernel, descent, value, ribbon.weights[real_taps(row + 1 - kernel, kernel, rows) - 1])
 
 
 cdef inline void descend_ribbon(
@@ -81,6 +102,9 @@ cdef inline void descend_ribbon(
         descent.pairs[i] = identity(op, lane)
     for i in range(pieces_of(lane, kernel)):
         descent.masks[i] = ribbon.masks[i]
+    if unlikely(rows < kernel):
+        descend_few_rows(op, type, kernel, ribbon, descent, top, rows, bottom)
+        return
     for i in range(kernel - 1):
         if i < kernel - 1 - top:
             descend_row(op, lane, kernel, descent, fold_across(op, type, kernel, descent))
@@ -128,7 +152,9 @@ cdef inline void descend_lines(
         if op >= SUM and lane == F32:
             weigh_ribbon(&course, given, &ribbons[number])
     descent.source_step, descent.target_step, descent.root = lines.row[SOURCE], lines.row[TARGET], roll.root
+    descent.size = glided_size(op, type, &lines, 1)
     for plane in range(lines.planes):
+        descent.limit = last_overrun_row(&lines, plane, descent.size) if descent.size < VECTOR_BYTES else SIZE_MAX
         source = line_at(&lines, SOURCE, plane, 0) - roll.left * size_of(type)
         target = line_at(&lines, TARGET, plane, 0)
         descent.ahead[0] = source + max(lines.plane[SOURCE], PREFETCH_BYTES)
@@ -146,15 +172,3 @@ cdef inline void descend_by_kernel(Op op, Type type, const Lines* lines, const R
         descend_lines(op, type, 5, lines, roll)
     else:
         descend_lines(op, type, 7, lines, roll)
-
-
-cdef inline Py_ssize_t descended_planes(Op op, Type type, const Lines* lines, const Roll* roll) noexcept nogil:
-    """Give the number of planes to descend, from the first. Rows that are overrun need others after them."""
-    cdef Py_ssize_t size = glided_size(op, type, lines, 1), packed = lines.rows * size
-    if not roll.descends or roll.rows < roll.height:
-        return 0
-    if size >= VECTOR_BYTES:
-        return lines.planes
-    if lines.row[TARGET] != size or lines.plane[TARGET] != packed:
-        return 0
-    return max(lines.planes - (VECTOR_BYTES - size + packed - 1) // packed, 0)

@@ -44,20 +44,15 @@ cdef void sheet_entry(Op op, Type type, const Lines* lines, const Sheet* sheet) 
         dispatch[Sheeting](op, type, &task)
 
 
-cdef void glide_entry(Op op, Type type, const Lines* given, const Roll* roll) noexcept nogil:
-    cdef Lines lines = given[0]
-    cdef Descending descending = Descending(&lines, roll)
-    cdef Gliding gliding = Gliding(&lines, roll)
-    lines.planes = descended_planes(op, type, given, roll)
-    if lines.planes:
+cdef void glide_entry(Op op, Type type, const Lines* lines, const Roll* roll) noexcept nogil:
+    cdef Gliding task = Gliding(lines, roll)
+    cdef Descending descending = Descending(lines, roll)
+    if roll.descends:
         dispatch[Descending](op, type, &descending)
-        lines.data[SOURCE] = line_at(given, SOURCE, lines.planes, 0)
-        lines.data[TARGET] = line_at(given, TARGET, lines.planes, 0)
-    lines.planes = given.planes - lines.planes
-    if lines.planes and roll.relays and stores_stall_loads(op, type, &lines, roll):
-        glide_by_relay(op, type, &lines, roll)
-    elif lines.planes:
-        dispatch[Gliding](op, type, &gliding)
+    elif roll.relays and stores_stall_loads(op, type, lines, roll):
+        glide_by_relay(op, type, lines, roll)
+    else:
+        dispatch[Gliding](op, type, &task)
 
 
 cdef void roll_entry(Op op, Type type, const Lines* lines, const Roll* roll) noexcept nogil:

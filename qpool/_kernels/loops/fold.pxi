@@ -27,7 +27,7 @@ cdef inline void fold_columns(
     Op op, Type type, bint square, const Block* block, const Taps* taps, const char* source, vec* totals
 ) noexcept nogil:
     if doubles_width(op, type) and block.width % 4 == 0:
-        sum_split_block(type, block, source, taps, square, totals)
+        sum_split_block(type, block, source, taps, totals)
     else:
         fold_block(op, type, block, source, taps, square, totals)
 

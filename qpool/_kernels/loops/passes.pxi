@@ -18,7 +18,7 @@ cdef inline void fold_strip(
     cdef Block block
     if doubles_width(op, type) and width > 2:
         block.width, block.columns[0], block.columns[1] = width, 0, width // 2 * lanes_in(lane_of(op, type))
-        sum_split_block(type, &block, source, taps, False, totals)
+        sum_split_block(type, &block, source, taps, totals)
     else:
         fold_vectors(op, type, width, source, taps, totals)
 

@@ -7,7 +7,7 @@ cdef enum:
 
 cdef inline void turn_squares(int size, vec* square) noexcept nogil:
     cdef vec earlier[16]
-    cdef int side = 16 // size, level, j
+    cdef int side = SQUARE_BYTES // size, level, j
     for level in range(4):
         if 1 << level < side:
             for j in range(side):
@@ -21,7 +21,7 @@ cdef inline void transpose_block(
 ) noexcept nogil:
     """Move 16 bytes of each plane. There are only `count` pixels, and what would go to others is dropped."""
     cdef vec square[16]
-    cdef int side = 16 // size, j
+    cdef int side = SQUARE_BYTES // size, j
     for j in range(side):
         if gathers:
             square[j] = load_pieces(opaque(planes + j * plane), side * plane)
@@ -43,7 +43,7 @@ cdef inline void transpose_lines(int size, bint gathers, const Lines* given, bin
     """
     cdef Lines lines = given[0]
     cdef int planar = SOURCE if gathers else TARGET, packed = TARGET if gathers else SOURCE
-    cdef Py_ssize_t side = 16 // size, lanes = VECTOR_BYTES // size, plane, channel, row, j
+    cdef Py_ssize_t side = SQUARE_BYTES // size, lanes = VECTOR_BYTES // size, plane, channel, row, j
     cdef Py_ssize_t prefetches = max(side * VECTOR_BYTES // 64, 1), span = lines.length * lines.step[planar], apart = 0
     cdef const char* ahead = lines.data[planar] + span
     cdef char* planes
@@ -71,7 +71,7 @@ cdef inline void transpose_lines(int size, bint gathers, const Lines* given, bin
 
 
 cdef inline bint is_transposition(const Lines* lines, Py_ssize_t size, int planar, int packed) noexcept nogil:
-    cdef bint fills = lines.length * size >= VECTOR_BYTES and lines.rows * size >= 16
+    cdef bint fills = lines.length * size >= VECTOR_BYTES and lines.rows * size >= SQUARE_BYTES
     return fills and lines.row[planar] == size and lines.step[packed] == size
 
 
@@ -81,7 +81,7 @@ cdef inline void transpose_tiny_planes(const bits_t* tag, bint gathers, const Li
     cdef int size = sizeof(bits_t), planar = SOURCE if gathers else TARGET, packed = TARGET if gathers else SOURCE
     cdef Py_ssize_t lanes = VECTOR_BYTES // size, step = lines.step[planar], channel = 0, j
     cdef Py_ssize_t overrun = lines.length - EXACT_PLANES
-    cdef char pieces[16 * VECTOR_BYTES]
+    cdef char pieces[SQUARE_BYTES * VECTOR_BYTES]
     cdef char* planes
     cdef char* pixels
     while channel >= 0:
@@ -89,9 +89,9 @@ cdef inline void transpose_tiny_planes(const bits_t* tag, bint gathers, const Li
         if gathers:
             transpose_block(size, True, lines.rows, planes, step, pixels, lines.row[packed])
         else:
-            transpose_block(size, False, lines.rows, pieces, 16, pixels, lines.row[packed])
+            transpose_block(size, False, lines.rows, pieces, SQUARE_BYTES, pixels, lines.row[packed])
             for j in range(lanes):
-                memcpy(planes + j * step, pieces + 16 * j, 16)
+                memcpy(planes + j * step, pieces + SQUARE_BYTES * j, SQUARE_BYTES)
         channel = next_block(channel, lanes, overrun - lanes)
     lines.data[SOURCE] += overrun * lines.step[SOURCE]
     lines.data[TARGET] += overrun * lines.step[TARGET]
@@ -101,7 +101,8 @@ cdef inline void transpose_tiny_planes(const bits_t* tag, bint gathers, const Li
 
 cdef inline bint has_tiny_planes(const Lines* lines, Py_ssize_t size, int planar, int packed) noexcept nogil:
     """Whether planes that are too short for a square follow each other with no gap."""
-    cdef bint tiny = FEWEST_TURNED * size <= lines.rows * size < 16 and lines.step[planar] == lines.rows * size
+    cdef Py_ssize_t plane = lines.rows * size
+    cdef bint tiny = FEWEST_TURNED * size <= plane < SQUARE_BYTES and lines.step[planar] == plane
     cdef bint fills = (lines.length - EXACT_PLANES) * size >= VECTOR_BYTES and lines.planes == 1
     return tiny and fills and lines.row[planar] == size and lines.step[packed] == size
 
@@ -112,7 +113,7 @@ cdef bint transpose(const bits_t* tag, const Lines* lines, bint streamed) noexce
         transpose_lines(sizeof(bits_t), True, lines, streamed)
     elif is_transposition(lines, sizeof(bits_t), TARGET, SOURCE):
         transpose_lines(sizeof(bits_t), False, lines, streamed)
-    elif sizeof(bits_t) * FEWEST_TURNED >= 16:
+    elif sizeof(bits_t) * FEWEST_TURNED >= SQUARE_BYTES:
         return False
     elif has_tiny_planes(lines, sizeof(bits_t), SOURCE, TARGET):
         transpose_tiny_planes(tag, True, lines)
