@@ -15,13 +15,18 @@ cdef struct Ribbon:
     vec weights[LONGEST_GLIDE]  # For windows of one real row, then of two, and so on.
 
 
+cdef struct Height:
+    # The real rows, and those of padding above and below that windows cover.
+    int top
+    Py_ssize_t rows
+    int bottom
+
+
 cdef struct Descent:
     const char* source
     char* target
     Py_ssize_t source_step, target_step
     const char* ahead[2]          # What to prefetch next, from the source and the target in turn.
-    size_t limit                  # A row of results after this address is written exactly ...
-    Py_ssize_t size               # ... and has this many bytes.
     bint root
     vec masks[MOST_PIECES]
     vec previous                  # The last row ...
@@ -66,55 +71,65 @@ cdef inline vec descend_row(Op op, Type lane, int kernel, Descent* descent, vec 
     return combine(op, lane, total, row)
 
 
+cdef inline vec end_windows(Op op, Type lane, int kernel, Descent* descent, vec row, vec weight) noexcept nogil:
+    return weighed(op, lane, descend_row(op, lane, kernel, descent, row), weight, descent.root)
+
+
 cdef inline void put_row(Op op, Type lane, int kernel, Descent* descent, vec row, vec weight) noexcept nogil:
-    cdef vec results = weighed(op, lane, descend_row(op, lane, kernel, descent, row), weight, descent.root)
-    if unlikely(<size_t>descent.target > descent.limit):
-        store_leading(descent.target, results, descent.size)
-    else:
-        store(descent.target, results)
+    store(descent.target, end_windows(op, lane, kernel, descent, row, weight))
     descent.target = <char*>opaque(descent.target + descent.target_step)
 
 
-cdef inline void descend_few_rows(
-    Op op, Type type, int kernel, const Ribbon* ribbon, Descent* descent, int top, Py_ssize_t rows, int bottom
+cdef inline void begin_ribbon(
+    Op op, Type type, int kernel, const Ribbon* ribbon, Descent* descent, const char* source, char* target
 ) noexcept nogil:
-    """Take a ribbon whose windows may be clipped at both ends."""
     cdef Type lane = lane_of(op, type)
-    cdef Py_ssize_t row
-    cdef vec value
-    for row in range(rows + bottom):
-        value = fold_across(op, type, kernel, descent) if row < rows else identity(op, lane)
-        if row + top < kernel - 1:
-            descend_row(op, lane, kernel, descent, value)
-        else:
-            put_row(op, lane, kernel, descent, value, ribbon.weights[real_taps(row + 1 - kernel, kernel, rows) - 1])
-
-
-cdef inline void descend_ribbon(
-    Op op, Type type, int kernel, const Ribbon* ribbon, Descent* descent, int top, Py_ssize_t rows, int bottom
-) noexcept nogil:
-    """Take real rows, between some of padding."""
-    cdef Type lane = lane_of(op, type)
-    cdef int clipped = top if op >= SUM and lane == F32 else 0, i
-    cdef vec weight = ribbon.weights[kernel - 1]
+    cdef int i
+    descent.source, descent.target = source + ribbon.column * size_of(type), target + ribbon.column * size_of(lane)
     descent.previous = identity(op, lane)
     for i in range(kernel - 2):
         descent.pairs[i] = identity(op, lane)
     for i in range(pieces_of(lane, kernel)):
         descent.masks[i] = ribbon.masks[i]
-    if unlikely(rows < kernel):
-        descend_few_rows(op, type, kernel, ribbon, descent, top, rows, bottom)
-        return
+
+
+cdef inline void descend_ribbon(
+    Op op, Type type, int kernel, const Ribbon* ribbon, Descent* descent, Height height
+) noexcept nogil:
+    """Requires a window's worth of real rows, and results that may be written as whole vectors."""
+    cdef Type lane = lane_of(op, type)
+    cdef int clipped = height.top if op >= SUM and lane == F32 else 0, i
+    cdef vec weight = ribbon.weights[kernel - 1]
     for i in range(kernel - 1):
-        if i < kernel - 1 - top:
+        if i < kernel - 1 - height.top:
             descend_row(op, lane, kernel, descent, fold_across(op, type, kernel, descent))
         elif clipped:
             put_row(op, lane, kernel, descent, fold_across(op, type, kernel, descent), ribbon.weights[i])
-    for _ in range(rows - kernel + 1 + top - clipped):
+    for _ in range(height.rows - kernel + 1 + height.top - clipped):
         put_row(op, lane, kernel, descent, fold_across(op, type, kernel, descent), weight)
     for i in range(kernel - 1):
-        if i < bottom:
+        if i < height.bottom:
             put_row(op, lane, kernel, descent, identity(op, lane), ribbon.weights[kernel - 2 - i])
+
+
+cdef inline void descend_any_ribbon(
+    Op op, Type type, int kernel, const Ribbon* ribbon, Descent* descent, Height height, size_t limit, Py_ssize_t size
+) noexcept nogil:
+    """Give the same bits, more slowly. A row of results that starts after `limit` is cut to `size` bytes."""
+    cdef Type lane = lane_of(op, type)
+    cdef Py_ssize_t row
+    cdef vec value, weight
+    for row in range(height.rows + height.bottom):
+        value = fold_across(op, type, kernel, descent) if row < height.rows else identity(op, lane)
+        weight = ribbon.weights[real_taps(row + 1 - kernel, kernel, height.rows) - 1]
+        value = end_windows(op, lane, kernel, descent, value, weight)
+        if row + height.top < kernel - 1:
+            continue
+        if <size_t>descent.target <= limit:
+            store(descent.target, value)
+        else:
+            store_leading(descent.target, value, size)
+        descent.target += descent.target_step
 
 
 cdef void weigh_ribbon(const Course* course, const Roll* roll, Ribbon* ribbon) noexcept nogil:
@@ -129,6 +144,25 @@ cdef void weigh_ribbon(const Course* course, const Roll* roll, Ribbon* ribbon) n
             ribbon.weights[i] = divide_f32(splat_f32(1), multiply(F32, columns, splat_f32(i + 1)))
 
 
+cdef inline Py_ssize_t overrun_planes(const Lines* lines, Py_ssize_t size) noexcept nogil:
+    """Give the number of planes, from the first, whose rows of `size` bytes may all be written as whole vectors."""
+    cdef Py_ssize_t packed = lines.rows * size
+    if size >= VECTOR_BYTES:
+        return lines.planes
+    if lines.row[TARGET] != size or lines.plane[TARGET] != packed:
+        return 0
+    return max(lines.planes - (VECTOR_BYTES - size + packed - 1) // packed, 0)
+
+
+cdef inline const char* begin_plane(
+    Type type, const Lines* lines, Py_ssize_t plane, Py_ssize_t left, Descent* descent
+) noexcept nogil:
+    """Give the address of its first window's first column."""
+    descent.ahead[0] = line_at(lines, SOURCE, plane, 0) + max(lines.plane[SOURCE], PREFETCH_BYTES)
+    descent.ahead[1] = line_at(lines, TARGET, plane, 0) + max(lines.plane[TARGET], PREFETCH_BYTES)
+    return line_at(lines, SOURCE, plane, 0) - left * size_of(type)
+
+
 cdef inline void descend_lines(
     Op op, Type type, int kernel, const Lines* given_lines, const Roll* given
 ) noexcept nogil:
@@ -136,12 +170,16 @@ cdef inline void descend_lines(
     cdef Lines lines = given_lines[0]
     cdef Roll roll = given[0]
     cdef Py_ssize_t lanes = lanes_in(lane), count = (lines.length - 1) // lanes + 1, plane, number, at
-    cdef int bottom = lines.rows + kernel - 1 - roll.top - roll.rows, i
+    cdef Py_ssize_t size = glided_size(op, type, &lines, 1)
+    cdef Py_ssize_t plain = overrun_planes(&lines, size) if roll.rows >= kernel else 0
+    cdef Height height = Height(roll.top, roll.rows, lines.rows + kernel - 1 - roll.top - roll.rows)
     cdef Ribbon ribbons[WIDEST_DESCENT]
     cdef Descent descent
     cdef Course course
     cdef const char* source
     cdef char* target
+    cdef size_t limit
+    cdef int i
     course.first = roll.left - kernel // 2
     course.end = course.first + roll.columns
     for number in range(count):
@@ -152,17 +190,17 @@ cdef inline void descend_lines(
         if op >= SUM and lane == F32:
             weigh_ribbon(&course, given, &ribbons[number])
     descent.source_step, descent.target_step, descent.root = lines.row[SOURCE], lines.row[TARGET], roll.root
-    descent.size = glided_size(op, type, &lines, 1)
-    for plane in range(lines.planes):
-        descent.limit = last_overrun_row(&lines, plane, descent.size) if descent.size < VECTOR_BYTES else SIZE_MAX
-        source = line_at(&lines, SOURCE, plane, 0) - roll.left * size_of(type)
-        target = line_at(&lines, TARGET, plane, 0)
-        descent.ahead[0] = source + max(lines.plane[SOURCE], PREFETCH_BYTES)
-        descent.ahead[1] = target + max(lines.plane[TARGET], PREFETCH_BYTES)
+    for plane in range(plain):
+        source, target = begin_plane(type, &lines, plane, roll.left, &descent), line_at(&lines, TARGET, plane, 0)
         for number in range(count):
-            descent.source = source + ribbons[number].column * size_of(type)
-            descent.target = target + ribbons[number].column * size_of(lane)
-            descend_ribbon(op, type, kernel, &ribbons[number], &descent, roll.top, roll.rows, bottom)
+            begin_ribbon(op, type, kernel, &ribbons[number], &descent, source, target)
+            descend_ribbon(op, type, kernel, &ribbons[number], &descent, height)
+    for plane in range(plain, lines.planes):
+        source, target = begin_plane(type, &lines, plane, roll.left, &descent), line_at(&lines, TARGET, plane, 0)
+        limit = last_overrun_row(&lines, plane, size) if size < VECTOR_BYTES else SIZE_MAX
+        for number in range(count):
+            begin_ribbon(op, type, kernel, &ribbons[number], &descent, source, target)
+            descend_any_ribbon(op, type, kernel, &ribbons[number], &descent, height, limit, size)
 
 
 cdef inline void descend_by_kernel(Op op, Type type, const Lines* lines, const Roll* roll) noexcept nogil:
