@@ -133,15 +133,10 @@ cdef inline void descend_any_ribbon(
 
 
 cdef void weigh_ribbon(const Course* course, const Roll* roll, Ribbon* ribbon) noexcept nogil:
-    cdef vec columns = splat_i32(0)
+    cdef vec columns = real_columns(course, roll, ribbon.column)
     cdef int i
     for i in range(roll.kernel):
-        columns = add(F32, columns, both(real_lanes(F32, course, ribbon.column + i - roll.kernel // 2), splat_f32(1)))
-    columns = combine(MAX, F32, columns, splat_f32(1))
-    for i in range(roll.kernel):
-        ribbon.weights[i] = splat_f32(roll.scale)
-        if roll.counted:
-            ribbon.weights[i] = divide_f32(splat_f32(1), multiply(F32, columns, splat_f32(i + 1)))
+        ribbon.weights[i] = weight_of(columns, i + 1) if roll.counted else splat_f32(roll.scale)
 
 
 cdef inline Py_ssize_t overrun_planes(const Lines* lines, Py_ssize_t size) noexcept nogil:

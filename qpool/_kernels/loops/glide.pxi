@@ -29,12 +29,26 @@ cdef inline vec real_lanes(Type lane, const Course* course, Py_ssize_t at) noexc
     )
 
 
+cdef inline vec real_columns(const Course* course, const Roll* roll, Py_ssize_t at) noexcept nogil:
+    """Count them, in float32, for the windows around the vector at a position."""
+    cdef vec columns = splat_i32(0), inside
+    cdef int tap
+    for tap in range(roll.kernel):
+        inside = real_lanes(F32, course, at + (tap - roll.kernel // 2) * roll.channels)
+        columns = add(F32, columns, both(inside, splat_f32(1)))
+    return columns
+
+
+cdef inline vec weight_of(vec columns, int rows) noexcept nogil:
+    """Give the reciprocal of each count. A lane past the end of a row may have no column."""
+    return divide_f32(splat_f32(1), multiply(F32, combine(MAX, F32, columns, splat_f32(1)), splat_f32(rows)))
+
+
 cdef void weigh_windows(Course course, const Roll* roll, vec* weights) noexcept nogil:
     """Give the reciprocals of the divisors at each place, for windows of one real row, then of two, and so on."""
     cdef Py_ssize_t lanes = lanes_in(F32), at
     cdef vec columns[2]
-    cdef vec inside
-    cdef int place, half, tap, rows
+    cdef int place, half, rows
     if not roll.counted:
         for place in range(course.height * PLACES):
             weights[place] = splat_f32(roll.scale)
@@ -43,14 +57,11 @@ cdef void weigh_windows(Course course, const Roll* roll, vec* weights) noexcept 
         columns[0] = columns[1] = splat_i32(0)
         for half in range(course.stride):
             at = ((place if place <= INNER else course.vectors - PLACES + place) * course.stride + half) * lanes
-            for tap in range(course.kernel):
-                inside = real_lanes(F32, &course, at + (tap - course.kernel // 2) * roll.channels)
-                columns[half] = add(F32, columns[half], both(inside, splat_f32(1)))
+            columns[half] = real_columns(&course, roll, at)
         if course.stride == 2:
             columns[0] = halve(SUM, F32, False, columns[0], columns[1])
-        columns[0] = combine(MAX, F32, columns[0], splat_f32(1))
         for rows in range(course.height):
-            weights[rows * PLACES + place] = divide_f32(splat_f32(1), multiply(F32, columns[0], splat_f32(rows + 1)))
+            weights[rows * PLACES + place] = weight_of(columns[0], rows + 1)
 
 
 cdef inline vec fold_rows(Op op, Type type, int height, const char** rows, Py_ssize_t at) noexcept nogil:
