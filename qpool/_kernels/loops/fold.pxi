@@ -78,15 +78,12 @@ cdef inline Py_ssize_t fold_blocks(
     return column
 
 
-cdef inline void fold_line(
-    Op op, Type type, int widest, const Fold* fold, const Taps* taps, const Line* line
-) noexcept nogil:
+cdef inline void fold_line(Op op, Type type, const Fold* fold, const Taps* taps, const Line* line) noexcept nogil:
     cdef Py_ssize_t lanes = lanes_in(lane_of(op, type)), column = 0
     cdef vec totals[BLOCK_VECTORS]
     cdef Block block
-    if widest == BLOCK_VECTORS:
+    if is_tuned(op, type):
         column = fold_blocks(op, type, BLOCK_VECTORS, fold, taps, line, column)
-    if widest >= 4:
         column = fold_blocks(op, type, 4, fold, taps, line, column)
     column = fold_blocks(op, type, 2, fold, taps, line, column)
     block.width = 1
@@ -106,8 +103,7 @@ cdef inline Line first_line(Op op, Type type, const Lines* lines, const Fold* fo
     return Line(NULL, NULL, NULL, max(lines.length, lanes_in(lane)), finish_of(lines, fold), bypasses)
 
 
-cdef inline void fold_lines(Op op, Type type, int widest, const Lines* given_lines, const Fold* given) noexcept nogil:
-    """Take lines of any length, in blocks of at most `widest` vectors."""
+cdef inline void fold_lines(Op op, Type type, const Lines* given_lines, const Fold* given) noexcept nogil:
     cdef Lines lines = given_lines[0]  # Copies, which stores to the target cannot alias.
     cdef Fold fold = given[0]
     cdef Py_ssize_t plane, row
@@ -119,7 +115,7 @@ cdef inline void fold_lines(Op op, Type type, int widest, const Lines* given_lin
         for row in range(lines.rows):
             if lines.data[EXTRA] != NULL:
                 line.weights = line_at(&lines, EXTRA, plane, row)
-            fold_line(op, type, widest, &fold, &taps, &line)
+            fold_line(op, type, &fold, &taps, &line)
             line.source += lines.row[SOURCE]
             line.target += lines.row[TARGET]
     if line.bypasses:
@@ -141,7 +137,7 @@ cdef inline void fold_any_shape(Op op, Type type, const Lines* lines, const Fold
     if fold.tap_count == 0:
         fill_lines(op, lane_of(op, type), lines)
     else:
-        fold_lines(op, type, BLOCK_VECTORS if is_tuned(op, type) else 2, lines, fold)
+        fold_lines(op, type, lines, fold)
 
 
 cdef inline void fold_by_shape(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:
