@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import qpool
-from qpool._planning import recipe
 from tests import arrays
 from tests.arrays import TUNED, check
+from tests.tunings import tuned
 
 pytestmark = pytest.mark.usefixtures("target")
 
@@ -43,11 +43,11 @@ def test_a_nan_in_a_shared_column_reaches_both_windows(rng, channels):
 
 
 @pytest.mark.parametrize("channels", [16, 20, 48, 64])
-def test_results_that_pass_the_cache_by(monkeypatch, recipes, rng, channels):
-    monkeypatch.setattr(recipe, "_UNCACHED_RESULT", 0)
+def test_results_that_pass_the_cache_by(recipes, rng, channels):
     x = arrays.random(rng, (8, 13, channels))
     for name, start in itertools.product(["max_pool", "avg_pool"], range(0, 16, 4)):
         out = np.zeros(4 * 7 * channels + start, np.float32)[start:].reshape(4, 7, channels)
-        getattr(qpool, name)(x, 3, 2, 1, layout="HWC", out=out)
+        with tuned("bypassing"):
+            getattr(qpool, name)(x, 3, 2, 1, layout="HWC", out=out)
         arrays.assert_pooled(out, name, x, 3, 2, 1, layout="HWC")
     assert all(each.steps[-1].bypasses for each in recipes)
