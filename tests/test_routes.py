@@ -22,15 +22,19 @@ def kind_of(route):
     return "lengthwise" if route.lengthwise else (route.turned, len(route.groups))
 
 
-def check_routes(name, x, *arguments, **options):
-    """Compare every route with the reference, and give their kinds."""
+def checked_routes(name, x, *arguments, **options):
+    """Compare every route with the reference, and give the routes."""
     expected = getattr(reference, name)(np.asarray(x), *arguments, **options)
 
     def run():
         for actual, wanted in zip(getattr(qpool, name)(x, *arguments, **options), expected, strict=True):
             assert_same(actual, wanted)
 
-    return {kind_of(route) for route in every_route(run)}
+    return every_route(run)
+
+
+def check_routes(name, x, *arguments, **options):
+    return set(map(kind_of, checked_routes(name, x, *arguments, **options)))
 
 
 def tied(rng, shape, dtype):
@@ -49,6 +53,7 @@ def tied(rng, shape, dtype):
         ("NCHW", (1, 256, 19, 19), (13, 1, 6), (P, 2)),
         ("NHWC", (1, 40, 40, 64), (9, 1, 4), (UNTURNED, 2)),
         ("NHWC", (1, 40, 40, 64), (2,), (UNTURNED, 1)),
+        ("NHWC", (4, 90, 68, 2), (13, 2, 6), (UNTURNED, 2)),
         ("NCHW", (1, 17, 64, 64), (64,), "lengthwise"),
     ],
 )
@@ -83,6 +88,17 @@ def test_turning_and_passes(target, rng, layout, shape, window, kinds, dtype, in
 def test_pixels_that_fill_no_vector_are_turned(target, rng, dtype, index):
     kinds = check_routes("argmax_pool", tied(rng, (133, 135, 3), dtype), 4, 2, 1, layout="HWC", index=index)
     assert ({(H, 1), (W, 1)} <= kinds) == (dtype in NARROW or targets.active.vector_bytes > 16)
+
+
+@pytest.mark.parametrize("index", ["plane", "tensor", "window"])
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+@pytest.mark.parametrize(
+    ("shape", "inner"), [((1, 5, 5, 40), W), ((1, 5, 40, 3), H), ((1, 40, 3, 3), D), ((17, 3, 3, 3), P)]
+)
+def test_later_passes_on_narrow_pixels_lie_along_any_long_axis(target, rng, shape, inner, dtype, index):
+    x = tied(rng, (*shape, 2), dtype)
+    routes = checked_routes("argmax_pool", x, 3, 2, 1, layout="NDHWC", index=index)
+    assert any(inner in route.inner_axes() for route in routes if route.turned == UNTURNED)
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "float16"])

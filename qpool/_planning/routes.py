@@ -72,12 +72,21 @@ class Route:
         return {
             "pass_count": len(self.groups),
             "passes": [sum(1 << number for number in group) for group in self.groups] + unused,
+            "inner": [*self.inner_axes(), C, *unused],
             "turned": self.turned,
             "fewest": max(self.lanes, self.turner.vector_bytes // self.sizes.element),
             "input_at": places[0],
             "values_at": places[1::2] + unused,
             "labels_at": places[2::2] + unused,
         }, end
+
+    def inner_axes(self) -> list[int]:
+        """Give the axis that vectors lie along in each pass but the first. The pass before leaves it contiguous."""
+        extents = self.grid.extents([axis.shortest_tile for axis in self.grid.axes], self.groups)
+        return [
+            next((number for number in (C, W, H, D, P) if number not in group and extent[number] >= self.lanes), C)
+            for group, extent in zip(self.groups[1:], extents[2:], strict=True)
+        ]
 
     def lane_extents(self, tile: Sequence[int]) -> list[list[int]]:
         """Give `Grid.extents` for one lane of a turned tile."""

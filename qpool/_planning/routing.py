@@ -9,13 +9,14 @@ from qpool._planning.geometry import ceil_div, round_up
 from qpool._planning.grid import EXTRA, INDEX, SOURCE, TARGET, Axis, C, D, Grid, H, P, W
 from qpool._planning.routes import MOST_VECTOR_TAPS, UNTURNED, Groups, Route, Sizes
 
-# Nanoseconds, fitted to the times of every route on 3,000 random shapes, on Zen 5.
+# Nanoseconds, fitted to the times of every route on 3,000 random shapes, on Zen 5; those of results on Zen 4.
 _TILE, _BOX = 250, 60
 _TAP, _LABELLED_TAP, _STRIDED_TAP = 0.53, 0.66, 0.47  # For a vector. The last is for each unit of the stride.
 _WIDE_TAP = 0.6  # What a vector of 64-bit lanes adds.
 _SQUARE_OF_TAPS = 1.6  # All four of a halving.
 _GATHERED, _SCALAR = 0.3, 2.5  # For an element.
-_RESULT, _SCATTERED = 1.9, 2  # Storing a vector of values and indices, and then each of them by itself.
+_RESULT = 1.5  # Storing a vector of values and indices ...
+_INTERLEAVED, _SCATTERED = 1, 2  # ... and then each of them by itself: among a few channels, or farther apart.
 _RUN, _WINDOW = 1, 5  # Lengthwise: a vector, and finding the best of its lanes.
 _TURNED, _COPIED = 1.25, 0.42  # Transposing 64 bytes, and copying an element that cannot be.
 _FAR_LINE, _FAR_TURNED, _FAR_PIECE = 1, 1.3, 0.2  # Out of cache: reading 64 bytes, turning them back, and a jump.
@@ -52,6 +53,8 @@ def _detours(plain: Route, order: Sequence[int], target: Target) -> Iterator[Rou
         groupings += [[order[:place], order[place:]] for place in cuts]
         groupings += [[[number] for number in order]] * (len(cuts) == 2)
     yield from (Route(grid, sizes, target, groups) for groups in groupings)
+    if lanes < plain.lanes:
+        yield Route(grid, sizes, target, [order])
     for turned in (P, D, H, W):
         if grid.channels < lanes <= axes[turned].windows.outputs and not axes[turned].windows.adaptive:
             yield from (Route(grid, sizes, target, groups, turned) for groups in [[order], *groupings * (turned == P)])
@@ -74,6 +77,7 @@ def _cost(route: Route) -> float:
     results = math.prod(tile) * (route.sizes.element + route.sizes.position)
     far = min(grid.tiles * (route.input_bytes(tile) + results) / _FAR, 1)
     cost = _TILE + _FAR_LINE * far * route.input_bytes(tile) / 64
+    inner = [None, *route.inner_axes(), None] if route.turned == UNTURNED else [route.turned] * 4
     for number, (group, extent) in enumerate(zip(route.groups, grid.extents(tile, route.groups)[1:], strict=True)):
         taps = math.prod(_mean_taps(grid.axes[each]) for each in group)
         cost += _BOX * math.prod(1 + _clipped(grid.axes[each]) for each in group)
@@ -81,7 +85,7 @@ def _cost(route: Route) -> float:
             run = _run(grid, group, route.sizes.element)
             cost += math.prod(extent) * (_WINDOW + _RUN * taps / run * ceil_div(run, route.lanes))
         else:
-            cost += _pass_cost(route, group, extent, taps, labelled=number > 0)
+            cost += _pass_cost(route, group, extent, taps, inner[number : number + 2])
     if route.turned != UNTURNED:
         cost += sum(_turning_cost(route, tile, operand, far) for operand in (SOURCE, TARGET, EXTRA))
     return cost * grid.tiles
@@ -98,18 +102,23 @@ def _mean_taps(axis: Axis) -> float:
     return min(windows.most_taps, windows.kernel * (1 - min(windows.borders / windows.outputs, 1) / 4))
 
 
-def _pass_cost(route: Route, group: Sequence[int], extent: list[int], taps: float, labelled: bool) -> float:
-    """As in the engine, the innermost axis that fills a vector takes its like windows, and the next takes the rest."""
+def _pass_cost(
+    route: Route, group: Sequence[int], extent: list[int], taps: float, inner: Sequence[int | None]
+) -> float:
+    """`inner` has the contiguous axis of the buffers that the pass reads and writes, or None for the arrays.
+
+    In an array, the innermost axis that fills a vector takes its like windows, and the next takes the rest.
+    """
     cost, left, wide = 0.0, float(math.prod(extent)), route.sizes.lane == 8
-    for number in (C, W, H, D, P) if route.turned == UNTURNED else [route.turned]:
+    for number in (C, W, H, D, P) if inner[0] is None else [inner[0]]:
         axis = route.grid.axes[number]
         length = extent[number] - _clipped(axis) * (number in group)
         if length < route.lanes or taps > MOST_VECTOR_TAPS:
             continue
-        stored_in_line = number == route.turned or math.prod(extent[number + 1 :]) == 1
+        stored_in_line = math.prod(extent[number + 1 :]) == 1 if inner[1] is None else number == inner[1]
         step = abs(axis.strides[SOURCE]) // route.sizes.element * (axis.windows.stride if number in group else 1)
-        if labelled:
-            search = taps * (_LABELLED_TAP if stored_in_line and number not in group else _SCALAR * route.lanes)
+        if group != route.groups[0]:
+            search = taps * _LABELLED_TAP
         elif step == 1 or number == route.turned:
             search = taps * _TAP
         elif wide:
@@ -119,7 +128,8 @@ def _pass_cost(route: Route, group: Sequence[int], extent: list[int], taps: floa
         else:
             search = taps * (_STRIDED_TAP * step if step <= 4 and route.grid.dense else _GATHERED * route.lanes)
         vectors = left / extent[number] * math.ceil(length / route.lanes)
-        cost += vectors * (search + _WIDE_TAP * taps * wide + _RESULT + _SCATTERED * route.lanes * (not stored_in_line))
+        scattering = 0 if stored_in_line else _INTERLEAVED if number == W else _SCATTERED
+        cost += vectors * (search + _WIDE_TAP * taps * wide + _RESULT + scattering * route.lanes)
         left *= 1 - length / extent[number]
     return cost + left * (taps + 1) * (_SCALAR if route.turned == UNTURNED or not cost else _GATHERED)
 

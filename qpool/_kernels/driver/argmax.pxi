@@ -4,6 +4,7 @@
 cdef struct Route:
     int pass_count
     int passes[3]           # The axes of each, as a bit mask. They follow the order that breaks ties, fastest first.
+    int inner[3]            # Unturned, the axis that is contiguous in the results of each pass but the last.
     int turned              # An axis, or -1.
     Py_ssize_t fewest       # The windows along it that are worth turning.
     Py_ssize_t input_at     # Places in scratch memory: for the turned input, and for the results of each pass.
@@ -16,11 +17,12 @@ cpdef Py_ssize_t padded_lanes(Py_ssize_t count) noexcept nogil:
     return (count + 15) & -16 if count <= 128 else (count + 63) & -64 | 64
 
 
-cdef void pack_side_by_side(View* view, char* data, Py_ssize_t size, int turned, Py_ssize_t lanes) noexcept nogil:
-    """Lay a view out densely, with `lanes` elements at each position. A turned axis of extent 1 steps along them."""
+cdef void pack_side_by_side(View* view, char* data, Py_ssize_t size, int inner, Py_ssize_t lanes) noexcept nogil:
+    """Lay a view out densely, with `lanes` elements at each position. The inner axis steps along them."""
+    cdef Py_ssize_t extent = view.extent[inner]
+    view.extent[inner] = 1
     pack_view(view, data, size * lanes, 0, 1)
-    if turned >= 0 and view.extent[turned] == 1:
-        view.stride[turned] = size
+    view.extent[inner], view.stride[inner] = extent, size
 
 
 cdef inline void lanes_as_channels(View* view, Py_ssize_t count, Py_ssize_t step) noexcept nogil:
@@ -98,11 +100,11 @@ cdef class ArgmaxPlan(Plan):
 
     cdef void search_part(self, Op op, char** data, Tile* tile, int turned, char* scratch) noexcept nogil:
         cdef Py_ssize_t size = size_of(self.search.type), index_size = 4 if self.search.by_window else 8
-        cdef Py_ssize_t lanes = 1 if turned < 0 else padded_lanes(tile.extent[turned])
+        cdef Py_ssize_t lanes = 0 if turned < 0 else padded_lanes(tile.extent[turned])
         cdef Pass now
         cdef View* views = now.views
         cdef Run runs[AXES]
-        cdef int number, a
+        cdef int number, a, inner = turned
         now.grid, now.search, now.loops, now.scratch = &self.grid, &self.search, self.loops, scratch
         now.op, now.turned, now.earlier_labels = op, turned, NULL
         find_piece(&self.grid, 0, tile, views[SOURCE].extent)
@@ -110,7 +112,7 @@ cdef class ArgmaxPlan(Plan):
         if turned >= 0:
             self.turn_input(tile, &views[SOURCE], scratch + self.route.input_at, lanes)
         for number in range(self.route.pass_count):
-            now.axes, now.last = self.route.passes[number], number + 1 == self.route.pass_count
+            now.axes, now.last, now.along = self.route.passes[number], number + 1 == self.route.pass_count, inner
             if now.last and turned < 0:
                 view_operand(&views[TARGET], &self.grid, tile, TARGET, data[TARGET], tile.start)
                 view_operand(&views[EXTRA], &self.grid, tile, EXTRA, data[EXTRA], tile.start)
@@ -119,10 +121,13 @@ cdef class ArgmaxPlan(Plan):
                     views[TARGET].extent[a] = tile.extent[a] if now.axes >> a & 1 else views[SOURCE].extent[a]
                 if turned >= 0:
                     views[TARGET].extent[turned] = 1
+                else:
+                    inner = self.route.inner[number]
+                    lanes = views[TARGET].extent[inner]
                 views[EXTRA] = views[TARGET]
-                pack_side_by_side(&views[TARGET], scratch + self.route.values_at[number], size, turned, lanes)
+                pack_side_by_side(&views[TARGET], scratch + self.route.values_at[number], size, inner, lanes)
                 pack_side_by_side(
-                    &views[EXTRA], scratch + self.route.labels_at[number], index_size if now.last else 4, turned, lanes
+                    &views[EXTRA], scratch + self.route.labels_at[number], index_size if now.last else 4, inner, lanes
                 )
             first_runs(&self.grid, tile, now.axes, views[SOURCE].extent, runs)
             if turned >= 0:
@@ -143,7 +148,7 @@ cdef class ArgmaxPlan(Plan):
         cdef View source, target
         view.extent[turned] = (axis.kernel - 1) * axis.dilation + 1
         source = view[0]
-        pack_side_by_side(view, buffer, size, turned, lanes)
+        pack_view(view, buffer, size * lanes, 0, 1)
         target = view[0]
         lanes_as_channels(&source, tile.extent[turned], axis.stride * axis.strides[SOURCE])
         lanes_as_channels(&target, tile.extent[turned], size)

@@ -8,6 +8,7 @@ cdef struct Pass:
     char* scratch           # For the list of taps.
     Op op
     int axes, turned
+    int along               # The axis for vectors to lie along, or -1 for whichever is long enough.
     bint last               # Its labels become indices. Until then they count from the start of a window.
     View views[3]
     const int32_t* earlier_labels
@@ -43,7 +44,7 @@ cdef void search_box(const Pass* now, const Tile* tile, const Run* runs) noexcep
         stride[a][INDEX] = now.last * axis.stride * weight
         offset[INDEX] += runs[a].clipped * axis.dilation * weight
         offset[INDEX] += now.last * window_start(axis, tile.start[a] + runs[a].at) * weight
-    order_axes(runs, lanes_of(now), now.turned, order)
+    order_axes(runs, lanes_of(now), now.along, order)
     lines.planes, lines.rows, lines.length = runs[order[2]].length, runs[order[3]].length, runs[order[4]].length
     for operand in range(3):
         lines.plane[operand], lines.row[operand] = stride[order[2]][operand], stride[order[3]][operand]
@@ -99,13 +100,13 @@ cdef bint list_for_vectors(const Pass* now, Taps taps, const Lines* lines, Conte
     return True
 
 
-cdef void order_axes(const Run* runs, Py_ssize_t lanes, int turned, int* order) noexcept nogil:
-    """Put last the turned axis, or else the innermost that fills a vector, and first the axes of one window."""
+cdef void order_axes(const Run* runs, Py_ssize_t lanes, int given, int* order) noexcept nogil:
+    """Put last the given axis, or else the innermost that fills a vector, and first the axes of one window."""
     cdef int a, along = C, count = 0
     for a in range(AXES):
         if runs[a].length >= lanes or runs[along].length < min(runs[a].length, lanes):
             along = a
-    along = along if turned < 0 else turned
+    along = along if given < 0 else given
     for a in range(AXES):
         if a != along and runs[a].length == 1:
             order[count] = a
