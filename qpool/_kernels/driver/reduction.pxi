@@ -58,11 +58,12 @@ cdef class ReductionPlan(Plan):
         self.stream_count = len(recipe.streams)
         self.tiles, self.pieces, self.parts = recipe.grid.tiles, recipe.grid.pieces, recipe.parts
         self.brief, self.tapers = recipe.brief, recipe.tapers
-        self.peels = self.steps[0].kind == GUARD and self.program.dense and self.pieces == 1 and not self.brief
         self.phases = 1 + (self.parts > 1)
         few = recipe.grid.tiles * recipe.grid.pieces <= MOST_CALLS
         # A table of counts is written while a tile is walked, so the next tile would replace it.
         tabulates = any(step.counts == TABULATED for step in recipe.steps)
+        self.peels = self.steps[0].kind == GUARD and self.program.dense and self.pieces == 1
+        self.peels &= not (self.brief and tabulates)  # It gains more by being recorded.
         self.recordable = few and not (recipe.fetched_size or tabulates and (self.tiles > 1 or self.peels))
 
     def __dealloc__(self):
