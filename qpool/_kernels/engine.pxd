@@ -42,7 +42,7 @@ cpdef enum:
     WIDENING_PASS_TAPS = 7      # ... or this many, if its results are wider than its input. Both are measured.
     TALLEST_WALK = 13           # Rows in a FOLD by columns, if it makes passes.
     BLOCK_VECTORS = 8           # The most results that a FOLD makes together.
-    CARRIED_BYTES = 256         # Measured: the widest pixel whose column it carries to the next window.
+    CARRIED_BYTES = 3584        # Measured: the widest pixel whose column it carries. Whole vectors of any target.
     MOST_SPREAD_TAPS = 8        # For a SLIDE that spreads.
     LONG_LINE = 512             # Measured: from this many bytes, a line is best taken in passes.
     RUN_FLOAT_ROWS = 64         # SEGMENTS sums this many rows of pixels before they join the rest ...

@@ -1,14 +1,24 @@
-"""Decides when a fold of float32 pixels takes its windows column by column. All the thresholds are measured."""
+"""Decides when a fold of pixels takes its windows column by column. All the thresholds are measured."""
 
 from qpool._kernels import engine
-from qpool._kernels.engine import Type
+from qpool._kernels.engine import Op, Type
 from qpool._planning.grid import D, Grid, H, W
+from qpool._planning.steps import SIZE
 
 _FEWEST_CHANNELS, _MOST_COLUMNS = 16, 13
 _WIDE, _WIDE_UNCACHED = 128, 64  # From this many channels, each column is a pass of its own.
 _LONG_PASS = 38  # It is also if it has so many loads that the last window did not.
 _FEW_TAPS = 4  # On wide pixels in a cache, the plain fold takes these faster.
+_BLOCK = 256  # Bytes. The plain fold takes a pixel of up to this size faster, unless it waits for memory.
 _MOST_OVERLAP = 2  # Windows that share more are best taken an axis at a time.
+
+
+def carries(grid: Grid, op: Op, source: Type) -> bool:
+    """Whether a fold of whole windows keeps each one's last column for the next, as `can_carry` in carry.pxi finds."""
+    columns, height = grid.axes[W], grid.axes[D].piece * grid.axes[H].piece
+    square = height == columns.piece == 3 and columns.windows.stride == 2 * columns.windows.dilation
+    fits = grid.channels * SIZE[engine.lane_type(op, source)] <= engine.CARRIED_BYTES
+    return square and fits and not grid.turned and engine.has_tuned_loops(op, source)
 
 
 def can_walk(grid: Grid, source: Type, vector_bytes: int) -> bool:
@@ -24,9 +34,8 @@ def can_walk(grid: Grid, source: Type, vector_bytes: int) -> bool:
 def walks(grid: Grid, source: Type, vector_bytes: int) -> bool:
     """Whether a fold of whole windows is a walk. A pixel that is one block may be faster with the plain loops."""
     columns, height = grid.axes[W], grid.axes[D].piece * grid.axes[H].piece
-    block = grid.channels * 4 <= min(engine.BLOCK_VECTORS * vector_bytes, engine.CARRIED_BYTES)
-    carried = height == columns.piece == 3 and columns.windows.stride == 2 * columns.windows.dilation
-    plain = carried or height * columns.piece <= _FEW_TAPS or (columns.overlapping and not grid.is_uncached(4))
+    block = grid.channels * 4 <= min(engine.BLOCK_VECTORS * vector_bytes, _BLOCK)
+    plain = height * columns.piece <= _FEW_TAPS or (columns.overlapping and not grid.is_uncached(4))
     return can_walk(grid, source, vector_bytes) and not (block and plain)
 
 

@@ -8,7 +8,7 @@ from qpool._kernels import engine
 from qpool._kernels.engine import Kind, Op, Type
 from qpool._kernels.targets import Target
 from qpool._planning import tiling
-from qpool._planning.columns import walks
+from qpool._planning.columns import carries, walks
 from qpool._planning.grid import SOURCE, Axis, D, Grid, H, P, W
 from qpool._planning.passes import Machine, Pass, choose_passes, pass_taps, taps_of
 from qpool._planning.runs import Run, most_channels, plan_run
@@ -71,7 +71,8 @@ def _machine(grid: Grid, setting: Setting) -> Machine:
     lanes = target.vector_bytes // lane_size
     summed_codes = [each for each in streams if each.type <= Type.I16 and not each.idempotent]
     sums_bytes = any(each.type <= Type.I8 for each in summed_codes)
-    tuned = engine.has_tuned_loops(Op.WIDE_SUM if stream in summed_codes and size == 2 else stream.op, stream.type)
+    op = Op.WIDE_SUM if stream in summed_codes and size == 2 else stream.op
+    tuned = engine.has_tuned_loops(op, stream.type)
     run = _run(grid, streams, target) if packed else _NO_RUN
     return Machine(
         source=stream.type,
@@ -91,6 +92,7 @@ def _machine(grid: Grid, setting: Setting) -> Machine:
         permutes=in_one_go and tuned and target.has_permute and lane_size > 1,
         has_sheets=len(streams) == 1 and stream.type >= Type.F16 and (staged or grid.packed_planes(SOURCE, itemsize)),
         can_pair=in_one_go and target.has_byte_shuffle and stream.type <= Type.I16 and 2 <= grid.channels <= 4,
+        carries=carries(grid, op, stream.type),
         run_cost=run.cost,
         run_chain=run.chain,
     )

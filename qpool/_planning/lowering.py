@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from qpool._kernels import engine
 from qpool._kernels.engine import Kind, Op, Type
 from qpool._kernels.targets import Target
-from qpool._planning.columns import walks, walks_in_passes
+from qpool._planning.columns import carries, walks, walks_in_passes
 from qpool._planning.descents import is_best_descended
 from qpool._planning.grid import Axis, C, Grid, W
 from qpool._planning.passes import Pass, pass_taps, taps_of
@@ -99,7 +99,10 @@ def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], target: Target) ->
             step.gap = vector_bytes if overwrites(grid, step, vector_bytes) else 0
             step.pass_taps = pass_taps(grid, Pass(kind, axes), SIZE[source], vector_bytes, widens=step.target != source)
             step.descends = kind == Kind.GLIDE and is_best_descended(grid, axes, SIZE[step.target], vector_bytes)
-            if kind == Kind.FOLD and W in axes and len(passes) == 1 and walks(grid, source, vector_bytes):
+            whole = kind == Kind.FOLD and W in axes and len(passes) == 1
+            if whole and carries(grid, op, source):
+                step.pass_taps = 0
+            elif whole and walks(grid, source, vector_bytes):
                 step.by_columns, step.pass_taps = True, taps_of(grid, axes[:-1]) * walks_in_passes(grid, vector_bytes)
             steps.append(step)
         source, op = step.target, min(op, Op.SUM)

@@ -59,6 +59,7 @@ class Machine(NamedTuple):
     permutes: bool  # There is a COMB for the values. There always is for the counts of missing data then.
     has_sheets: bool  # A SHEET also needs the only stream to be of floats, in contiguous planes.
     can_pair: bool
+    carries: bool
     run_cost: float  # What SEGMENTS would spend on a window of several channels, or 0 if it cannot take one.
     run_chain: int
 
@@ -143,7 +144,7 @@ def choose_passes(grid: Grid, machine: Machine) -> Choice:
     uncounted_borders = windows.clipped and passes[0].kind != Kind.SLIDE  # Hems are in the cost.
     if permuting and permuting[0] < (cost + starts) * (_CLIPPED if uncounted_borders else 1):
         return permuting
-    dealt = _is_best_dealt(grid, machine)
+    dealt = _is_best_dealt(grid, machine) and not machine.carries
     walked = is_best_walked(grid, machine.source, lanes * machine.lane_size)
     if walked and not (dealt and columns.overlapping and not _is_cached(grid, machine)):
         passes = [Pass(Kind.FOLD, (*outer, W))]

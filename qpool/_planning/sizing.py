@@ -9,6 +9,7 @@ from qpool._kernels import engine
 from qpool._kernels.engine import Kind
 from qpool._kernels.targets import Target
 from qpool._planning import tiling
+from qpool._planning.columns import carries
 from qpool._planning.geometry import ceil_div
 from qpool._planning.grid import C, D, Grid, H, P, W
 from qpool._planning.passes import Pass, taps_of
@@ -53,6 +54,8 @@ class Tiler:
         self.narrow = grid.channels * self.lane_size < self.vector_bytes or last == Kind.SLIDE
         self.swept = [step.axes[0] for step in self.passes if step.kind == Kind.SWEEP]
         self.rolls, self.glides = last == Kind.ROLL, last == Kind.GLIDE
+        stream = self.streams[-1]
+        self.carries = passes[0] == Pass(Kind.FOLD, (H, W)) and carries(grid, stream.op, stream.type)
         self.buffer_limit = _TALL_BUFFER if self.swept or self.rolls else _TILE_BUFFER
         if last == Kind.FOLD and len(passes) > 1 and not self.narrow and self._shared(W):
             self.buffer_limit = max(self.buffer_limit, _TALL_BUFFER // 2)  # Measured: whole rows stream better.
@@ -137,6 +140,8 @@ class Tiler:
         if self.rolls and number != D:  # It makes two rows at once, and starts each with columns that give no result.
             return 16 * shared if number == W else 4 * shared if repeated else 2
         floor = 4 * shared if repeated and axis.windows.outputs > 1 else 1
+        if number == H and self.carries:  # It makes two rows at once.
+            floor = max(floor, 2)
         listed = self.grid.axes[W].windows.adaptive and self.passes[-1].kind in (Kind.LIST, Kind.SEGMENTS)
         if number == H and listed and self.narrow:  # These take each window in several rows at once.
             floor = max(floor, min(_LISTED_ROWS, axis.windows.outputs // _EVEN_TILES))

@@ -108,8 +108,8 @@ def test_descents_stay_inside_the_views(unturned, target, rng):
 
 @isolated()
 def test_carried_columns_stay_inside_the_views(target, rng):
-    for dtype, channels in itertools.product(TUNED, (5, 9, 17, 33, 41, 57, 65, 161)):
-        x = rng.integers(0, 100, (7, 9, channels)).astype(dtype)
+    for dtype, channels, long in itertools.product(TUNED, (5, 9, 17, 33, 41, 57, 65, 161), (False, True)):
+        x = rng.integers(0, 100, (7, 10_000 // channels | 1 if long else 9, channels)).astype(dtype)
         for operator, placement in itertools.product((qpool.MaxPool, qpool.AvgPool), placements(rng, x)):
             check_between_guards(operator(3, 2, layout="HWC"), [x], placement)
 
