@@ -154,7 +154,7 @@ cdef inline void argmax_lines(
     cdef Lines lines = given_lines[0]
     cdef Contest contest = given[0]
     cdef Py_ssize_t lanes = lanes_in(I32), step = lines.step[SOURCE], plane, row, column, tap
-    cdef Py_ssize_t ahead = prefetch_distance(&lines), block = width_of(access) * lanes, first
+    cdef Py_ssize_t ahead = prefetch_distance(&lines, access == CONTIGUOUS), block = width_of(access) * lanes, first
     cdef int64_t index
     cdef int64_t ramp[16]
     cdef vec growth[2]

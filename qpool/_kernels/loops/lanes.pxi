@@ -129,9 +129,14 @@ cdef inline Py_ssize_t next_block(Py_ssize_t at, Py_ssize_t jump, Py_ssize_t las
     return -1 if at == last else min(at + jump, last)
 
 
-cdef inline Py_ssize_t prefetch_distance(const Lines* lines) noexcept nogil:
-    """Give the offset of input that is needed soon. Hardware prefetchers lose track of rows that are read in pairs."""
+cdef inline Py_ssize_t prefetch_distance(const Lines* lines, bint light) noexcept nogil:
+    """Give the offset of input that is needed soon. Hardware prefetchers lose track of rows that are read in pairs.
+
+    Measured: those of Zen 4 are up to a third faster if left alone, in a `light` loop that mostly reads a row or two.
+    """
     cdef Py_ssize_t row = lines.row[SOURCE]
+    if light and is_zen4():
+        return 0
     return row * (PREFETCH_BYTES // row + 1) if 0 < row < 2 * PREFETCH_BYTES else PREFETCH_BYTES
 
 

@@ -43,9 +43,10 @@ cdef inline void pair_lines(
     cdef Lines lines = given_lines[0]
     cdef Type lane = lane_of(op, type)
     cdef bint widens = doubles_width(op, type)
-    cdef Py_ssize_t size = size_of(type), pixel = fold.channels * size
-    cdef Py_ssize_t advance = used * (VECTOR_BYTES // 16), plane, row, at, tap, within, offset
-    cdef Py_ssize_t total = lines.length * size_of(type if divides else lane), ahead = prefetch_distance(&lines)
+    cdef Py_ssize_t size = size_of(type), pixel = (fold.channels if used == 16 else 3) * size
+    cdef Py_ssize_t piece = VECTOR_BYTES if used > 16 else 16
+    cdef Py_ssize_t advance = used * (VECTOR_BYTES // piece), plane, row, at, tap, within, offset
+    cdef Py_ssize_t total = lines.length * size_of(type if divides else lane), ahead = prefetch_distance(&lines, False)
     cdef Py_ssize_t first_tap = fold.taps[0], second_tap = fold.taps[count > 1]
     cdef const Py_ssize_t* taps = fold.taps
     cdef uint8_t pairing[VECTOR_BYTES]

@@ -146,7 +146,7 @@ cdef inline void thin_lines(
     cdef Py_ssize_t offsets[4]
     cdef Sieve sieve = Sieve(
         count, skip, paired, divides, Taps(&offsets[0], count) if count else Taps(fold.taps, fold.tap_count),
-        fold.shift, Mean(fold.scale, fold.divisor, fold.root), prefetch_distance(&lines),
+        fold.shift, Mean(fold.scale, fold.divisor, fold.root), prefetch_distance(&lines, type == F32 and count <= 2),
         finish_of(&lines, fold) == ELABORATE, fold.bypasses and are_cache_lines(&lines, size), 0, NULL,
     )
     cdef vec kept[3]
