@@ -5,6 +5,7 @@ import math
 from qpool._kernels import engine
 from qpool._kernels.engine import Kind, Op, Type
 from qpool._kernels.targets import Target
+from qpool._planning.columns import carries
 from qpool._planning.grid import SOURCE, C, D, Grid, H, W
 from qpool._planning.passes import taps_of
 from qpool._planning.steps import SIZE, Step
@@ -17,7 +18,7 @@ _FAR_SUMS = 3_000_000
 _PARTLY_UNCACHED = 12_000_000
 _SURELY_UNCACHED = 40_000_000  # For loops so quick that fetching a cached array would double their time.
 _LONGEST_UNCACHED_ABREAST = 160  # Longer segments, read side by side, come at half the speed.
-_CONFUSED_ROWS = range(500, 8192)  # Prefetchers follow closer rows as one stream, and farther ones as several.
+_CONFUSED_ROWS = range(500, 8192)  # Prefetchers follow a few closer rows as one stream, and farther ones as several.
 _CONFUSED_PIXELS, _FEW_TAPS = range(1000, 4096), 16  # The same for the pixels of a small window.
 _CONFUSED_PLANE = 32768  # Up to this size, the same for planes that are read abreast.
 _SHORT_STREAMS = range(1000, 11000)  # A global window is read as a few streams, and these end before they are followed.
@@ -64,17 +65,21 @@ def fetches_first(grid: Grid, first: Step, itemsize: int) -> bool:
     if all(axis.windows.whole or axis.windows.kept for axis in grid.axes):
         stream = taps * pixel // max(first.pass_taps, engine.PASS_TAPS)
         return size >= _SURELY_UNCACHED and first.kind != Kind.SEGMENTS and stream in _SHORT_STREAMS
-    rows = next((grid.axes[number].strides[SOURCE] for number in (H, D) if first.axes >> number & 1), 0)
+    outer = [grid.axes[number] for number in (H, D) if first.axes >> number & 1]
+    rows, height = (outer[0].strides[SOURCE], outer[0].piece) if outer else (0, 0)
+    close_layers = bool(first.axes >> D & 1) and grid.axes[D].strides[SOURCE] in _CONFUSED_ROWS
     if first.kind == Kind.COMB:  # It reads several rows, or planes, abreast.
         plane = math.prod(axis.windows.size for axis in grid.axes[D:C]) * pixel
         return plane <= _CONFUSED_PLANE or 0 < rows < _CONFUSED_ROWS.stop
     if first.kind == Kind.SEGMENTS:  # It takes each unlike window in all the rows before the next.
         return grid.channels == 1 and columns.adaptive and columns.size * itemsize in _CONFUSED_ROWS
-    if first.kind == Kind.SLIDE:  # Its own prefetching keeps up, but for a stride of three.
-        return first.skip == 3 and rows in _CONFUSED_ROWS
+    if first.kind == Kind.SLIDE:  # Its own prefetching keeps up, but for a stride of three and for volumes.
+        return (first.skip == 3 and rows in _CONFUSED_ROWS) or close_layers
     wide = size >= _SURELY_UNCACHED and bool(first.axes >> W) and taps <= _FEW_TAPS and pixel in _CONFUSED_PIXELS
-    confused = rows in _CONFUSED_ROWS or (wide and not first.by_columns)
-    return first.kind == Kind.SWEEP or (first.kind == Kind.FOLD and confused)
+    in_order = first.by_columns or carries(grid, first.op, first.source)
+    close_rows = rows < _CONFUSED_ROWS.stop and rows * height >= _CONFUSED_ROWS.start
+    confused = close_rows or close_layers or (wide and not in_order)
+    return first.kind == Kind.SWEEP or (first.kind in (Kind.FOLD, Kind.PAIRS) and confused)
 
 
 def _can_fetch(grid: Grid, itemsize: int) -> bool:
