@@ -45,6 +45,18 @@ def test_intel_sums_only_long_planes_with_narrower_vectors(recipes, monkeypatch)
     assert [recipe.target.name for recipe in recipes] == ["narrower", intel.name, intel.name]
 
 
+@pytest.mark.parametrize("operator", [qpool.MaxPool, qpool.AvgPool])
+def test_short_rows_of_pixels_are_halved_by_the_widest_target(recipes, operator):
+    operator(2, layout="NHWC").setup(np.zeros((32, 56, 56, 3), "uint8"))
+    assert recipes[0].target == targets.active
+
+
+@pytest.mark.parametrize(("shape", "fetches"), [((40, 480, 640, 3), True), ((1, 2000, 8000, 3), False)])
+def test_uncached_images_are_fetched_first_if_their_rows_are_close(recipes, shape, fetches):
+    qpool.AvgPool(2, layout="NHWC").setup(np.empty(shape, "uint8"))
+    assert bool(recipes[0].fetched_size) == fetches
+
+
 @pytest.mark.parametrize("side", [6, 8, 12])
 def test_tiny_input_is_read_in_place(recipes, side):
     qpool.MaxPool(2, layout="HWC").setup(np.zeros((side, side, 8), "float32"))

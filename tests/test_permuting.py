@@ -1,4 +1,4 @@
-"""COMB and SHEET, the loops that permute lanes. Only AVX-512 has them, so these tests use the widest target alone."""
+"""COMB, SHEET and other loops that permute lanes. Only AVX-512 can, so these tests use the widest target alone."""
 
 import itertools
 
@@ -10,17 +10,26 @@ from hypothesis import strategies as st
 import qpool
 from qpool._kernels import targets
 from qpool._kernels.engine import Kind
+from qpool._planning import jobs
 from tests import arrays
 from tests.arrays import check
 from tests.tunings import tuned
 
 REDUCTIONS = [
-    *itertools.product(["max_pool", "min_pool"], ["float32", "float16", "uint16"]),
+    *itertools.product(["max_pool", "min_pool"], arrays.TUNED),
     *itertools.product(["avg_pool", "sum_pool"], arrays.TUNED),
     *itertools.product(["rms_pool"], ["float32", "float16"]),
 ]
 OF_FLOATS = [(name, dtype) for name, dtype in REDUCTIONS if dtype in arrays.FLOATS]
 MEANS = [{"count_include_pad": True}, {"divisor": 7}, {"divisor": 50}, {"clamp": (-1, 1)}, {"ignore": np.nan}]
+
+
+@pytest.fixture(params={False, targets.active.permutes_bytes})
+def permutes_bytes(request, monkeypatch):
+    """Plan for this CPU, and for one that has AVX-512 without its permutations of bytes."""
+    monkeypatch.setattr(targets, "active", targets.active._replace(permutes_bytes=request.param))
+    yield request.param
+    jobs.prepare.cache_clear()
 
 
 @pytest.mark.parametrize(
@@ -36,10 +45,25 @@ def test_typical_shapes_take_them_where_the_target_has_them(recipes, target, kin
     assert any(step.kind == kind for step in recipes[0].steps) == targets.active.has_permute
 
 
+def test_bytes_are_combed_only_on_a_cpu_that_permutes_them(recipes, permutes_bytes):
+    qpool.MaxPool(3, 3, layout="HWC").setup(np.empty((200, 201, 3), np.uint8))
+    assert any(step.kind == Kind.COMB for step in recipes[0].steps) == permutes_bytes
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int8", "uint16", "int16"])
+def test_halving_three_channels_on_rows_that_end_anywhere(recipes, unturned, permutes_bytes, rng, dtype):
+    for width, name in itertools.product([*range(40, 86, 3), 257], ["max_pool", "avg_pool"]):
+        check(name, arrays.random(rng, (5, width, 3), dtype), 2, layout="HWC")
+    halving = [step for recipe in recipes for step in recipe.steps if step.kind == Kind.PAIRS]
+    assert {step.permutes_bytes for step in halving} == {permutes_bytes} or not targets.active.has_byte_shuffle
+
+
 @pytest.mark.parametrize(("name", "dtype"), REDUCTIONS)
 def test_combs_on_rows_that_end_anywhere_in_a_strip(combing, rng, name, dtype):
     windows = itertools.cycle([(4, 2, 1), (5, 2, 2), (3, 3, 0), (7, 4, 3), (13, 2, 6), (2, 2, 1), (5, 1, 4)])
-    for width, (kernel, stride, padding) in zip([*range(13, 36), 63, 64, 65, 97, 300], windows, strict=False):
+    for width, (kernel, stride, padding) in zip(
+        [*range(13, 36), 63, 64, 65, 97, 127, 128, 129, 300], windows, strict=False
+    ):
         x = arrays.random(rng, (5, 3, width), dtype)
         check(name, x, (2, kernel), (1, stride), (1, padding), layout="CHW", ceil_mode=width % 2 == 0)
 
@@ -49,6 +73,21 @@ def test_combs_on_rows_that_end_anywhere_in_a_strip(combing, rng, name, dtype):
 def test_combs_on_narrow_pixels(combing, rng, dtype, channels):
     for width, (kernel, padding) in itertools.product([5, 8, 11, 50], [(2, 0), (3, 1), (3, 2), (5, 2)]):
         check("avg_pool", arrays.random(rng, (7, width, channels), dtype), kernel, 2, padding, layout="HWC")
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int8"])
+@pytest.mark.parametrize("channels", [2, 3, 5, 7, 12, 21, 31, 32])
+def test_combs_on_extremes_of_narrow_pixels(combing, rng, dtype, channels):
+    windows = [(2, 2, 1), (3, 2, 1), (3, 3, 0), (5, 2, 4), (9, 4, 3)]
+    for width, window, name in itertools.product([9, 43, 150], windows, ["max_pool", "min_pool"]):
+        check(name, arrays.random(rng, (9, width, channels), dtype), *window, layout="HWC")
+
+
+@pytest.mark.parametrize("channels", [1, 3, 16, 17, 31])
+def test_combs_leave_room_for_counts_that_are_wider_than_the_values(combing, rng, channels):
+    x = rng.integers(0, 3, (5, 90, channels), np.uint8)
+    for kernel in (2, 3, 12, 33, 40):
+        check("min_pool", x, (2, kernel), 2, layout="HWC", ignore=0, min_count=3)
 
 
 def test_combs_on_any_number_of_planes_rows_and_strips(combing, rng):

@@ -86,7 +86,8 @@ cdef struct Fold:
     float scale             # Multiply float32 sums by this, and by the extra operand if there is one ...
     float divisor           # ... or divide them by this, unless it is zero ...
     bint root               # ... and take the square root.
-    int channels            # For pairs of pixels.
+    int channels            # For pairs of pixels ...
+    bint permutes_bytes     # ... which may be shuffled across a whole vector.
     int pass_taps           # Zero for no passes. Were the greater number a constant, gcc would unroll and spill.
     int height              # If not zero, float32 taps are evenly spaced columns of this many. A pass takes one.
     bint bypasses           # Whole cache lines of results may be written past the cache.

@@ -19,7 +19,8 @@ class Target(NamedTuple):
     loops: object
     vector_bytes: int
     has_byte_shuffle: bool
-    has_permute: bool  # One instruction takes any lanes of two vectors.
+    has_permute: bool  # One instruction takes any lanes of two vectors ...
+    permutes_bytes: bool  # ... even if they are single bytes.
     run_vectors: int  # The registers that a loop may fill with totals.
     splits_vectors: bool  # The CPU does an operation on 64 bytes as two halves.
     needs_two_streams: bool  # It fetches faster from two far-apart addresses than from one.

@@ -23,6 +23,7 @@ from qpool._planning.streams import streams_of
 
 # Fitted to the times of about 6,000 random shapes on each of Zen 3 and Zen 4.
 _ROW, _SLID_ROW, _GLIDED_ROW = 8, 2, 16  # Starting a row: in general, in a SLIDE along the input, and in a GLIDE.
+_HALVED_ROW = 10  # The same in a GLIDE at a stride of two.
 _DESCENDED_ROW, _LEAD_IN = 2, 12  # A row of results in a GLIDE that descends, and a row of input that ends no window.
 _MARGIN, _PACKED_ROW = 10, 4  # Filling the gap after a row, and copying a row without it.
 _VOLUME = 60  # A step on several rows of several planes makes a call for each volume.
@@ -48,8 +49,10 @@ def best_recipe(reduction: Reduction, windows: Sequence[Windows], source: Form, 
     recipes = [make(grid, active)]
     if narrower and _only_reads(recipes[0]):
         return make(grid, narrower)
-    if narrower and (grid.has_ragged_lines(itemsize) or _overruns(recipes[0])):
-        recipes.append(make(grid, narrower))
+    if narrower and (grid.has_ragged_lines(itemsize) or _overruns(recipes[0]) or _has(recipes[0], Kind.COMB)):
+        other = make(grid, narrower)
+        if not _has(other, Kind.PAIRS):  # Without permutations, that takes two or three times what it is costed at.
+            recipes.append(other)
     turner = _turning_target(grid, itemsize) if reduction.ignore is None and _can_turn(grid, source, result) else None
     if turner:
         least = (_TRANSPOSED[itemsize] + 1) * grid.elements * itemsize / turner.vector_bytes * turner.vector_cost
@@ -62,8 +65,12 @@ def best_recipe(reduction: Reduction, windows: Sequence[Windows], source: Form, 
     return best
 
 
+def _has(recipe: Recipe, kind: Kind) -> bool:
+    return any(step.kind == kind for step in recipe.steps)
+
+
 def _overruns(recipe: Recipe) -> bool:
-    return any(step.kind == Kind.GUARD or step.gap for step in recipe.steps)
+    return _has(recipe, Kind.GUARD) or any(step.gap for step in recipe.steps)
 
 
 def _is_streamed(grid: Grid, threads: int = 1) -> bool:
@@ -145,7 +152,9 @@ def _cost(recipe: Recipe) -> float:
 
 def _glided_row(grid: Grid, step: Step) -> float:
     rows = grid.axes[H].windows
-    return _DESCENDED_ROW + _LEAD_IN * max(rows.size / rows.outputs - 1, 0) if step.descends else _GLIDED_ROW
+    if step.descends:
+        return _DESCENDED_ROW + _LEAD_IN * max(rows.size / rows.outputs - 1, 0)
+    return _HALVED_ROW if grid.axes[W].windows.stride == 2 else _GLIDED_ROW
 
 
 def _repetition(planes: Axis) -> float:

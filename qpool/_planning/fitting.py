@@ -89,7 +89,7 @@ def _machine(grid: Grid, setting: Setting) -> Machine:
         glided_reach=16 // max(lane_size, 2 * sums_bytes) if packed else 0,
         widest_spread=widest_spread(stream.op, stream.type),
         rolled_channels=target.vector_bytes if sums_bytes else lanes,
-        permutes=in_one_go and tuned and target.has_permute and lane_size > 1,
+        permutes=in_one_go and tuned and (target.has_permute if lane_size > 1 else target.permutes_bytes),
         has_sheets=len(streams) == 1 and stream.type >= Type.F16 and (staged or grid.packed_planes(SOURCE, itemsize)),
         can_pair=in_one_go and target.has_byte_shuffle and stream.type <= Type.I16 and 2 <= grid.channels <= 4,
         carries=carries(grid, op, stream.type),

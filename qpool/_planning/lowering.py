@@ -69,7 +69,7 @@ def overreads(grid: Grid, step: Step, vector_bytes: int) -> bool:
         whole_vectors = windows.outputs * grid.channels * SIZE[step.target] % vector_bytes == 0
         return step.descends or not (centred and whole_vectors and grid.axes[W].tiles == 1)
     drops = step.skip > 1 and (step.partial > 0 or not step.paired)
-    return step.kind in (Kind.PAIRS, Kind.COMB) or is_short(grid, step, vector_bytes) or drops or step.hemmed
+    return step.kind == Kind.PAIRS or is_short(grid, step, vector_bytes) or drops or step.hemmed
 
 
 def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], target: Target) -> list[Step]:
@@ -87,7 +87,7 @@ def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], target: Target) ->
         if kind == Kind.SLIDE:
             _add_slide(steps, step, grid, stream, vector_bytes)
         elif kind == Kind.PAIRS:
-            step.skip, step.taps = 2, [(0, 0)]
+            step.skip, step.taps, step.permutes_bytes = 2, [(0, 0)], target.permutes_bytes
             steps.append(step)
         elif kind == Kind.SHEET:
             step.taps = [(0, pixel) for pixel in outer_taps(grid)]

@@ -46,7 +46,7 @@ class Machine(NamedTuple):
     lanes: int
     lane_size: int
     widens: bool  # The lanes are wider than the elements.
-    lane_sizes: frozenset[int]  # Of all the streams: counts of missing data may have narrower lanes than the values.
+    lane_sizes: frozenset[int]  # Of all the streams: counts of missing data may have other lanes than the values.
     idempotent: bool  # Every stream may take an element twice.
     scales: bool  # Sums become float32 means, which costs a further pass after a SWEEP or a LIST.
     has_byte_shuffle: bool
@@ -140,7 +140,9 @@ def choose_passes(grid: Grid, machine: Machine) -> Choice:
     choices = [(cost + _calls_cost(grid, passes, row_vectors), passes) for cost, passes in choices]
     cost, passes = min(choices, key=lambda choice: choice[0])
     permuting = min(_permuting_choices(grid, machine), default=None) if machine.permutes else None
-    starts = 0 if passes[-1].kind == Kind.SEGMENTS else _ROW_STARTS * len(passes)
+    starts: float = 0 if passes[-1].kind == Kind.SEGMENTS else _ROW_STARTS * len(passes)
+    if passes[-1].kind == Kind.GLIDE and windows.before and windows.stride == 2:
+        starts /= 2  # Measured: it then loads nothing before a row, and takes the clipped rows in the same call.
     uncounted_borders = windows.clipped and passes[0].kind != Kind.SLIDE  # Hems are in the cost.
     if permuting and permuting[0] < (cost + starts) * (_CLIPPED if uncounted_borders else 1):
         return permuting
@@ -171,8 +173,9 @@ def _segments_cost(grid: Grid, machine: Machine) -> float:
 
 
 def _permuting_choices(grid: Grid, machine: Machine) -> Iterator[Choice]:
-    if can_comb(grid, machine.lanes):
-        yield comb_cost(grid, machine.lanes), [Pass(Kind.COMB, (*grid.outer_axes, W))]
+    lanes = machine.lanes * machine.lane_size // max(machine.lane_sizes)
+    if can_comb(grid, lanes):
+        yield comb_cost(grid, lanes), [Pass(Kind.COMB, (*grid.outer_axes, W))]
     if machine.has_sheets and can_sheet(grid):
         yield sheet_cost(grid), [Pass(Kind.SHEET, (*grid.outer_axes, W))]
 

@@ -76,7 +76,7 @@ class Tiler:
         if grid.pieces > 1 and columns.whole:  # A tile's pieces come in turn, so one window at a time reads in order.
             limit = _TILE_BUFFER
         line = (columns.kernel if last == Kind.SEGMENTS else columns.outputs * grid.channels) * self.itemsize
-        guarded = self.narrow and (line < self.vector_bytes or last in (Kind.GLIDE, Kind.PAIRS, Kind.COMB))
+        guarded = self.narrow and (line < self.vector_bytes or last in (Kind.GLIDE, Kind.PAIRS))
         rows = math.prod(axis.windows.outputs for axis in grid.axes[:W])
         if guarded and not (grid.dense and grid.pieces == 1 and rows >= 16):
             # With no rows to peel off, the tiles at the ends are staged whole, so they should be a small part of it.

@@ -89,6 +89,7 @@ class Step:
     two_streams: bool = False
     relays: bool = False
     descends: bool = False
+    permutes_bytes: bool = False
     taps: list[tuple[int, int]] = field(default_factory=list)  # (rung of the ladder, pixel) along a row.
     offset: int = -1
     first_tap: int = 0

@@ -93,6 +93,15 @@ def test_combs_stay_inside_the_views(combing, rng):
     check_planes_between_guards(rng, [(2, 2, 0), (4, 2, 1), (5, 2, 2), (5, 3, 0), (7, 4, 3), (13, 2, 6)])
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "uint16"])
+@isolated()
+def test_halved_pixels_stay_inside_the_views(unturned, target, rng, dtype):
+    for width, channels in itertools.product((2, 20, 41, 42, 130, 3000), (2, 3, 4)):
+        x = rng.integers(0, 100, (6, width, channels)).astype(dtype)
+        for operator, at_end in itertools.product((qpool.MaxPool, qpool.AvgPool), (True, False)):
+            check_between_guards(operator(2, layout="HWC"), [x], {"at_end": at_end})
+
+
 @isolated()
 def test_sheets_stay_inside_the_views(sheeting, rng):
     check_planes_between_guards(rng, [(2, 1, 0), (3, 1, 1), (4, 1, "same"), (5, 1, 2), (5, 1, 1), (13, 1, 6)])

@@ -96,7 +96,7 @@ cdef void fold_step(Worker* worker, const Step* step, const View* source, const 
     plain_fold(fold, NULL, 0)
     fold.skip, fold.paired, fold.spread, fold.root = step.skip, step.paired, step.spread, step.numbers.root
     fold.channels, fold.shift, fold.bypasses = worker.grid.axes[C].size, step.shift, step.bypasses
-    fold.partial = step.partial
+    fold.partial, fold.permutes_bytes = step.partial, step.permutes_bytes
     if tabulates:
         tabulate_counts(worker, True, &table)
     for turn in range(1 + defers):

@@ -118,6 +118,7 @@ PRIMITIVE vec add(Type lane, vec a, vec b) {
     if (lane == F32) return (vec)((f32v)a + (f32v)b);
     if (lane == F64) return (vec)((f64v)a + (f64v)b);
     switch (size_of(lane)) {
+    case 1: return (vec)((u8v)a + (u8v)b);
     case 2: return (vec)((u16v)a + (u16v)b);
     case 4: return (vec)((u32v)a + (u32v)b);
     case 8: return (vec)((u64v)a + (u64v)b);
@@ -125,11 +126,13 @@ PRIMITIVE vec add(Type lane, vec a, vec b) {
     }
 }
 
-/* These five take 16- or 32-bit integer lanes. */
+/* In lanes of up to 32 bits, as an integer. */
 PRIMITIVE vec splat(Type lane, int32_t value) {
+    if (size_of(lane) == 1) return (vec)((u8v){0} + (uint8_t)value);
     return size_of(lane) == 2 ? (vec)((u16v){0} + (uint16_t)value) : splat_i32(value);
 }
 
+/* These four take 16- or 32-bit integer lanes. */
 PRIMITIVE vec subtract(Type lane, vec a, vec b) {
     return size_of(lane) == 2 ? (vec)((u16v)a - (u16v)b) : (vec)((u32v)a - (u32v)b);
 }

@@ -1,6 +1,7 @@
 /* Primitives that only AVX-512 has instructions for. Their plain forms define them, and run only where it is emulated.
  *
- * Those named `some` take float32 lanes and a mask with a bit for each. Memory under the other lanes is not touched. */
+ * Those named `some` take a mask with a bit for each lane, and memory under the other lanes is not touched. The lanes
+ * are float32, except that `take_in_some` has every tuned reduction. */
 
 #define HAS_PERMUTE (VECTOR_BYTES == 64)
 
@@ -12,13 +13,17 @@ PRIMITIVE vec lane_numbers(void) {
 
 #ifndef HAS_MASKS
 
-/* Lanes of 2 or 4 bytes, numbered through both vectors. Only the low bits of a number count. */
+#define can_permute_bytes() HAS_PERMUTE
+
+/* Lanes of 1, 2 or 4 bytes, numbered through both vectors. Only the low bits of a number count. */
 OUT_OF_LINE vec permute(int size, vec low, vec high, vec order) {
     vec both[] = {low, high}, result = {0};
     for (int at = 0; at < VECTOR_BYTES; at += size)
         memcpy((char *)&result + at, (char *)both + ((u8v)order)[at] * size % sizeof both, size);
     return result;
 }
+
+PRIMITIVE vec permute_bytes(vec v, vec order) { return permute(1, v, v, order); }
 
 /* Takes the 32-bit lanes from `count` further on, or back. `order` must hold their numbers too. */
 PRIMITIVE vec shift_lanes(vec v, vec neighbour, int count, vec order) { return permute(4, v, neighbour, order); }
@@ -32,25 +37,41 @@ OUT_OF_LINE vec keep_some(vec v, uint32_t mask) {
 }
 
 /* The other lanes are zero. */
-PRIMITIVE vec load_some(Op op, Type source, const char *from, uint32_t mask) {
+OUT_OF_LINE vec load_some(Op op, Type source, const char *from, uint64_t mask) {
     vec elements = {0};
-    for (int i = 0, size = source == F16 ? 2 : 4; i < VECTOR_BYTES / 4; i++)
+    for (int i = 0, size = size_of(source); i < VECTOR_BYTES / size_of(lane_of(op, source)); i++)
         if (mask >> i & 1) memcpy((char *)&elements + i * size, from + i * size, size);
     return load_lanes(op, source, &elements);
 }
 
-PRIMITIVE vec combine_some(Op op, vec total, vec v, uint32_t mask) {
-    return choose((vec)-((i32v)splat_i32(mask) >> (i32v)lane_numbers() & 1), combine(op, F32, total, v), total);
+OUT_OF_LINE vec combine_chosen(Op op, Type lane, vec total, vec v, uint64_t mask) {
+    vec chosen;
+    for (int at = 0; at < VECTOR_BYTES; at++) ((int8_t *)&chosen)[at] = -(mask >> at / size_of(lane) & 1);
+    return choose(chosen, combine(op, lane, total, v), total);
 }
 
-PRIMITIVE vec take_in_some(Op op, Type source, vec total, const char *from, uint32_t mask) {
-    return combine_some(op, total, load_some(op, source, from, mask), mask);
+PRIMITIVE vec combine_some(Op op, vec total, vec v, uint32_t mask) { return combine_chosen(op, F32, total, v, mask); }
+
+PRIMITIVE vec take_in_some(Op op, Type source, vec total, const char *from, uint64_t mask) {
+    return combine_chosen(op, lane_of(op, source), total, load_some(op, source, from, mask), mask);
 }
 
 #else
 
+/* x86-64-v4 leaves those instructions out, so they are in assembly. Intel has them from Ice Lake, and AMD from Zen 4. */
+#define can_permute_bytes() __builtin_cpu_supports("avx512vbmi")
+
 PRIMITIVE vec permute(int size, vec low, vec high, vec order) {
+    if (size == 1) {
+        __asm__("vpermt2b %2, %1, %0" : "+v"(low) : "v"(order), "v"(high));
+        return low;
+    }
     return size == 2 ? _mm512_permutex2var_epi16(low, order, high) : _mm512_permutex2var_epi32(low, order, high);
+}
+
+PRIMITIVE vec permute_bytes(vec v, vec order) {
+    __asm__("vpermb %2, %1, %0" : "=v"(v) : "v"(order), "v"(v));
+    return v;
 }
 
 PRIMITIVE vec shift_lanes(vec v, vec neighbour, int count, vec order) {
@@ -62,28 +83,42 @@ PRIMITIVE vec shift_lanes(vec v, vec neighbour, int count, vec order) {
 
 PRIMITIVE vec keep_some(vec v, uint32_t mask) { return _mm512_mask_compress_epi32(v, mask, v); }
 
-PRIMITIVE vec load_some(Op op, Type source, const char *from, uint32_t mask) {
-    f32v v = source == F16 ? _mm512_cvtph_ps(_mm256_maskz_loadu_epi16(mask, from)) : _mm512_maskz_loadu_ps(mask, from);
-    return (vec)(op == SQUARES ? v * v : v);
+/* In assembly, since gcc never gives a masked instruction an operand in memory. */
+#define MASKED(name, bits, place, operand) \
+    __asm__(name " %2, %0, %0%{%1%}" : "+v"(total) : "Yk"((uint##bits##_t)mask), place(operand))
+#define MASKED_LOAD(name, bits) __asm__(name " %2, %0%{%1%}%{z%}" : "=v"(v) : "Yk"((uint##bits##_t)mask), "m"(*bytes))
+
+PRIMITIVE vec load_some(Op op, Type source, const char *from, uint64_t mask) {
+    const char(*bytes)[VECTOR_BYTES] = (const void *)from;
+    vec v;
+    if (source == U8) MASKED_LOAD("vpmovzxbw", 32);
+    else if (source == I8) MASKED_LOAD("vpmovsxbw", 32);
+    else if (source == U16) MASKED_LOAD("vpmovzxwd", 16);
+    else if (source == F16) v = (vec)_mm512_cvtph_ps(_mm256_maskz_loadu_epi16(mask, from));
+    else v = (vec)_mm512_maskz_loadu_ps(mask, from);
+    return op == SQUARES ? multiply(F32, v, v) : v;
 }
 
-/* In assembly, since gcc never gives a masked instruction an operand in memory. */
-#define MASKED(name, place, operand) __asm__(name " %2, %0, %0%{%1%}" : "+v"(total) : "Yk"((uint16_t)mask), place(operand))
-
 PRIMITIVE vec combine_some(Op op, vec total, vec v, uint32_t mask) {
-    if (op == BARE_MAX) MASKED("vmaxps", "v", v);
-    else if (op == BARE_MIN) MASKED("vminps", "v", v);
-    else if (op >= SUM) MASKED("vaddps", "v", v);
+    if (op == BARE_MAX) MASKED("vmaxps", 16, "v", v);
+    else if (op == BARE_MIN) MASKED("vminps", 16, "v", v);
+    else if (op >= SUM) MASKED("vaddps", 16, "v", v);
     else total = _mm512_mask_mov_epi32(total, mask, combine(op, F32, total, v));
     return total;
 }
 
-PRIMITIVE vec take_in_some(Op op, Type source, vec total, const char *from, uint32_t mask) {
+PRIMITIVE vec take_in_some(Op op, Type source, vec total, const char *from, uint64_t mask) {
     const char(*bytes)[VECTOR_BYTES] = (const void *)from;
-    if (source == F32 && op == BARE_MAX) MASKED("vmaxps", "m", *bytes);
-    else if (source == F32 && op == BARE_MIN) MASKED("vminps", "m", *bytes);
-    else if (source == F32 && op == SUM) MASKED("vaddps", "m", *bytes);
-    else total = combine_some(op, total, load_some(op, source, from, mask), mask);
+#define EITHER(kind, bits) \
+    if (op == MAX || op == BARE_MAX) MASKED("vpmax" kind, bits, "m", *bytes); else MASKED("vpmin" kind, bits, "m", *bytes)
+    if (source == F32 && op == BARE_MAX) MASKED("vmaxps", 16, "m", *bytes);
+    else if (source == F32 && op == BARE_MIN) MASKED("vminps", 16, "m", *bytes);
+    else if (source == F32 && op == SUM) MASKED("vaddps", 16, "m", *bytes);
+    else if (source >= F16) total = combine_some(op, total, load_some(op, source, from, mask), mask);
+    else if (op >= SUM) total = add(lane_of(op, source), total, load_some(op, source, from, mask));
+    else if (source == U8) EITHER("ub", 64);
+    else if (source == I8) EITHER("sb", 64);
+    else EITHER("uw", 32);
     return total;
 }
 

@@ -1,7 +1,7 @@
 # Strided windows on planes and narrow pixels, where one instruction can take any lanes of two vectors. A strip of a row
 # is folded down the outer taps, and each tap along the row is then a permutation of that, so nothing is stored between.
 #
-# Reads up to two vectors past a row. Requires a window that spans at most one vector and one pixel.
+# Nothing outside the windows is touched. Requires a window that spans at most one vector and one pixel.
 
 cdef enum:
     MOST_STRIPS = 4  # A row has one kind of strip at its left end, one inside, and up to two at its right end.
@@ -10,20 +10,18 @@ cdef enum:
 cdef struct Strip:
     # Like strips that follow each other, in bytes from the start of a row.
     Py_ssize_t source, target, source_step, target_step, count
-    bint wide      # Their real elements need two vectors, not one.
-    bint clipped
-    vec masks[2]
-    vec order      # The lane of each result's first tap. Left of the row it is negative, and wraps to a masked one.
-    vec weights    # Divisors, or their reciprocals.
+    uint64_t masks[2]  # The real lanes of each vector that is loaded.
+    vec order          # The lane of each result's first tap. Left of the row it is negative, and wraps to a masked one.
+    vec weights        # Divisors, or their reciprocals.
 
 
 cdef inline bint has_comb(Op op, Type type) noexcept nogil:
-    """Must cover `Machine.permutes` in the planner, for a first pass. Measured: extremes of bytes gain nothing."""
-    return HAS_PERMUTE and is_tuned(op, type) and size_of(lane_of(op, type)) > 1 and (op != SUM or type != U16)
+    """Must cover `Machine.permutes` in the planner, for a first pass."""
+    return HAS_PERMUTE and is_tuned(op, type) and (op != SUM or type != U16)
 
 
 cdef inline Type counting_lane(Type lane) noexcept nogil:
-    return U16 if size_of(lane) == 2 else I32
+    return I32 if lane == F32 else lane
 
 
 cdef inline void comb_rows(
@@ -40,21 +38,21 @@ cdef inline void comb_rows(
 
 
 cdef inline void fold_strips(
-    Op op, Type type, bint wide, const Comb* comb, const char* source, Py_ssize_t apart, vec* low, vec* high
+    Op op, Type type, bint wide, const Comb* comb, const uint64_t* masks, const char* source, Py_ssize_t apart,
+    vec* low, vec* high,
 ) noexcept nogil:
     cdef Type lane = lane_of(op, type)
     cdef Py_ssize_t tap, second = lanes_in(lane) * size_of(type)
-    cdef const char* start = opaque(source + comb.taps[0])
+    cdef const char* start
     cdef int i
     for i in range(ABREAST):
-        low[i] = load_lanes(op, type, start + i * apart)
-        high[i] = load_lanes(op, type, start + i * apart + second) if wide else identity(op, lane)
-    for tap in range(1, comb.tap_count):
+        low[i] = high[i] = identity(op, lane)
+    for tap in range(comb.tap_count):
         start = opaque(source + comb.taps[tap])
         for i in range(ABREAST):
-            low[i] = combine(op, lane, low[i], load_lanes(op, type, start + i * apart))
+            low[i] = take_in_some(op, type, low[i], start + i * apart, masks[0])
             if wide:
-                high[i] = combine(op, lane, high[i], load_lanes(op, type, start + i * apart + second))
+                high[i] = take_in_some(op, type, high[i], start + i * apart + second, masks[1])
 
 
 cdef inline void comb_strips(
@@ -64,44 +62,43 @@ cdef inline void comb_strips(
     cdef vec low[ABREAST]
     cdef vec high[ABREAST]
     cdef vec totals[ABREAST]
-    cdef int i
-    if strip.wide:
-        fold_strips(op, type, True, comb, source, apart.source, low, high)
+    if strip.masks[1]:
+        fold_strips(op, type, True, comb, strip.masks, source, apart.source, low, high)
     else:
-        fold_strips(op, type, False, comb, source, apart.source, low, high)
-    if strip.clipped:
-        for i in range(ABREAST):
-            low[i], high[i] = masked(op, lane, low[i], strip.masks[0]), masked(op, lane, high[i], strip.masks[1])
+        fold_strips(op, type, False, comb, strip.masks, source, apart.source, low, high)
     comb_rows(op, lane, ABREAST, comb, strip.order, low, high, totals)
     if op >= SUM and lane == F32 and comb.weighing.divides:
         weigh_abreast(&comb.weighing, strip.weights, totals)
     store_abreast(target, apart.target, totals, strip.target_step)
 
 
-cdef vec first_taps(int size, const Comb* comb) noexcept nogil:
+cdef inline vec first_taps(int size, const Comb* comb) noexcept nogil:
     """Give the lane of each result's first tap, in a strip that starts with a window."""
+    cdef int reciprocal = 0xffff // <int>comb.channels + 1, skipped = (comb.stride - 1) * comb.channels, i
     cdef vec order
-    cdef Py_ssize_t i, channel = 0, pixel = 0
-    for i in range(VECTOR_BYTES // size):
-        write_bits(<char*>&order + i * size, pixel + channel, size)
-        channel += 1
-        if channel == comb.channels:
-            channel, pixel = 0, pixel + comb.stride * comb.channels
+    for i in range(VECTOR_BYTES // size):  # This vectorises, as a division would not.
+        write_bits(<char*>&order + i * size, i + (i * reciprocal >> 16) * skipped, size)
     return order
 
 
-cdef vec weigh_strip(const Comb* comb, const Strip* strip, const vec* real) noexcept nogil:
+cdef vec weigh_strip(const Comb* comb, const Strip* strip) noexcept nogil:
     cdef vec columns = splat_f32(1)
     cdef vec ones[2]
+    cdef int half
     if comb.counted:
-        ones[0], ones[1] = both(real[0], columns), both(real[1], columns)
+        for half in range(2):
+            ones[half] = combine_some(SUM, splat_f32(0), columns, strip.masks[half])
         comb_rows(SUM, F32, 1, comb, strip.order, &ones[0], &ones[1], &columns)
     columns = multiply(F32, combine(MAX, F32, columns, splat_f32(1)), splat_f32(comb.divisor))
     return divide_f32(splat_f32(1), columns) if comb.weighing.reciprocal else columns
 
 
+cdef inline uint64_t low_bits(Py_ssize_t count) noexcept nogil:
+    return ~<uint64_t>0 >> 64 - count if count > 0 else 0
+
+
 cdef int plan_strips(Op op, Type type, const Comb* comb, Strip* strips) noexcept nogil:
-    """Cut a row into kinds of strip, and give their number. The masks are left as all ones in the real lanes."""
+    """Cut a row into kinds of strip, and give their number."""
     cdef Type lane = lane_of(op, type), counting = counting_lane(lane)
     cdef Py_ssize_t channels = comb.channels, lanes = lanes_in(lane), extent = (comb.kernel - 1) * comb.dilation + 1
     cdef Py_ssize_t most = min(lanes // channels, (2 * lanes // channels - extent) // comb.stride + 1)
@@ -113,8 +110,8 @@ cdef int plan_strips(Op op, Type type, const Comb* comb, Strip* strips) noexcept
         results, first = min(most, comb.results - done), done * comb.stride - comb.left
         end = first + (results - 1) * comb.stride + extent
         real = (min(end, comb.columns) - max(first, 0)) * channels
-        strip.count, strip.wide, strip.clipped = 1, real > lanes, first < 0 or end > comb.columns
-        if not strip.clipped:
+        strip.count = 1
+        if first >= 0 and end <= comb.columns:
             strip.count = min((comb.results - done) // results, (comb.columns - end) // (results * comb.stride) + 1)
         strip.source = max(first, 0) * channels * size_of(type)
         strip.source_step = results * comb.stride * channels * size_of(type)
@@ -122,9 +119,9 @@ cdef int plan_strips(Op op, Type type, const Comb* comb, Strip* strips) noexcept
         strip.target_step = results * channels * size_of(lane)
         strip.order = add(counting, order, splat(counting, min(first, 0) * channels))
         for half in range(2):
-            strip.masks[half] = leading_bytes(min(max(real - half * lanes, 0), lanes) * size_of(lane))
+            strip.masks[half] = low_bits(min(real - half * lanes, lanes))
         if op >= SUM and lane == F32 and comb.weighing.divides:
-            strip.weights = weigh_strip(comb, strip, strip.masks)
+            strip.weights = weigh_strip(comb, strip)
         done += results * strip.count
         strip += 1
     return strip - strips
@@ -159,13 +156,10 @@ cdef inline void comb_lines(Op op, Type type, const Lines* given_lines, const Co
     cdef Lines lines = given_lines[0]
     cdef Comb comb = given[0]
     cdef Strip strips[MOST_STRIPS]
-    cdef int kinds = plan_strips(op, type, given, strips), kind, half
+    cdef int kinds = plan_strips(op, type, given, strips)
     cdef Py_ssize_t planes = 1, rows = 1, plane = 0, row
     cdef bint by_rows = repeated_lines(lines.rows) * lines.planes < repeated_lines(lines.planes) * lines.rows
     cdef Apart apart = Apart(0, 0)
-    for kind in range(kinds):
-        for half in range(2):
-            strips[kind].masks[half] = make_mask(op, lane_of(op, type), strips[kind].masks[half])
     if lines.rows >= ABREAST and (by_rows or lines.planes < ABREAST):
         rows, apart = ABREAST, Apart(lines.row[SOURCE], lines.row[TARGET])
     elif lines.planes >= ABREAST:

@@ -13,7 +13,10 @@ cdef inline void load_pixels(const char* source, int inputs, int used, const vec
     """Deal pieces of `used` bytes out to one or two vectors in turn."""
     cdef vec low, high
     cdef int half
-    if HAS_PERMUTE and inputs * used != 16:
+    if used > 16:
+        for half in range(inputs):
+            values[half] = load(source + half * used)
+    elif HAS_PERMUTE and inputs * used != 16:
         low = load_once(source)
         high = load_once(source + VECTOR_BYTES) if inputs == 2 else low
         for half in range(inputs):
@@ -24,11 +27,17 @@ cdef inline void load_pixels(const char* source, int inputs, int used, const vec
 
 
 cdef inline void store_pixels(char* target, int used, vec value, vec order) noexcept nogil:
-    """Write the first `used` of each 16 bytes, and at most a vector in all."""
-    if HAS_PERMUTE and used != 16:
+    """Write the first `used` bytes of each piece, and at most a vector in all."""
+    if used > 16:
+        store(target, value)
+    elif HAS_PERMUTE and used != 16:
         store(target, permute(4, value, value, order))
     else:
         store_pieces(target, used, value)
+
+
+cdef inline vec shuffle_pieces(int used, vec v, vec order) noexcept nogil:
+    return permute_bytes(v, order) if used > 16 else shuffle_within(v, order)
 
 
 cdef inline void pair_lines(
@@ -36,8 +45,8 @@ cdef inline void pair_lines(
 ) noexcept nogil:
     """Combine pixels of two to four channels in pairs.
 
-    Each 16 bytes of a vector take the whole pairs that fit, `used` bytes, and a shuffle puts the two elements of each
-    channel side by side. Reads up to two vectors past a row.
+    Each piece of a vector, which is 16 bytes or all of it, takes the whole pairs that fit, `used` bytes. A shuffle puts
+    the two elements of each channel side by side. Reads up to two vectors past a row.
     """
     cdef Shift shift = fold.shift
     cdef Lines lines = given_lines[0]
@@ -58,12 +67,13 @@ cdef inline void pair_lines(
     cdef const char* source
     cdef char* target
     cdef int i, half, inputs = 1 if widens and not divides else 2  # Vectors, which take pieces in turn.
-    for i in range(16):
+    for i in range(piece):
         within = i // (2 * size) * size + i % size
-        pairing[i] = (within + within // pixel * pixel + i // size % 2 * pixel) % 16
-        closing[i] = i if used == 16 or i < 6 else (i + 2) % 16
-    for i in range(16, VECTOR_BYTES):
-        pairing[i], closing[i] = pairing[i - 16], closing[i - 16]
+        pairing[i] = (within + within // pixel * pixel + i // size % 2 * pixel) % piece
+        within = i % (used // 2)  # Two vectors are narrowed to one, which takes 8 bytes of each in turn.
+        closing[i] = (within // 8 * 16 + within % 8 + i // (used // 2) * 8) % piece
+    for i in range(piece, VECTOR_BYTES):
+        pairing[i], closing[i] = pairing[i - piece], closing[i - piece]
     pair, close = load(pairing), load(closing)
     for half in range(inputs):
         spreading[half] = words_of_pieces(half * used // 4, inputs * used // 4, 4)
@@ -80,18 +90,21 @@ cdef inline void pair_lines(
                     offset = taps[tap] if tap > 1 else second_tap if tap else first_tap
                     load_pixels(source + offset, inputs, used, spreading, values)
                     for half in range(inputs):
-                        value = pair_sums(type, shuffle_within(values[half], pair)) if widens else values[half]
+                        value = values[half]
+                        if widens:
+                            value = pair_sums(type, shuffle_pieces(used, value, pair))
                         halves[half] = combine(op, lane, halves[half], value) if tap else value
                 for half in range(0 if widens else inputs):
-                    halves[half] = shuffle_within(halves[half], pair)
+                    halves[half] = shuffle_pieces(used, halves[half], pair)
                 source += inputs * advance
                 if divides:
-                    value = shuffle_within(shift_to_codes(type, 2, &shift, halves), close)
+                    value = shuffle_pieces(used, shift_to_codes(type, 2, &shift, halves), close)
                 elif widens:
                     value = halves[0]
                 else:
                     value = alternate(0, size, halves[0], halves[1])
-                    value = shuffle_within(combine(op, lane, value, alternate(1, size, halves[0], halves[1])), close)
+                    value = combine(op, lane, value, alternate(1, size, halves[0], halves[1]))
+                    value = shuffle_pieces(used, value, close)
                 if at + VECTOR_BYTES <= total:
                     store_pixels(target + at, used, value, packing)
                 else:
@@ -101,7 +114,9 @@ cdef inline void pair_lines(
 
 
 cdef inline void pair_by_channels(Op op, Type type, bint divides, const Lines* lines, const Fold* fold) noexcept nogil:
-    if fold.channels == 3:
+    if HAS_PERMUTE and fold.channels == 3 and fold.permutes_bytes:
+        pair_lines(op, type, 2, divides, 60, lines, fold)
+    elif fold.channels == 3:
         pair_lines(op, type, 2, divides, 12, lines, fold)
     else:
         pair_lines(op, type, 2, divides, 16, lines, fold)

@@ -58,3 +58,4 @@ needs_two_streams = is_zen3()
 on_intel = is_intel() != 0
 has_byte_shuffle = HAS_BYTE_SHUFFLE != 0
 has_permute = HAS_PERMUTE != 0
+permutes_bytes = can_permute_bytes() != 0
