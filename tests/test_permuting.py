@@ -24,7 +24,7 @@ OF_FLOATS = [(name, dtype) for name, dtype in REDUCTIONS if dtype in arrays.FLOA
 MEANS = [{"count_include_pad": True}, {"divisor": 7}, {"divisor": 50}, {"clamp": (-1, 1)}, {"ignore": np.nan}]
 
 
-@pytest.fixture(params={False, targets.active.permutes_bytes})
+@pytest.fixture(params=sorted({False, targets.active.permutes_bytes}))
 def permutes_bytes(request, monkeypatch):
     """Plan for this CPU, and for one that has AVX-512 without its permutations of bytes."""
     monkeypatch.setattr(targets, "active", targets.active._replace(permutes_bytes=request.param))

@@ -14,7 +14,10 @@ _MOST_OVERLAP = 2  # Windows that share more are best taken an axis at a time.
 
 
 def carries(grid: Grid, op: Op, source: Type) -> bool:
-    """Whether a fold of whole windows keeps each one's last column for the next, as `can_carry` in carry.pxi finds."""
+    """Whether to cost a fold as one that keeps each window's last column for the next.
+
+    `can_carry` in carry.pxi decides, and also refuses a few rare folds, such as weighted ones.
+    """
     columns, height = grid.axes[W], grid.axes[D].piece * grid.axes[H].piece
     square = height == columns.piece == 3 and columns.windows.stride == 2 * columns.windows.dilation
     fits = grid.channels * SIZE[engine.lane_type(op, source)] <= engine.CARRIED_BYTES

@@ -1,7 +1,7 @@
 /* Primitives that only AVX-512 has instructions for. Their plain forms define them, and run only where it is emulated.
  *
  * Those named `some` take a mask with a bit for each lane, and memory under the other lanes is not touched. The lanes
- * are float32, except that `take_in_some` has every tuned reduction. */
+ * are float32, except in `load_some` and `take_in_some`, which have every tuned reduction. */
 
 #define HAS_PERMUTE (VECTOR_BYTES == 64)
 

@@ -1,7 +1,7 @@
 # Strided windows on planes and narrow pixels, where one instruction can take any lanes of two vectors. A strip of a row
 # is folded down the outer taps, and each tap along the row is then a permutation of that, so nothing is stored between.
 #
-# Nothing outside the windows is touched. Requires a window that spans at most one vector and one pixel.
+# Nothing outside a row is touched. Requires a window that spans at most one vector and one pixel.
 
 cdef enum:
     MOST_STRIPS = 4  # A row has one kind of strip at its left end, one inside, and up to two at its right end.
