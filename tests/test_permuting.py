@@ -99,6 +99,12 @@ def test_combs_on_planes_that_are_fetched_first(combing, uncached, rng):
     check("max_pool", arrays.random(rng, (300, 19, 19)), 4, 2, 1, layout="CHW")
 
 
+@pytest.mark.parametrize(("volumes", "fetches"), [(100, False), (1000, True)])
+def test_combs_fetch_a_few_megabytes_first(combing, recipes, volumes, fetches):
+    qpool.AvgPool(3, 2, 1, layout="CDHW").setup(np.empty((volumes, 12, 10, 12), "float32"))
+    assert bool(recipes[0].fetched_size) == (fetches and recipes[0].target.has_permute)
+
+
 @pytest.mark.parametrize(("name", "dtype"), OF_FLOATS)
 def test_sheets_on_planes_that_end_anywhere_in_a_vector(sheeting, rng, name, dtype):
     windows = itertools.cycle([(3, 1), (5, 2), (2, "same"), (4, "same_lower"), (3, 0), (7, 3), (4, 1)])

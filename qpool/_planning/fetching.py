@@ -15,6 +15,7 @@ _NEAR = 1_000_000  # So much stays in the second-level cache, which also is fast
 _LONGEST_NEAR_ABREAST = 440
 _FAR_PLANES = 2_000_000
 _FAR_SUMS = 3_000_000
+_FAR_COMBS = 4_000_000  # Fetching costs a COMB about a sixth if it is cached, and otherwise saves it two fifths.
 _PARTLY_UNCACHED = 12_000_000
 _SURELY_UNCACHED = 40_000_000  # For loops so quick that fetching a cached array would double their time.
 _LONGEST_UNCACHED_ABREAST = 160  # Longer segments, read side by side, come at half the speed.
@@ -59,7 +60,8 @@ def prefetches_planes(grid: Grid, itemsize: int) -> bool:
 def fetches_first(grid: Grid, first: Step, itemsize: int) -> bool:
     """Whether a tile is faster for a plain read of its input beforehand, though that overlaps with no other work."""
     size, columns = grid.elements * itemsize, grid.axes[W].windows
-    if not grid.is_uncached(itemsize) or not _can_fetch(grid, itemsize):
+    far = grid.is_uncached(itemsize) or (first.kind == Kind.COMB and size >= _FAR_COMBS)
+    if not far or not _can_fetch(grid, itemsize):
         return False
     taps, pixel = taps_of(grid, (D, H, W)), grid.channels * itemsize
     if all(axis.windows.whole or axis.windows.kept for axis in grid.axes):
