@@ -85,7 +85,7 @@ def _cost(route: Route) -> float:
             run = _run(grid, group, route.sizes.element)
             cost += math.prod(extent) * (_WINDOW + _RUN * taps / run * ceil_div(run, route.lanes))
         else:
-            cost += _pass_cost(route, group, extent, taps, inner[number : number + 2])
+            cost += _pass_cost(route, group, extent, taps, read_along=inner[number], written_along=inner[number + 1])
     if route.turned != UNTURNED:
         cost += sum(_turning_cost(route, tile, operand, far) for operand in (SOURCE, TARGET, EXTRA))
     return cost * grid.tiles
@@ -103,19 +103,24 @@ def _mean_taps(axis: Axis) -> float:
 
 
 def _pass_cost(
-    route: Route, group: Sequence[int], extent: list[int], taps: float, inner: Sequence[int | None]
+    route: Route,
+    group: Sequence[int],
+    extent: list[int],
+    taps: float,
+    read_along: int | None,
+    written_along: int | None,
 ) -> float:
-    """`inner` has the contiguous axis of the buffers that the pass reads and writes, or None for the arrays.
+    """`read_along` and `written_along` are the contiguous axes of the pass's buffers, or None for the arrays.
 
     In an array, the innermost axis that fills a vector takes its like windows, and the next takes the rest.
     """
     cost, left, wide = 0.0, float(math.prod(extent)), route.sizes.lane == 8
-    for number in (C, W, H, D, P) if inner[0] is None else [inner[0]]:
+    for number in (C, W, H, D, P) if read_along is None else [read_along]:
         axis = route.grid.axes[number]
         length = extent[number] - _clipped(axis) * (number in group)
         if length < route.lanes or taps > MOST_VECTOR_TAPS:
             continue
-        stored_in_line = math.prod(extent[number + 1 :]) == 1 if inner[1] is None else number == inner[1]
+        stored_in_line = math.prod(extent[number + 1 :]) == 1 if written_along is None else number == written_along
         step = abs(axis.strides[SOURCE]) // route.sizes.element * (axis.windows.stride if number in group else 1)
         if group != route.groups[0]:
             search = taps * _LABELLED_TAP
