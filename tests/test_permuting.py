@@ -102,7 +102,7 @@ def test_combs_on_planes_that_are_fetched_first(combing, uncached, rng):
 @pytest.mark.parametrize(("volumes", "fetches"), [(100, False), (1000, True)])
 def test_combs_fetch_a_few_megabytes_first(combing, recipes, volumes, fetches):
     qpool.AvgPool(3, 2, 1, layout="CDHW").setup(np.empty((volumes, 12, 10, 12), "float32"))
-    assert bool(recipes[0].fetched_size) == (fetches and recipes[0].target.has_permute)
+    assert bool(recipes[0].fetched_size) == (fetches and targets.active.has_permute)
 
 
 @pytest.mark.parametrize(("name", "dtype"), OF_FLOATS)
