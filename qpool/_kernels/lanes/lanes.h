@@ -217,10 +217,24 @@ PRIMITIVE vec identity(Op op, Type lane) {
     return low ? lowest : ~lowest;
 }
 
-PRIMITIVE vec combine(Op op, Type lane, vec a, vec b) {
-    if (op >= SUM) return add(lane, a, b);
-    return extreme(op == MAX || op == BARE_MAX, op <= MIN, lane, a, b);
-}
+/* gcc compiles each loop for any reduction before it specialises it, so a switch in `combine` would be copied whole to
+ * every use. A lookup is as small as one case. It too is gone in the end, if `op` and `lane` follow from inlining alone,
+ * and not from a loop's counter. */
+#define EACH_LANE_TYPE(X) X(U8) X(I8) X(U16) X(I16) X(U32) X(I32) X(U64) X(I64) X(I128) X(F32) X(F64)
+#define DEFINE_COMBINERS(lane)                                                                  \
+    PRIMITIVE vec combine_max_##lane(vec a, vec b) { return extreme(1, 1, lane, a, b); }        \
+    PRIMITIVE vec combine_min_##lane(vec a, vec b) { return extreme(0, 1, lane, a, b); }        \
+    PRIMITIVE vec combine_bare_max_##lane(vec a, vec b) { return extreme(1, 0, lane, a, b); }   \
+    PRIMITIVE vec combine_bare_min_##lane(vec a, vec b) { return extreme(0, 0, lane, a, b); }   \
+    PRIMITIVE vec combine_sum_##lane(vec a, vec b) { return add(lane, a, b); }
+#define LIST_COMBINERS(lane) \
+    [lane] = {combine_max_##lane, combine_min_##lane, combine_bare_max_##lane, combine_bare_min_##lane, combine_sum_##lane},
+
+EACH_LANE_TYPE(DEFINE_COMBINERS)
+typedef vec (*Combiner)(vec, vec) __attribute__((const));
+static const Combiner combiners[][SUM + 1] = {EACH_LANE_TYPE(LIST_COMBINERS)};
+
+PRIMITIVE vec combine(Op op, Type lane, vec a, vec b) { return combiners[lane][op < SUM ? op : SUM](a, b); }
 
 /* One vector of lanes from elements of type `source`, ready to combine. */
 PRIMITIVE vec load_lanes(Op op, Type source, const void *from) {

@@ -27,17 +27,22 @@ cdef inline vec scan_window(Op op, Type type, const char* source, Py_ssize_t siz
     return combine(op, type, combine(op, type, chains[0], chains[1]), combine(op, type, chains[2], chains[3]))
 
 
+cdef inline vec take_loaded(Op op, Type lane, int count, const vec* loaded, vec total) noexcept nogil:
+    cdef vec best = loaded[0]
+    cdef int j
+    for j in range(1, count):
+        best = combine(op, lane, best, loaded[j])
+    return combine(op, lane, total, best)
+
+
 cdef inline void take_halves(int count, const char* source, vec* candidates) noexcept nogil:
     cdef vec loaded[4]
-    cdef vec best
-    cdef int j, i
+    cdef int j
     for j in range(count):
         loaded[j] = load_once(source + j * VECTOR_BYTES)
-    for i in range(3):
-        best = loaded[0]
-        for j in range(1, count):
-            best = combine(MAX if i else MIN, U16 if i == 2 else I16, best, loaded[j])
-        candidates[i] = combine(MAX if i else MIN, U16 if i == 2 else I16, candidates[i], best)
+    candidates[0] = take_loaded(MIN, I16, count, loaded, candidates[0])
+    candidates[1] = take_loaded(MAX, I16, count, loaded, candidates[1])
+    candidates[2] = take_loaded(MAX, U16, count, loaded, candidates[2])
 
 
 cdef inline vec scan_halves(Op op, const char* source, Py_ssize_t size) noexcept nogil:
