@@ -24,6 +24,7 @@ def test_sanitizers_find_nothing(tmp_path):
         "--ignore=tests/test_dask.py",
         "--ignore=tests/test_docs.py",
         "--ignore=tests/safety/test_fork.py",
+        "--ignore=tests/toolchains/test_inlining.py",
         "-k",
         "not leak_nothing and not working_memory and not is_rested",
         LD_PRELOAD=runtime,
@@ -34,7 +35,7 @@ def test_sanitizers_find_nothing(tmp_path):
 def test_clang_build_gives_the_same_answers(tmp_path):
     project, _ = build(tmp_path, CC=tool("clang"), QPOOL_BUILD_TARGETS=targets.RUNNABLE[-1])
     assert "OpenMP: yes" in configuration(project)
-    run_tests(project, *KERNEL_TESTS, "tests/safety/test_threads.py")
+    run_tests(project, *KERNEL_TESTS, "tests/safety/test_threads.py", "tests/toolchains/test_inlining.py")
 
 
 def test_compiler_without_openmp_gives_a_serial_build_and_a_warning(tmp_path):

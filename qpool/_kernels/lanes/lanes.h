@@ -221,18 +221,18 @@ PRIMITIVE vec identity(Op op, Type lane) {
  * every use. A lookup is as small as one case. It too is gone in the end, if `op` and `lane` follow from inlining alone,
  * and not from a loop's counter. */
 #define EACH_LANE_TYPE(X) X(U8) X(I8) X(U16) X(I16) X(U32) X(I32) X(U64) X(I64) X(I128) X(F32) X(F64)
-#define DEFINE_COMBINERS(lane)                                                                  \
-    PRIMITIVE vec combine_max_##lane(vec a, vec b) { return extreme(1, 1, lane, a, b); }        \
-    PRIMITIVE vec combine_min_##lane(vec a, vec b) { return extreme(0, 1, lane, a, b); }        \
-    PRIMITIVE vec combine_bare_max_##lane(vec a, vec b) { return extreme(1, 0, lane, a, b); }   \
-    PRIMITIVE vec combine_bare_min_##lane(vec a, vec b) { return extreme(0, 0, lane, a, b); }   \
-    PRIMITIVE vec combine_sum_##lane(vec a, vec b) { return add(lane, a, b); }
+#define COMBINER static FORCED_INLINE __attribute__((const)) vec
+#define DEFINE_COMBINERS(lane)                                                           \
+    COMBINER combine_max_##lane(vec a, vec b) { return extreme(1, 1, lane, a, b); }      \
+    COMBINER combine_min_##lane(vec a, vec b) { return extreme(0, 1, lane, a, b); }      \
+    COMBINER combine_bare_max_##lane(vec a, vec b) { return extreme(1, 0, lane, a, b); } \
+    COMBINER combine_bare_min_##lane(vec a, vec b) { return extreme(0, 0, lane, a, b); } \
+    COMBINER combine_sum_##lane(vec a, vec b) { return add(lane, a, b); }
 #define LIST_COMBINERS(lane) \
     [lane] = {combine_max_##lane, combine_min_##lane, combine_bare_max_##lane, combine_bare_min_##lane, combine_sum_##lane},
 
 EACH_LANE_TYPE(DEFINE_COMBINERS)
-typedef vec (*Combiner)(vec, vec) __attribute__((const));
-static const Combiner combiners[][SUM + 1] = {EACH_LANE_TYPE(LIST_COMBINERS)};
+static __typeof__(&combine_max_U8) const combiners[][SUM + 1] = {EACH_LANE_TYPE(LIST_COMBINERS)};
 
 PRIMITIVE vec combine(Op op, Type lane, vec a, vec b) { return combiners[lane][op < SUM ? op : SUM](a, b); }
 
