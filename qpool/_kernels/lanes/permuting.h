@@ -29,7 +29,7 @@ PRIMITIVE vec permute_bytes(vec v, vec order) { return permute(1, v, v, order); 
 PRIMITIVE vec shift_lanes(vec v, vec neighbour, int count, vec order) { return permute(4, v, neighbour, order); }
 
 /* Moves the chosen lanes to the front. */
-OUT_OF_LINE vec keep_some(vec v, uint32_t mask) {
+OUT_OF_LINE vec keep_some(vec v, uint64_t mask) {
     i32v kept = (i32v)v;
     for (int i = 0, count = 0; i < VECTOR_BYTES / 4; i++)
         if (mask >> i & 1) kept[count++] = ((i32v)v)[i];
@@ -50,7 +50,7 @@ OUT_OF_LINE vec combine_chosen(Op op, Type lane, vec total, vec v, uint64_t mask
     return choose(chosen, combine(op, lane, total, v), total);
 }
 
-PRIMITIVE vec combine_some(Op op, vec total, vec v, uint32_t mask) { return combine_chosen(op, F32, total, v, mask); }
+PRIMITIVE vec combine_some(Op op, vec total, vec v, uint64_t mask) { return combine_chosen(op, F32, total, v, mask); }
 
 PRIMITIVE vec take_in_some(Op op, Type source, vec total, const char *from, uint64_t mask) {
     return combine_chosen(op, lane_of(op, source), total, load_some(op, source, from, mask), mask);
@@ -81,7 +81,7 @@ PRIMITIVE vec shift_lanes(vec v, vec neighbour, int count, vec order) {
     return v;
 }
 
-PRIMITIVE vec keep_some(vec v, uint32_t mask) { return _mm512_mask_compress_epi32(v, mask, v); }
+PRIMITIVE vec keep_some(vec v, uint64_t mask) { return _mm512_mask_compress_epi32(v, mask, v); }
 
 /* In assembly, since gcc never gives a masked instruction an operand in memory. */
 #define MASKED(name, bits, place, operand) \
@@ -99,7 +99,7 @@ PRIMITIVE vec load_some(Op op, Type source, const char *from, uint64_t mask) {
     return op == SQUARES ? multiply(F32, v, v) : v;
 }
 
-PRIMITIVE vec combine_some(Op op, vec total, vec v, uint32_t mask) {
+PRIMITIVE vec combine_some(Op op, vec total, vec v, uint64_t mask) {
     if (op == BARE_MAX) MASKED("vmaxps", 16, "v", v);
     else if (op == BARE_MIN) MASKED("vminps", 16, "v", v);
     else if (op >= SUM) MASKED("vaddps", 16, "v", v);
