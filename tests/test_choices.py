@@ -57,6 +57,22 @@ def test_uncached_images_are_fetched_first_if_their_rows_are_close(recipes, shap
     assert bool(recipes[0].fetched_size) == fetches
 
 
+@pytest.mark.parametrize(
+    ("shape", "prefetches", "fetches"),
+    [
+        ((1, 200, 200, 4), False, False),
+        ((9, 200, 200, 4), True, False),
+        ((90, 200, 200, 4), True, False),
+        ((9, 50, 50, 64), False, False),
+        ((90, 50, 50, 64), False, True),
+    ],
+)
+def test_sweeps_prefetch_narrow_pixels_and_fetch_wide_ones(recipes, target, shape, prefetches, fetches):
+    qpool.MaxPool(13, 1, layout="NHWC").setup(np.empty(shape, "float32"))
+    first = recipes[0].steps[0]
+    assert (first.kind, first.prefetches, bool(recipes[0].fetched_size)) == (Kind.SWEEP, prefetches, fetches)
+
+
 @pytest.mark.parametrize("side", [6, 8, 12])
 def test_tiny_input_is_read_in_place(recipes, side):
     qpool.MaxPool(2, layout="HWC").setup(np.zeros((side, side, 8), "float32"))

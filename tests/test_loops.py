@@ -291,6 +291,14 @@ def test_windows_that_share_columns_of_wide_pixels(target, rng, dtype, kernel, s
     check("adaptive_avg_pool", x, (2, 4), layout="HWC")
 
 
+@pytest.mark.parametrize("dtype", TUNED)
+@pytest.mark.parametrize(("shape", "layout"), [((3, 40, 200, 3), "NHWC"), ((2, 90, 512), "NWC")])
+def test_sweeps_that_prefetch(target, recipes, rng, dtype, shape, layout):
+    with tuned("far"):
+        check("max_pool", arrays.random(rng, shape, dtype), 13, 1, 6, layout=layout)
+    assert any(step.prefetches for step in recipes[0].steps)
+
+
 def _separable_maximum(x, kernel, paddings, first_axis=0):
     for axis, padding in enumerate(paddings, first_axis):
         padded = np.pad(np.moveaxis(x, axis, 0), [padding] + [(0, 0)] * (x.ndim - 1), "edge")

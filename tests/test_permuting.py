@@ -95,14 +95,10 @@ def test_combs_on_any_number_of_planes_rows_and_strips(combing, rng):
         check("max_pool", arrays.random(rng, (planes, 2 * rows, width)), (2, 5), 2, (0, 2), layout="CHW")
 
 
-def test_combs_on_planes_that_are_fetched_first(combing, uncached, rng):
-    check("max_pool", arrays.random(rng, (300, 19, 19)), 4, 2, 1, layout="CHW")
-
-
-@pytest.mark.parametrize(("volumes", "fetches"), [(100, False), (1000, True)])
-def test_combs_fetch_a_few_megabytes_first(combing, recipes, volumes, fetches):
-    qpool.AvgPool(3, 2, 1, layout="CDHW").setup(np.empty((volumes, 12, 10, 12), "float32"))
-    assert bool(recipes[0].fetched_size) == (fetches and targets.active.has_permute)
+@pytest.mark.parametrize("step", [-1, 0])
+def test_combs_on_planes_that_go_backwards_or_repeat(combing, rng, step):
+    x = arrays.random(rng, (12, 19, 19))
+    check("max_pool", x[::step] if step else np.broadcast_to(x[0], x.shape), 4, 2, 1, layout="CHW")
 
 
 @pytest.mark.parametrize(("name", "dtype"), OF_FLOATS)

@@ -15,13 +15,12 @@ _NEAR = 1_000_000  # So much stays in the second-level cache, which also is fast
 _LONGEST_NEAR_ABREAST = 440
 _FAR_PLANES = 2_000_000
 _FAR_SUMS = 3_000_000
-_FAR_COMBS = 4_000_000  # Fetching costs a COMB about a sixth if it is cached, and otherwise saves it two fifths.
+_NARROW_PIXEL = 64  # Across rows of wider pixels, a SWEEP loses by prefetching an input that is cached.
 _PARTLY_UNCACHED = 12_000_000
 _SURELY_UNCACHED = 40_000_000  # For loops so quick that fetching a cached array would double their time.
 _LONGEST_UNCACHED_ABREAST = 160  # Longer segments, read side by side, come at half the speed.
 _CONFUSED_ROWS = range(500, 8192)  # Prefetchers follow a few closer rows as one stream, and farther ones as several.
 _CONFUSED_PIXELS, _FEW_TAPS = range(1000, 4096), 16  # The same for the pixels of a small window.
-_CONFUSED_PLANE = 32768  # Up to this size, the same for planes that are read abreast.
 _SHORT_STREAMS = range(1000, 11000)  # A global window is read as a few streams, and these end before they are followed.
 _SHORTEST_HALVED_RUN = 24_000  # The halves of a shorter window of pixels end before they are followed.
 _LARGEST_FETCH = 4_000_000
@@ -57,11 +56,17 @@ def prefetches_planes(grid: Grid, itemsize: int) -> bool:
     return uncut and grid.elements * itemsize >= _FAR_PLANES and _can_fetch(grid, itemsize)
 
 
+def prefetches_spans(grid: Grid, first: Step) -> bool:
+    """Whether a SWEEP, which reads half of its input backwards, should prefetch as it goes."""
+    itemsize = SIZE[first.source]
+    gains = first.axes == 1 << W or (first.axes == 1 << H and grid.channels * itemsize < _NARROW_PIXEL)
+    return first.kind == Kind.SWEEP and gains and grid.elements * itemsize > _NEAR
+
+
 def fetches_first(grid: Grid, first: Step, itemsize: int) -> bool:
     """Whether a tile is faster for a plain read of its input beforehand, though that overlaps with no other work."""
     size, columns = grid.elements * itemsize, grid.axes[W].windows
-    far = grid.is_uncached(itemsize) or (first.kind == Kind.COMB and size >= _FAR_COMBS)
-    if not far or not _can_fetch(grid, itemsize):
+    if first.prefetches or not grid.is_uncached(itemsize) or not _can_fetch(grid, itemsize):
         return False
     taps, pixel = taps_of(grid, (D, H, W)), grid.channels * itemsize
     if all(axis.windows.whole or axis.windows.kept for axis in grid.axes):
@@ -70,9 +75,6 @@ def fetches_first(grid: Grid, first: Step, itemsize: int) -> bool:
     outer = [grid.axes[number] for number in (H, D) if first.axes >> number & 1]
     rows, height = (outer[0].strides[SOURCE], outer[0].piece) if outer else (0, 0)
     close_layers = bool(first.axes >> D & 1) and grid.axes[D].strides[SOURCE] in _CONFUSED_ROWS
-    if first.kind == Kind.COMB:  # It reads several rows, or planes, abreast.
-        plane = math.prod(axis.windows.size for axis in grid.axes[D:C]) * pixel
-        return plane <= _CONFUSED_PLANE or 0 < rows < _CONFUSED_ROWS.stop
     if first.kind == Kind.SEGMENTS:  # It takes each unlike window in all the rows before the next.
         return grid.channels == 1 and columns.adaptive and columns.size * itemsize in _CONFUSED_ROWS
     if first.kind == Kind.SLIDE:  # Its own prefetching keeps up, but for a stride of three and for volumes.

@@ -87,6 +87,7 @@ class Step:
     bypasses: bool = False
     singly: bool = False
     two_streams: bool = False
+    prefetches: bool = False
     relays: bool = False
     descends: bool = False
     permutes_bytes: bool = False

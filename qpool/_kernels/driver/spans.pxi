@@ -50,14 +50,25 @@ cdef void issue_spans(const Worker* worker, Call* call, int a, const View* sourc
         issue_box(worker, call, source, &outputs, &NO_VIEW)
 
 
+cdef Py_ssize_t sweep_lead(const Axis* axis, int a, const View* source) noexcept nogil:
+    """Give the offset of what the next call will read or, if a call takes several planes, the next tile."""
+    cdef int outer
+    for outer in range(a):
+        if source.extent[outer] > 1:
+            return source.extent[outer] * source.stride[outer]
+    return ((axis.kernel // axis.stride + 1) * axis.stride + axis.kernel) * source.stride[a]
+
+
 cdef void spans_step(const Worker* worker, const Step* step, const View* source, const View* target) noexcept nogil:
     """Reduce one axis (SWEEP, LIST, SEGMENTS)."""
+    cdef int a = W if step.axes >> W else H if step.axes >> H else D
     cdef Call call
     begin_call(&call, worker, step)
     call.details.spans.divisor, call.details.spans.tap_count = step.numbers.divisor, 0
     call.details.spans.singly, call.details.spans.two_streams = step.singly, step.two_streams
     call.details.spans.row_pixels = step.row_pixels
-    issue_spans(worker, &call, W if step.axes >> W else H if step.axes >> H else D, source, target)
+    call.details.spans.ahead = sweep_lead(&worker.grid.axes[a], a, source) if step.prefetches else 0
+    issue_spans(worker, &call, a, source, target)
 
 
 cdef void hem_box(

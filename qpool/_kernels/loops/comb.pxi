@@ -1,10 +1,11 @@
 # Strided windows on planes and narrow pixels, where one instruction can take any lanes of two vectors. A strip of a row
 # is folded down the outer taps, and each tap along the row is then a permutation of that, so nothing is stored between.
 #
-# Nothing outside a row is touched. Requires a window that spans at most one vector and one pixel.
+# Nothing outside a row is read or written. Requires a window that spans at most one vector and one pixel.
 
 cdef enum:
     MOST_STRIPS = 4  # A row has one kind of strip at its left end, one inside, and up to two at its right end.
+    COMB_LEAD = 4096  # Measured: the fewest bytes by which prefetching should lead.
 
 
 cdef struct Strip:
@@ -39,7 +40,7 @@ cdef inline void comb_rows(
 
 cdef inline void fold_strips(
     Op op, Type type, bint wide, const Comb* comb, const uint64_t* masks, const char* source, Py_ssize_t apart,
-    vec* low, vec* high,
+    Py_ssize_t ahead, vec* low, vec* high,
 ) noexcept nogil:
     cdef Type lane = lane_of(op, type)
     cdef Py_ssize_t tap, second = lanes_in(lane) * size_of(type)
@@ -53,19 +54,23 @@ cdef inline void fold_strips(
             low[i] = take_in_some(op, type, low[i], start + i * apart, masks[0])
             if wide:
                 high[i] = take_in_some(op, type, high[i], start + i * apart + second, masks[1])
+        start = opaque(start + ahead)
+        for i in range(ABREAST):
+            prefetch_block(start + i * apart, (1 + wide) * second)
 
 
 cdef inline void comb_strips(
-    Op op, Type type, const Comb* comb, const Strip* strip, const char* source, char* target, Apart apart
+    Op op, Type type, const Comb* comb, const Strip* strip, const char* source, char* target, Apart apart,
+    Py_ssize_t ahead,
 ) noexcept nogil:
     cdef Type lane = lane_of(op, type)
     cdef vec low[ABREAST]
     cdef vec high[ABREAST]
     cdef vec totals[ABREAST]
     if strip.masks[1]:
-        fold_strips(op, type, True, comb, strip.masks, source, apart.source, low, high)
+        fold_strips(op, type, True, comb, strip.masks, source, apart.source, ahead, low, high)
     else:
-        fold_strips(op, type, False, comb, strip.masks, source, apart.source, low, high)
+        fold_strips(op, type, False, comb, strip.masks, source, apart.source, ahead, low, high)
     comb_rows(op, lane, ABREAST, comb, strip.order, low, high, totals)
     if op >= SUM and lane == F32 and comb.weighing.divides:
         weigh_abreast(&comb.weighing, strip.weights, totals)
@@ -128,7 +133,8 @@ cdef int plan_strips(Op op, Type type, const Comb* comb, Strip* strips) noexcept
 
 
 cdef inline void comb_line(
-    Op op, Type type, const Comb* comb, const Strip* strips, int kinds, const char* source, char* target, Apart lines
+    Op op, Type type, const Comb* comb, const Strip* strips, int kinds, const char* source, char* target, Apart lines,
+    Py_ssize_t ahead,
 ) noexcept nogil:
     """Write the four lines that lie `lines` apart or, if that is zero, one line."""
     cdef const Strip* strip
@@ -142,7 +148,7 @@ cdef inline void comb_line(
         while at >= 0:
             comb_strips(
                 op, type, comb, strip, source + strip.source + at * strip.source_step,
-                target + strip.target + at * strip.target_step, apart,
+                target + strip.target + at * strip.target_step, apart, ahead,
             )
             at = next_block(at, together, strip.count - together)
 
@@ -152,24 +158,31 @@ cdef inline Py_ssize_t repeated_lines(Py_ssize_t count) noexcept nogil:
     return -count & (ABREAST - 1)
 
 
+cdef inline Py_ssize_t lead_of(Py_ssize_t apart) noexcept nogil:
+    """Give the offset of the same strip in later lines. The hardware's prefetchers cannot follow so many at once."""
+    cdef Py_ssize_t group = ABREAST * apart
+    return group * ((COMB_LEAD - 1) // max(group, -group) + 1) if group else COMB_LEAD
+
+
 cdef inline void comb_lines(Op op, Type type, const Lines* given_lines, const Comb* given) noexcept nogil:
     cdef Lines lines = given_lines[0]
     cdef Comb comb = given[0]
     cdef Strip strips[MOST_STRIPS]
     cdef int kinds = plan_strips(op, type, given, strips)
-    cdef Py_ssize_t planes = 1, rows = 1, plane = 0, row
+    cdef Py_ssize_t planes = 1, rows = 1, plane = 0, row, ahead
     cdef bint by_rows = repeated_lines(lines.rows) * lines.planes < repeated_lines(lines.planes) * lines.rows
     cdef Apart apart = Apart(0, 0)
     if lines.rows >= ABREAST and (by_rows or lines.planes < ABREAST):
         rows, apart = ABREAST, Apart(lines.row[SOURCE], lines.row[TARGET])
     elif lines.planes >= ABREAST:
         planes, apart = ABREAST, Apart(lines.plane[SOURCE], lines.plane[TARGET])
+    ahead = lead_of(apart.source)
     while plane >= 0:
         row = 0
         while row >= 0:
             comb_line(
                 op, type, &comb, strips, kinds, line_at(&lines, SOURCE, plane, row),
-                line_at(&lines, TARGET, plane, row), apart,
+                line_at(&lines, TARGET, plane, row), apart, ahead,
             )
             row = next_block(row, rows, lines.rows - rows)
         plane = next_block(plane, planes, lines.planes - planes)
