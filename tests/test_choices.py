@@ -73,6 +73,16 @@ def test_sweeps_prefetch_narrow_pixels_and_fetch_wide_ones(recipes, target, shap
     assert (first.kind, first.prefetches, bool(recipes[0].fetched_size)) == (Kind.SWEEP, prefetches, fetches)
 
 
+@pytest.mark.parametrize(("on_intel", "expected"), [(False, [False, True, True]), (True, [False] * 3)])
+def test_cached_planes_are_prefetched_only_if_their_loads_are_unaligned(recipes, monkeypatch, on_intel, expected):
+    plain = {"splits_vectors": False, "needs_two_streams": False}
+    monkeypatch.setattr(targets, "active", targets.active._replace(on_intel=on_intel, **plain))
+    monkeypatch.setattr(targets, "narrower", lambda: None)
+    for planes, dtype in [(100, "uint8"), (1000, "uint8"), (100, "float16")]:
+        qpool.GlobalAvgPool(layout="CHW").setup(np.empty((planes, 70, 70), dtype))
+    assert [recipe.steps[0].prefetches for recipe in recipes] == expected
+
+
 @pytest.mark.parametrize("side", [6, 8, 12])
 def test_tiny_input_is_read_in_place(recipes, side):
     qpool.MaxPool(2, layout="HWC").setup(np.zeros((side, side, 8), "float32"))

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import qpool
+from qpool._kernels.engine import Kind
 from tests import arrays
 from tests.arrays import check
 from tests.tunings import tuned
@@ -294,9 +295,9 @@ def test_windows_that_share_columns_of_wide_pixels(target, rng, dtype, kernel, s
 @pytest.mark.parametrize("dtype", TUNED)
 @pytest.mark.parametrize(("shape", "layout"), [((3, 40, 200, 3), "NHWC"), ((2, 90, 512), "NWC")])
 def test_sweeps_that_prefetch(target, recipes, rng, dtype, shape, layout):
-    with tuned("far"):
+    with tuned("prefetching"):
         check("max_pool", arrays.random(rng, shape, dtype), 13, 1, 6, layout=layout)
-    assert any(step.prefetches for step in recipes[0].steps)
+    assert any(step.kind == Kind.SWEEP and step.prefetches for step in recipes[0].steps)
 
 
 def _separable_maximum(x, kernel, paddings, first_axis=0):

@@ -60,6 +60,28 @@ def test_a_long_window_gives_the_same_result_at_every_address(target, rng, dtype
             moved[...] = arrays.limits(dtype)[1]
 
 
+@pytest.mark.parametrize("size", [1152, 2048, 2049, 4224, 9001])
+def test_a_float_sum_of_several_blocks_has_the_same_bits_at_every_address(target, rng, size):
+    x = arrays.random(rng, (20, size))
+    moved = np.empty((16, 20, size + 17), "float32")
+    for name in ["avg_pool", "rms_pool"]:
+        expected = check(name, x, size, layout="CW")
+        for start, buffer in enumerate(moved):
+            buffer[...] = np.nan
+            window = buffer[:, start : start + size]
+            window[...] = x
+            np.testing.assert_array_equal(getattr(qpool, name)(window, size, layout="CW"), expected, strict=True)
+
+
+@pytest.mark.parametrize("dtype", [*TUNED, "int16", "float64"])
+def test_long_windows_that_are_prefetched(target, recipes, rng, dtype):
+    x = arrays.random(rng, (5, 9001), dtype, summable=True)
+    with tuned("prefetching"):
+        check("global_avg_pool", x, layout="CW")
+        check("global_max_pool", x, layout="CW")
+    assert all(recipe.steps[0].prefetches for recipe in recipes)
+
+
 @pytest.mark.parametrize("dtype", ["uint8", "int16", "float32", "uint32", "int64", "float64"])
 def test_a_lone_extreme_is_found_at_every_place_in_a_long_window(target, dtype):
     for size in np.array([832, 1080, 1544]) // np.dtype(dtype).itemsize + 1:  # Rows then start at every alignment.

@@ -104,7 +104,7 @@ cdef struct Spans:
     bint singly             # SEGMENTS reads even short windows one after another, and not several side by side.
     bint two_streams        # It reads two far-apart parts of the windows at once.
     int row_pixels          # It takes a window of several channels as rows of this many pixels.
-    Py_ssize_t ahead        # If not zero, a SWEEP prefetches at this offset from what it reads.
+    Py_ssize_t ahead        # If not zero, SWEEP and SEGMENTS prefetch at this offset from what they read.
     float divisor           # Of float32 sums, or zero. SWEEP and LIST have none, and the rest is for DEAL alone.
     bint counted            # The divisor is for each position in the window.
     bint reciprocal, root

@@ -14,6 +14,7 @@ from qpool._planning.steps import SIZE, Step
 _NEAR = 1_000_000  # So much stays in the second-level cache, which also is fastest when read in order.
 _LONGEST_NEAR_ABREAST = 440
 _FAR_PLANES = 2_000_000
+_FAR_ALIGNED = 2 << 20  # Up to this size, aligned loads are up to an eighth faster with no prefetching.
 _FAR_SUMS = 3_000_000
 _NARROW_PIXEL = 64  # Across rows of wider pixels, a SWEEP loses by prefetching an input that is cached.
 _PARTLY_UNCACHED = 12_000_000
@@ -56,17 +57,23 @@ def prefetches_planes(grid: Grid, itemsize: int) -> bool:
     return uncut and grid.elements * itemsize >= _FAR_PLANES and _can_fetch(grid, itemsize)
 
 
-def prefetches_spans(grid: Grid, first: Step) -> bool:
-    """Whether a SWEEP, which reads half of its input backwards, should prefetch as it goes."""
+def prefetches(grid: Grid, first: Step, target: Target) -> bool:
+    """Whether the SWEEP or SEGMENTS that reads the input should prefetch as it goes."""
     itemsize = SIZE[first.source]
-    gains = first.axes == 1 << W or (first.axes == 1 << H and grid.channels * itemsize < _NARROW_PIXEL)
-    return first.kind == Kind.SWEEP and gains and grid.elements * itemsize > _NEAR
+    size = grid.elements * itemsize
+    if first.kind == Kind.SWEEP:  # It reads half of its input backwards.
+        narrow_rows = first.axes == 1 << H and grid.channels * itemsize < _NARROW_PIXEL
+        return (narrow_rows or first.axes == 1 << W) and size > _NEAR
+    if first.kind != Kind.SEGMENTS or first.two_streams or target.on_intel or target.splits_vectors:
+        return False  # The hardware then does better alone.
+    aligned = first.op < Op.SUM or first.source < Type.F16 or (first.source == Type.F32 and target.has_permute)
+    return size > _FAR_ALIGNED or not aligned
 
 
 def fetches_first(grid: Grid, first: Step, itemsize: int) -> bool:
     """Whether a tile is faster for a plain read of its input beforehand, though that overlaps with no other work."""
     size, columns = grid.elements * itemsize, grid.axes[W].windows
-    if first.prefetches or not grid.is_uncached(itemsize) or not _can_fetch(grid, itemsize):
+    if not grid.is_uncached(itemsize) or not _can_fetch(grid, itemsize):
         return False
     taps, pixel = taps_of(grid, (D, H, W)), grid.channels * itemsize
     if all(axis.windows.whole or axis.windows.kept for axis in grid.axes):
@@ -83,7 +90,7 @@ def fetches_first(grid: Grid, first: Step, itemsize: int) -> bool:
     in_order = first.by_columns or carries(grid, first.op, first.source)
     close_rows = rows < _CONFUSED_ROWS.stop and rows * height >= _CONFUSED_ROWS.start
     confused = close_rows or close_layers or (wide and not in_order)
-    return first.kind == Kind.SWEEP or (first.kind in (Kind.FOLD, Kind.PAIRS) and confused)
+    return not first.prefetches if first.kind == Kind.SWEEP else first.kind in (Kind.FOLD, Kind.PAIRS) and confused
 
 
 def _can_fetch(grid: Grid, itemsize: int) -> bool:

@@ -103,7 +103,7 @@ class Recipe:
         first = chains[0][0]
         first.singly = not staged and fetching.reads_singly(grid, first)
         first.two_streams = not staged and fetching.reads_two_streams(grid, first, target)
-        first.prefetches = not staged and fetching.prefetches_spans(grid, first)
+        first.prefetches = not staged and fetching.prefetches(grid, first, target)
         first.relays = fetching.may_relay(target)
         fetches = not staged and fetching.fetches_first(grid, first, dtype.itemsize)
         self.fetched_size = dtype.itemsize * fetches

@@ -95,8 +95,8 @@ cdef void segments_entry(Op op, Type type, const Lines* lines, const Spans* span
     """Take the windows of each row in turn if they are alike, and otherwise each window in all the rows."""
     cdef bint by_rows = spans.stride != 0
     cdef Segments segments = Segments(
-        NULL, NULL, lines.rows, 0, lines.row[SOURCE], lines.row[TARGET], spans.divisor, spans.two_streams, lines.length,
-        spans.row_pixels,
+        NULL, NULL, lines.rows, 0, lines.row[SOURCE], lines.row[TARGET], spans.divisor, spans.two_streams, spans.ahead,
+        lines.length, spans.row_pixels,
     )
     cdef Py_ssize_t plane, turn, row, window, pixel = lines.length * size_of(type)
     if by_rows:

@@ -45,14 +45,13 @@ cdef inline void take_halves(int count, const char* source, vec* candidates) noe
     candidates[2] = take_loaded(MAX, U16, count, loaded, candidates[2])
 
 
-cdef inline vec scan_halves(Op op, const char* source, Py_ssize_t size) noexcept nogil:
+cdef inline vec scan_halves(Op op, const char* source, Py_ssize_t size, Py_ssize_t lead) noexcept nogil:
     """Reduce at least a vector of float16 to one of extremes, converting only a few.
 
     Read as integers, the bits of any extreme, NaN included, are the least or greatest signed or the greatest unsigned.
     """
     cdef vec candidates[3]
     cdef const char* last = source + size - VECTOR_BYTES
-    cdef Py_ssize_t lead = stream_lead
     cdef vec total = identity(op, F32)
     cdef int j
     candidates[0] = candidates[1] = candidates[2] = load(source)
@@ -74,7 +73,7 @@ cdef inline vec scan_halves(Op op, const char* source, Py_ssize_t size) noexcept
 cdef inline void scan_segments(Op op, Type type, Segments segments) noexcept nogil:
     """Requires a type that is its own lane."""
     cdef int together = min(MOST_TOGETHER, lanes_in(type)), count, j
-    cdef Py_ssize_t first = 0, lead = stream_lead
+    cdef Py_ssize_t first = 0
     cdef vec kept[MOST_TOGETHER]
     cdef vec totals[MOST_TOGETHER]
     for j in range(together):
@@ -82,7 +81,7 @@ cdef inline void scan_segments(Op op, Type type, Segments segments) noexcept nog
     while first < segments.count:
         count = min(together, segments.count - first)
         for j in range(count):
-            kept[j] = scan_window(op, type, segments.source, segments.size, lead)
+            kept[j] = scan_window(op, type, segments.source, segments.size, segments.lead)
             segments.source += segments.source_step
         for j in range(together):
             totals[j] = kept[j]

@@ -6,9 +6,7 @@ cdef enum:
     LONGEST_ABREAST = 800  # Measured: windows of more bytes than this are best read one after another.
     SHORTEST_HALVED = 131072  # Bytes. A tile has too few such windows to make two streams of them in pairs.
 
-# How far ahead to prefetch: bytes of a long window, and groups of short ones. Measured: on Zen 4 the longer leads make
-# reading up to a third slower. There and on Intel, a long window is fastest with none; on Zen 5, with this one.
-cdef Py_ssize_t stream_lead = 0 if is_zen4() or is_intel() else 1536
+# How many groups of short windows to prefetch ahead. Measured: on Zen 4 two make reading up to a third slower.
 cdef Py_ssize_t group_lead = 1 if is_zen4() else 2
 
 
@@ -19,6 +17,7 @@ cdef struct Segments:
     Py_ssize_t count, size, source_step, target_step
     float divisor
     bint two_streams
+    Py_ssize_t lead  # How far ahead to prefetch in a long window, or zero.
     Py_ssize_t channels, row_pixels  # For runs.pxi.
 
 
@@ -126,27 +125,41 @@ cdef inline vec reduce_segment(
 cdef inline void reduce_blocks(
     Op op, Type type, int ways, const char** sources, Py_ssize_t rounds, Py_ssize_t lead, vec* totals
 ) noexcept nogil:
-    """Take rounds of eight loads from each of one or two sources."""
+    """Take rounds of eight loads from each of one or two sources.
+
+    The bits of a float sum must not follow its address. So where masks let its loads be aligned, each element only goes
+    to a lane `skew` further on in the ring of chains. Those are joined in a way that no turn of the ring changes.
+    """
     cdef Type lane = step_lane(op, type)
     cdef Py_ssize_t step = load_size(type)
     cdef vec block[8]
     cdef vec* four
-    cdef int chains = 8 if type == F16 else 4, turn, way, j
+    cdef bint aligns = HAS_PERMUTE and type == F32 and op >= SUM and ways == 1
+    cdef int chains = 8 if type == F16 else 4, skew = <size_t>sources[0] % VECTOR_BYTES // 4 * aligns, turn, way, j
+    cdef uint64_t unskewed = ~<uint64_t>0 << skew, mask = unskewed
+    sources[0] -= 4 * skew
     for j in range(ways * chains):
         block[j] = identity(op, lane)
     for _ in range(rounds):
         if lead:
             prefetch_block(sources[0] + lead, 8 * step)  # Keeps memory busy while a window is finished.
-        for turn in range(8 * ways):
+        if aligns:
+            block[0], mask = take_in_some(op, type, block[0], sources[0], mask), ~<uint64_t>0
+        for turn in range(aligns, 8 * ways):
             way, j = turn // 4 % ways, turn // (4 * ways) * 4 + turn % 4
             block[4 * way + j % chains] = take_more(op, type, block[4 * way + j % chains], sources[way] + j * step)
         for way in range(ways):
             sources[way] += 8 * step
+    if aligns:
+        block[0] = take_in_some(op, type, block[0], sources[0], ~unskewed)
+        sources[0] += 4 * skew
     for j in range(chains - 4):
         block[j] = combine(op, lane, block[j], block[j + 4])
     for way in range(ways):
         four = &block[4 * way]
-        four[0] = combine(op, lane, combine(op, lane, four[0], four[1]), combine(op, lane, four[2], four[3]))
+        four[0] = combine(op, lane, combine(op, lane, four[0], four[2]), combine(op, lane, four[1], four[3]))
+        if aligns:
+            four[0] = permute(4, four[0], four[0], add(I32, lane_numbers(), splat_i32(skew)))
         totals[way] = combine(op, lane_of(op, type), totals[way], settle(op, type, four[0]))
 
 
@@ -260,7 +273,6 @@ cdef inline void reduce_segments_in_turn(Op op, Type type, Segments segments) no
     cdef Py_ssize_t first = 0, last = max(segments.size - load_size(type), 0)
     cdef Py_ssize_t half = first_half(segments.count, segments.two_streams)
     cdef Tour tour = tour_of(segments.source, segments.source_step, half)
-    cdef Py_ssize_t lead = 0 if half else stream_lead  # A CPU that needs two streams loses by prefetching memory.
     cdef vec kept[MOST_TOGETHER]
     cdef vec totals[MOST_TOGETHER]
     cdef vec inside = last_mask(type, segments.size)
@@ -271,7 +283,7 @@ cdef inline void reduce_segments_in_turn(Op op, Type type, Segments segments) no
         count = min(together, segments.count - first)
         if type == F16 and op < SUM and segments.size >= SHORTEST_SCAN * VECTOR_BYTES:
             for j in range(count):
-                kept[j] = scan_halves(op, tour.place, segments.size)
+                kept[j] = scan_halves(op, tour.place, segments.size, segments.lead)
                 go_on(&tour)
         elif segments.size > 4 * SEGMENT_ROUNDS * load_size(type):
             j = 0
@@ -279,7 +291,7 @@ cdef inline void reduce_segments_in_turn(Op op, Type type, Segments segments) no
                 j += reduce_in_two_streams(op, type, &tour, segments.size, &kept[j])
             for j in range(j, count):
                 window = Stretch(tour.place, segments.size)
-                reduce_long_segments(op, type, 1, &window, lead, &kept[j])
+                reduce_long_segments(op, type, 1, &window, segments.lead, &kept[j])
                 go_on(&tour)
         elif segments.size:
             for j in range(count):
