@@ -55,7 +55,8 @@ class Tiler:
         self.swept = [step.axes[0] for step in self.passes if step.kind == Kind.SWEEP]
         self.rolls, self.glides = last == Kind.ROLL, last == Kind.GLIDE
         stream = self.streams[-1]
-        self.carries = passes[0] == Pass(Kind.FOLD, (H, W)) and carries(grid, stream.op, stream.type)
+        plain = passes[0] == Pass(Kind.FOLD, (H, W)) and self.lane_size == SIZE[stream.type]
+        self.pairs_rows = plain and carries(grid, stream.op, stream.type)  # A fold that widens makes one at a time.
         self.buffer_limit = _TALL_BUFFER if self.swept or self.rolls else _TILE_BUFFER
         if last == Kind.FOLD and len(passes) > 1 and not self.narrow and self._shared(W):
             self.buffer_limit = max(self.buffer_limit, _TALL_BUFFER // 2)  # Measured: whole rows stream better.
@@ -140,7 +141,7 @@ class Tiler:
         if self.rolls and number != D:  # It makes two rows at once, and starts each with columns that give no result.
             return 16 * shared if number == W else 4 * shared if repeated else 2
         floor = 4 * shared if repeated and axis.windows.outputs > 1 else 1
-        if number == H and self.carries:  # It makes two rows at once.
+        if number == H and self.pairs_rows:
             floor = max(floor, 2)
         listed = self.grid.axes[W].windows.adaptive and self.passes[-1].kind in (Kind.LIST, Kind.SEGMENTS)
         if number == H and listed and self.narrow:  # These take each window in several rows at once.
