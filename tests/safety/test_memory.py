@@ -177,6 +177,13 @@ def test_two_streams_stay_inside_the_views(two_streams, target, rng, dtype):
                 check_between_guards(operator, [x], {"at_end": at_end})
 
 
+@isolated()
+def test_aligned_sums_stay_inside_the_views(target, rng):
+    for size, at_end in itertools.product([1152, 1153, 1167, 2048, 2049, 4096, 4111], (True, False)):
+        x = rng.integers(0, 100, (3, size)).astype("float32")
+        check_between_guards(qpool.GlobalAvgPool(layout="CW"), [x], {"at_end": at_end})
+
+
 @pytest.mark.parametrize(
     ("layout", "shape"), [("NHWC", (2, 20, 21, 1000)), ("DHW", (40, 300, 310)), ("CHW", (900, 7, 6))]
 )
