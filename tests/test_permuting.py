@@ -95,6 +95,15 @@ def test_combs_on_any_number_of_planes_rows_and_strips(combing, rng):
         check("max_pool", arrays.random(rng, (planes, 2 * rows, width)), (2, 5), 2, (0, 2), layout="CHW")
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float16", "uint8"])
+def test_combs_on_both_sides_of_the_length_that_goes_a_row_at_a_time(combing, rng, dtype):
+    for size, channels in itertools.product([2040, 2064, 4080, 4104], [1, 3]):
+        x = arrays.random(rng, (5, 9, size // np.dtype(dtype).itemsize // channels, channels), dtype)
+        for name in ["max_pool", "avg_pool"]:
+            check(name, x, 3, 2, 1, layout="NHWC")
+            check(name, x, (1, 4), (1, 3), layout="NHWC")
+
+
 @pytest.mark.parametrize("step", [-1, 0])
 def test_combs_on_planes_that_go_backwards_or_repeat(combing, rng, step):
     x = arrays.random(rng, (12, 19, 19))

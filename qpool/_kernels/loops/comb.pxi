@@ -6,6 +6,7 @@
 cdef enum:
     MOST_STRIPS = 4  # A row has one kind of strip at its left end, one inside, and up to two at its right end.
     COMB_LEAD = 4096  # Measured: the fewest bytes by which prefetching should lead.
+    LONG_ROW = 4096   # Measured: from this many bytes, or half as many if windows take several, rows go one at a time.
 
 
 cdef struct Strip:
@@ -158,10 +159,9 @@ cdef inline Py_ssize_t repeated_lines(Py_ssize_t count) noexcept nogil:
     return -count & (ABREAST - 1)
 
 
-cdef inline Py_ssize_t lead_of(Py_ssize_t apart) noexcept nogil:
-    """Give the offset of the same strip in later lines. The hardware's prefetchers cannot follow so many at once."""
-    cdef Py_ssize_t group = ABREAST * apart
-    return group * ((COMB_LEAD - 1) // max(group, -group) + 1) if group else COMB_LEAD
+cdef inline Py_ssize_t lead_of(Py_ssize_t step) noexcept nogil:
+    """Give the offset of the same strip some steps later. The hardware's prefetchers cannot follow so many lines."""
+    return step * ((COMB_LEAD - 1) // max(step, -step) + 1) if step else COMB_LEAD
 
 
 cdef inline void comb_lines(Op op, Type type, const Lines* given_lines, const Comb* given) noexcept nogil:
@@ -172,11 +172,12 @@ cdef inline void comb_lines(Op op, Type type, const Lines* given_lines, const Co
     cdef Py_ssize_t planes = 1, rows = 1, plane = 0, row, ahead
     cdef bint by_rows = repeated_lines(lines.rows) * lines.planes < repeated_lines(lines.planes) * lines.rows
     cdef Apart apart = Apart(0, 0)
-    if lines.rows >= ABREAST and (by_rows or lines.planes < ABREAST):
+    cdef bint short = comb.columns * comb.channels * size_of(type) * min(comb.tap_count, 2) < LONG_ROW
+    if short and lines.rows >= ABREAST and (by_rows or lines.planes < ABREAST):
         rows, apart = ABREAST, Apart(lines.row[SOURCE], lines.row[TARGET])
-    elif lines.planes >= ABREAST:
+    elif short and lines.planes >= ABREAST:
         planes, apart = ABREAST, Apart(lines.plane[SOURCE], lines.plane[TARGET])
-    ahead = lead_of(apart.source)
+    ahead = lead_of(ABREAST * apart.source if short else lines.row[SOURCE] * (comb.tap_count > 1))
     while plane >= 0:
         row = 0
         while row >= 0:
