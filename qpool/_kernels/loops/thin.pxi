@@ -59,7 +59,7 @@ cdef inline vec fold_thirds(Op op, Type type, const Sieve* sieve, const char* so
     cdef vec totals[3]
     cdef Py_ssize_t tap
     for tap in range(sieve.taps.count if VECTOR_BYTES == 64 else 0):  # Measured: narrower vectors lose by it.
-        prefetch_block(source + sieve.taps.offsets[tap] + PREFETCH_BYTES, 3 * lanes_in(F32) * size_of(type))
+        prefetch_block(source + sieve.taps.offsets[tap] + sieve.ahead, 3 * lanes_in(F32) * size_of(type))
     fold_phases(op, type, 3, sieve, source, totals)
     cdef vec total = every_third(0, totals[0], totals[1], totals[2])
     if sieve.paired:
