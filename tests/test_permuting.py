@@ -104,6 +104,43 @@ def test_combs_on_both_sides_of_the_length_that_goes_a_row_at_a_time(combing, rn
             check(name, x, (1, 4), (1, 3), layout="NHWC")
 
 
+@pytest.mark.parametrize("dtype", ["float32", "uint8"])
+@pytest.mark.parametrize("channels", [1, 3])
+def test_combs_on_windows_of_several_strides_and_any_remainder(combing, rng, dtype, channels):
+    for stride, kernel in itertools.product([2, 3, 4], range(4, 15)):
+        x = arrays.random(rng, (21, 47, channels), dtype)
+        check("avg_pool", x, kernel, stride, kernel // 3, layout="HWC")
+        check("max_pool", x, kernel, stride, kernel // 2, layout="HWC", ceil_mode=True)
+
+
+@pytest.mark.parametrize(("name", "dtype"), [*itertools.product(["max_pool", "avg_pool"], arrays.TUNED)])
+def test_combs_on_rows_that_share_a_strip(combing, rng, name, dtype):
+    windows = itertools.cycle([(2, 2, 0), (3, 2, 1), (3, 3, 0), (2, 1, 1), (3, 2, 2), (5, 4, 2), (3, 1, 0)])
+    planes = itertools.cycle([(5, 7), (1, 70), (4, 23)])
+    for width in [*range(3, 18), 23, 30, 31, 32, 33, 61, 62, 63, 64, 65]:
+        for channels in (1, 2):
+            check(name, arrays.random(rng, (*next(planes), width, channels), dtype), *next(windows), layout="NHWC")
+
+
+@pytest.mark.parametrize("special", [np.nan, np.inf])
+def test_a_special_value_stays_in_its_row_of_a_shared_strip(combing, special):
+    for width, name in itertools.product([3, 5, 6, 14], ["max_pool", "avg_pool"]):
+        x = np.zeros((9 * width, 9, width), np.float32)
+        x.reshape(len(x), -1)[np.diag_indices(len(x))] = special
+        check(name, x, (1, 3), (1, 2), (0, 1), layout="CHW")
+        check(name, x, 3, 2, 1, layout="CHW")
+
+
+@pytest.mark.parametrize("steps", [(2, 1), (3, 2), (5, 1), (1, 1), (0, 1), (1, 0), (3, -1)], ids=str)
+def test_combs_on_volumes_whose_layers_overlap_in_memory(combing, rng, steps):
+    """Two windows then share rows of the input that neither has in the same place."""
+    rows = arrays.random(rng, (200, 40), "uint8")[50:]
+    x = np.lib.stride_tricks.as_strided(rows, (6, 19, 40), (*np.multiply(steps, 40), 1))
+    for kernel, stride in itertools.product([(2, 2, 3), (2, 3, 3), (3, 2, 3)], [1, 2, 3, 4]):
+        check("sum_pool", x, kernel, (1, stride, 2), layout="DHW")
+        check("avg_pool", x, kernel, (1, stride, 2), layout="DHW")
+
+
 @pytest.mark.parametrize("step", [-1, 0])
 def test_combs_on_planes_that_go_backwards_or_repeat(combing, rng, step):
     x = arrays.random(rng, (12, 19, 19))

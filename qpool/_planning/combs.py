@@ -14,7 +14,10 @@ def can_comb(grid: Grid, lanes: int) -> bool:
 
 
 def comb_cost(grid: Grid, lanes: int) -> float:
-    """Count a row's strips as `plan_strips` in comb.pxi cuts them."""
+    """Count a row's strips as `plan_strips` in strips.pxi cuts them.
+
+    This is an upper estimate: it leaves out what the loop saves by shared taps, blocks of taps and packed rows.
+    """
     windows, channels, outer_taps = grid.axes[W].windows, grid.channels, grid.axes[D].piece * grid.axes[H].piece
     most = min(lanes // channels, (2 * lanes // channels - windows.extent) // windows.stride + 1)
     strips = ceil_div(windows.outputs, most)

@@ -93,6 +93,14 @@ def test_combs_stay_inside_the_views(combing, rng):
     check_planes_between_guards(rng, [(2, 2, 0), (4, 2, 1), (5, 2, 2), (5, 3, 0), (7, 4, 3), (13, 2, 6)])
 
 
+@isolated()
+def test_rows_that_share_a_strip_stay_inside_the_views(combing, rng):
+    for dtype, width, window in itertools.product(TUNED, (3, 4, 7, 14, 29), [(2, 2, 0), (3, 2, 1), (3, 3, 0)]):
+        x = rng.integers(0, 100, (pick(rng, [1, 3, 5]), pick(rng, [9, 40, 131]), width)).astype(dtype)
+        for operator, placement in itertools.product((qpool.MaxPool, qpool.AvgPool), placements(rng, x)):
+            check_between_guards(operator(*window, layout="CHW"), [x], placement)
+
+
 @pytest.mark.parametrize("dtype", ["uint8", "uint16"])
 @isolated()
 def test_halved_pixels_stay_inside_the_views(unturned, target, rng, dtype):

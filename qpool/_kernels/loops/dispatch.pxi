@@ -44,7 +44,7 @@ cdef inline void reduce_tuned(Op op, Type type, const task_t* task) noexcept nog
             carry_by_width(op, type, task.lines, task.fold)
     elif task_t is Combing:
         if has_comb(op, type):
-            comb_lines(op, type, task.lines, task.comb)
+            comb_lines(op, type, task.lines, task.schedule)
     elif task_t is Sheeting:
         if HAS_PERMUTE and type >= F16:
             sheet_by_shape(op, type, task.lines, task.sheet)

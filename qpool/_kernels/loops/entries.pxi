@@ -33,8 +33,10 @@ cdef void pairs_entry(Op op, Type type, const Lines* lines, const Fold* fold) no
 
 
 cdef void comb_entry(Op op, Type type, const Lines* lines, const Comb* comb) noexcept nogil:
-    cdef Combing task = Combing(lines, comb)
+    cdef Schedule schedule
+    cdef Combing task = Combing(lines, &schedule)
     if HAS_PERMUTE:
+        plan_comb(op, type, lines, comb, &schedule)
         dispatch[Combing](op, type, &task)
 
 

@@ -131,6 +131,11 @@ cdef inline Py_ssize_t next_block(Py_ssize_t at, Py_ssize_t jump, Py_ssize_t las
     return -1 if at == last else min(at + jump, last)
 
 
+cdef inline Py_ssize_t whole_steps(Py_ssize_t step, Py_ssize_t least) noexcept nogil:
+    """Give the nearest offset that is whole steps, in their direction, and at least so many bytes."""
+    return step * ((least - 1) // max(step, -step) + 1) if step else least
+
+
 cdef inline Py_ssize_t prefetch_distance(const Lines* lines, bint light) noexcept nogil:
     """Give the offset of input that is needed soon. Hardware prefetchers lose track of rows that are read in pairs.
 
@@ -139,7 +144,7 @@ cdef inline Py_ssize_t prefetch_distance(const Lines* lines, bint light) noexcep
     cdef Py_ssize_t row = lines.row[SOURCE]
     if light and is_zen4():
         return 0
-    return row * (PREFETCH_BYTES // row + 1) if 0 < row < 2 * PREFETCH_BYTES else PREFETCH_BYTES
+    return whole_steps(row, PREFETCH_BYTES + 1) if 0 < row < 2 * PREFETCH_BYTES else PREFETCH_BYTES
 
 
 cdef inline void prefetch_block(const char* source, Py_ssize_t size) noexcept nogil:

@@ -48,7 +48,7 @@ cdef struct Pairing:
 
 cdef struct Combing:
     const Lines* lines
-    const Comb* comb
+    const Schedule* schedule
 
 
 cdef struct Sheeting:
