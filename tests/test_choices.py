@@ -83,15 +83,6 @@ def test_cached_planes_are_prefetched_only_if_their_loads_are_unaligned(recipes,
     assert [recipe.steps[0].prefetches for recipe in recipes] == expected
 
 
-@pytest.mark.parametrize(("images", "prefetches"), [(2, False), (9, True)])
-def test_runs_of_pixels_are_prefetched_only_beyond_the_second_level_cache(recipes, monkeypatch, images, prefetches):
-    plain = {"on_intel": False, "splits_vectors": False, "needs_two_streams": False}
-    monkeypatch.setattr(targets, "active", targets.active._replace(**plain))
-    qpool.GlobalAvgPool(layout="NHWC").setup(np.empty((images, 90, 90, 24), "float16"))
-    first = recipes[0].steps[0]
-    assert (first.kind, first.prefetches) == (Kind.SEGMENTS, prefetches)
-
-
 def test_an_uncached_input_is_not_fetched_for_a_comb(recipes, combing):
     qpool.MaxPool(5, 2, layout="CHW").setup(np.empty((400, 150, 150), "float32"))
     assert (recipes[0].steps[0].kind == Kind.COMB) == targets.active.has_permute

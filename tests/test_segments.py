@@ -79,8 +79,6 @@ def test_long_windows_that_are_prefetched(target, recipes, rng, dtype):
     with tuned("prefetching"):
         check("global_avg_pool", x, layout="CW")
         check("global_max_pool", x, layout="CW")
-        check("global_avg_pool", x.T.copy(), layout="WC")
-        check("global_max_pool", x.T.copy(), layout="WC")
     assert all(recipe.steps[0].prefetches for recipe in recipes)
 
 

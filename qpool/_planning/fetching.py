@@ -66,8 +66,6 @@ def prefetches(grid: Grid, first: Step, target: Target) -> bool:
         return (narrow_rows or first.axes == 1 << W) and size > _NEAR
     if first.kind != Kind.SEGMENTS or first.two_streams or target.on_intel or target.splits_vectors:
         return False  # The hardware then does better alone.
-    if grid.channels > 1:
-        return size > _FAR_ALIGNED and not target.needs_two_streams
     aligned = first.op < Op.SUM or first.source < Type.F16 or (first.source == Type.F32 and target.has_permute)
     return size > _FAR_ALIGNED or not aligned
 

@@ -2,8 +2,7 @@
 
 cdef enum:
     LEAST_EVEN_SPANS = 8  # From this many like windows in a row, SEGMENTS takes them together.
-    SEGMENTS_LEAD = 1536  # Measured: the bytes by which it should prefetch, if at all ...
-    RUNS_LEAD = 4096      # ... and in windows of several channels.
+    SEGMENTS_LEAD = 1536  # Measured: the bytes by which it should prefetch, if at all.
 
 
 cdef void list_bins(Bins bins, Py_ssize_t origin, Py_ssize_t count, Py_ssize_t* first, Py_ssize_t* end) noexcept nogil:
@@ -70,10 +69,8 @@ cdef void spans_step(const Worker* worker, const Step* step, const View* source,
     call.details.spans.singly, call.details.spans.two_streams = step.singly, step.two_streams
     call.details.spans.row_pixels = step.row_pixels
     call.details.spans.ahead = 0
-    if step.prefetches and step.kind == SWEEP:
-        call.details.spans.ahead = sweep_lead(&worker.grid.axes[a], a, source)
-    elif step.prefetches:
-        call.details.spans.ahead = RUNS_LEAD if step.row_pixels else SEGMENTS_LEAD
+    if step.prefetches:
+        call.details.spans.ahead = sweep_lead(&worker.grid.axes[a], a, source) if step.kind == SWEEP else SEGMENTS_LEAD
     issue_spans(worker, &call, a, source, target)
 
 

@@ -30,7 +30,6 @@ cdef struct Registers:
     vec totals[RUN_VECTORS]
     int banks         # Bits for those that a row uses. Its last load has the first total.
     Py_ssize_t rows   # That the totals hold.
-    Py_ssize_t lead   # How far ahead to prefetch, or zero.
 
 
 cdef inline Op row_op(Op op, Type type) noexcept nogil:
@@ -70,8 +69,6 @@ cdef inline char* visit_bank(Op op, Type type, Visit visit, Registers* held, int
     cdef int count = loads_in_bank(op, type, bank), first = 1 + (RUN_VECTORS // each - 1 >> bank + 1), j
     if not count or visit != CLEAR and not held.banks >> bank & 1:
         return place
-    if visit == TAKE and held.lead:
-        prefetch_block(place + held.lead, count * step)
     for j in range(count):
         visit_load(op, type, visit, held, first + j, place + j * step)
     return place + count * step
@@ -80,15 +77,14 @@ cdef inline char* visit_bank(Op op, Type type, Visit visit, Registers* held, int
 cdef inline void visit_row(Op op, Type type, Visit visit, Registers* held, char* row, Py_ssize_t last) noexcept nogil:
     """Go along a row, whose last load may overlap the one before.
 
-    gcc keeps the totals in memory if this is a loop, and spills the later ones if each load has a test of its own.
+    gcc keeps the totals in memory if this is a loop, and spills the later ones if each load has a test of its own. Even
+    one more test in each bank, whether to prefetch, makes sums of bytes take up to half as long again with AVX2.
     """
     cdef char* place = visit_bank(op, type, visit, held, 0, row)
     place = visit_bank(op, type, visit, held, 1, place)
     place = visit_bank(op, type, visit, held, 2, place)
     place = visit_bank(op, type, visit, held, 3, place)
     visit_bank(op, type, visit, held, 4, place)
-    if visit == TAKE and held.lead:
-        prefetch(row + last + held.lead)
     visit_load(op, type, visit, held, 0, row + last)
 
 
@@ -100,13 +96,12 @@ cdef inline int banks_for(Op op, Type type, Py_ssize_t loads) noexcept nogil:
     return banks
 
 
-cdef inline void fold_run(Op op, Type type, Rows* rows, Py_ssize_t lead, char* target) noexcept nogil:
+cdef inline void fold_run(Op op, Type type, Rows* rows, char* target) noexcept nogil:
     """Floats are summed a few rows at a time, to bound the error."""
     cdef Type lane = lane_of(op, type)
     cdef Py_ssize_t last = rows.size - load_size(type), last_put = last * (size_of(lane) // size_of(type)), done = 0
     cdef bint rounds = op >= SUM and lane >= F32
     cdef Registers held
-    held.lead = lead
     held.banks = banks_for(op, type, (rows.size - 1) // load_size(type))
     while True:
         held.rows = min(rows.count - done, RUN_FLOAT_ROWS) if rounds else rows.count
@@ -189,7 +184,7 @@ cdef inline void reduce_runs(Op op, Type type, Segments segments) noexcept nogil
             else:
                 rows.tour.place = segments.source + segments.size - rows.size
         row = <char*>folded[queued]
-        fold_run(row_op(op, type), type, &rows, segments.lead, row)
+        fold_run(row_op(op, type), type, &rows, row)
         if held_pixel < VECTOR_BYTES:  # What the last pixel's vector runs over.
             store(row + width * held_pixel, splat_i32(0))
         groups[queued] = Group(row + (width - taken) * held_pixel, taken, done == 0, NULL)
