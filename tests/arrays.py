@@ -1,5 +1,6 @@
 """Random data, awkward arrangements of it in memory, and comparison with the reference within qpool's tolerances."""
 
+import itertools
 from contextlib import contextmanager
 
 import numpy as np
@@ -13,6 +14,11 @@ FLOATS = ["float32", "float16", "float64"]
 CODES = ["uint8", "int8", "uint16", "int16", "int32", "uint32"]
 INTEGERS = [*CODES, "int64", "uint64"]
 TUNED = ["float32", "float16", "uint8", "int8", "uint16"]
+REDUCTIONS = [
+    *itertools.product(["max_pool", "min_pool", "avg_pool", "sum_pool"], TUNED),
+    *itertools.product(["rms_pool"], ["float32", "float16"]),
+]
+MEANS = [{"count_include_pad": True}, {"divisor": 7}, {"divisor": 50}, {"clamp": (-1, 1)}, {"ignore": np.nan}]
 DTYPES = [*FLOATS, *INTEGERS, "bool"]
 
 PLAIN_ROUNDINGS = ["half_even", "half_away", "half_up", "floor", "trunc"]

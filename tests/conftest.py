@@ -44,7 +44,7 @@ def turning():
 
 @pytest.fixture
 def unturned():
-    """Pool small planes as they lie: neither turned, nor by a COMB or a SHEET."""
+    """Pool small planes as they lie: neither turned, nor by a COMB, a RAKE or a SHEET."""
     with tuned("unturned"):
         yield
 
@@ -53,6 +53,13 @@ def unturned():
 def combing():
     """Use a COMB wherever that is possible."""
     with tuned("combing"):
+        yield
+
+
+@pytest.fixture
+def raking():
+    """Use a RAKE wherever that is possible."""
+    with tuned("raking"):
         yield
 
 

@@ -12,16 +12,10 @@ from qpool._kernels import targets
 from qpool._kernels.engine import Kind
 from qpool._planning import jobs
 from tests import arrays
-from tests.arrays import check
+from tests.arrays import MEANS, REDUCTIONS, check
 from tests.tunings import tuned
 
-REDUCTIONS = [
-    *itertools.product(["max_pool", "min_pool"], arrays.TUNED),
-    *itertools.product(["avg_pool", "sum_pool"], arrays.TUNED),
-    *itertools.product(["rms_pool"], ["float32", "float16"]),
-]
 OF_FLOATS = [(name, dtype) for name, dtype in REDUCTIONS if dtype in arrays.FLOATS]
-MEANS = [{"count_include_pad": True}, {"divisor": 7}, {"divisor": 50}, {"clamp": (-1, 1)}, {"ignore": np.nan}]
 
 
 @pytest.fixture(params=sorted({False, targets.active.permutes_bytes}))

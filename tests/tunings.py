@@ -7,12 +7,16 @@ import pytest
 TUNINGS = {
     "free_starts": {"choosing._GUARDED": 0, "choosing._COMBED": 0},
     "turning": {"choosing._TURNING": 0},
-    "unturned": {"choosing._TURNING": 1e9, "passes.sheet_cost": lambda *_: 1e9, "passes.comb_cost": lambda *_: 1e9},
+    "unturned": {
+        "choosing._TURNING": 1e9,
+        **{f"passes.{loop}_cost": lambda *_: 1e9 for loop in ("comb", "rake", "sheet")},
+    },
     "staging": {"stages._MOST_READINGS": 0, "stages._LEAST_SHARE": 0},
     "running": {"grid._UNCACHED": 0, "fitting._IN_ORDER": 1e-9, "fitting._SMALL_WINDOW": 0},
     "one_stream": {"fetching.reads_two_streams": lambda *_: False},
     "two_streams": {"fetching.reads_two_streams": lambda *_: True, "grid._UNCACHED": 0},
     "combing": {"passes.comb_cost": lambda *_: -1e9},
+    "raking": {"passes.rake_cost": lambda *_: -1e9},
     "sheeting": {"passes.sheet_cost": lambda *_: -1e9},
     "hemming": {"passes._HEM": -1e9},
     "sharing": {"tiling.useful_threads": lambda *_: 4},

@@ -24,7 +24,7 @@ cdef extern from "lanes/types.h" nogil:
 
 cpdef enum Kind:
     # Steps that reduce axes.
-    FOLD, SLIDE, PAIRS, COMB, SHEET, GLIDE, ROLL, LADDER, SWEEP, LIST, DEAL, SEGMENTS, PICK
+    FOLD, SLIDE, PAIRS, COMB, RAKE, SHEET, GLIDE, ROLL, LADDER, SWEEP, LIST, DEAL, SEGMENTS, PICK
     # Steps that move elements.
     COPY, GUARD, SWAP
     # Steps that map elements.
@@ -50,6 +50,7 @@ cpdef enum:
     LONGEST_GLIDE = 7           # Taps along an axis.
     WIDEST_DESCENT = 5          # Vectors in a row, for a GLIDE that descends.
     LONGEST_ROLL = 5
+    LONGEST_RAKE = 6            # The strides that a window may reach beyond its first.
     LONGEST_BLANK = 65536       # Bytes in a row of a tile, for GLIDE.
     ABREAST = 4                 # COMB and SHEET make this many vectors at once.
     SQUARE_BYTES = 16           # Of each plane, that are transposed at once.
@@ -192,6 +193,7 @@ cdef struct Loops:
     void (*fold)(Op, Type, const Lines*, const Fold*) noexcept nogil
     void (*pairs)(Op, Type, const Lines*, const Fold*) noexcept nogil
     void (*comb)(Op, Type, const Lines*, const Comb*) noexcept nogil
+    void (*rake)(Op, Type, const Lines*, const Comb*) noexcept nogil
     void (*sheet)(Op, Type, const Lines*, const Sheet*) noexcept nogil
     void (*glide)(Op, Type, const Lines*, const Roll*) noexcept nogil
     void (*roll)(Op, Type, const Lines*, const Roll*) noexcept nogil

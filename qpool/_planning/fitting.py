@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from qpool._kernels import engine
+from qpool._kernels import engine, targets
 from qpool._kernels.engine import Kind, Op, Type
 from qpool._kernels.targets import Target
 from qpool._planning import tiling
@@ -21,6 +21,7 @@ _MOST_FOLD_TAPS = 256  # Bytes can be summed this far in 16-bit lanes.
 _LONG_SEGMENT, _LONG_RUN = 65536, 131072  # Elements, of one channel and of several.
 _UNCUT_PLANE = 384 * 1024  # Measured: a few planes of this many bytes are shared out faster whole than in pieces.
 _SHORTEST_RUN = 8  # Pixels.
+_BY_COLUMNS = (Kind.DEAL, Kind.COMB, Kind.RAKE, Kind.SHEET)
 _NO_RUN = Run(0, 0, 0)
 _IN_ORDER = 0.5  # Measured: SEGMENTS against a fold, which jumps about in a window, when both wait for memory ...
 _SMALL_WINDOW = 256  # ... and the window has more than this many elements.
@@ -90,6 +91,7 @@ def _machine(grid: Grid, setting: Setting) -> Machine:
         widest_spread=widest_spread(stream.op, stream.type),
         rolled_channels=target.vector_bytes if sums_bytes else lanes,
         permutes=in_one_go and tuned and (target.has_permute if lane_size > 1 else target.permutes_bytes),
+        rakes=in_one_go and tuned and not targets.active.has_permute,
         has_sheets=len(streams) == 1 and stream.type >= Type.F16 and (staged or grid.packed_planes(SOURCE, itemsize)),
         can_pair=in_one_go and target.has_byte_shuffle and stream.type <= Type.I16 and 2 <= grid.channels <= 4,
         carries=carries(grid, op, stream.type),
@@ -148,7 +150,7 @@ def _longest_chain(grid: Grid, step: Pass, machine: Machine, itemsize: int, vect
     if step.kind == Kind.SLIDE and step.axes == (W,):
         return min(taps, 4 * taps.bit_length())
     whole = step == Pass(Kind.FOLD, (*grid.outer_axes, W))
-    if step.kind in (Kind.DEAL, Kind.COMB, Kind.SHEET) or (whole and walks(grid, machine.source, vector_bytes)):
+    if step.kind in _BY_COLUMNS or (whole and walks(grid, machine.source, vector_bytes)):
         return taps // grid.axes[W].piece + grid.axes[W].piece
     each = pass_taps(grid, step, itemsize, vector_bytes)
     return min(taps, taps // each + engine.MOST_UNROLLED_TAPS) if each else taps

@@ -43,10 +43,11 @@ def _counts_for_scaling(grid: Grid, last: Step, finish: Finish) -> Counts | None
         return None if numbers.root or counts == Counts.COUNTED else counts
     if takes_borders and (not numbers.reciprocal or (numbers.root and last.op != Op.SQUARES)):
         return None
+    counts_borders = takes_borders or last.kind in (Kind.COMB, Kind.RAKE, Kind.DEAL)
     if counts == Counts.UNIFORM:
-        return counts if takes_borders or last.kind in (Kind.FOLD, Kind.SLIDE, Kind.COMB, Kind.DEAL) else None
+        return counts if counts_borders or last.kind in (Kind.FOLD, Kind.SLIDE) else None
     alone = all(last.axes >> number & 1 for number in grid.outer_axes)
-    counts_itself = (takes_borders or last.kind in (Kind.COMB, Kind.DEAL)) and alone and not finish.padding_counts
+    counts_itself = counts_borders and alone and not finish.padding_counts
     if counts != Counts.COUNTED and (last.kind == Kind.FOLD or counts_itself):
         return Counts.BY_RUNS
     return counts if last.kind == Kind.SLIDE and counts == Counts.TABULATED and numbers.reciprocal else None

@@ -28,7 +28,7 @@ def shortest_line(grid: Grid, step: Step, packed_pixels: bool) -> int:
     windows = columns.windows
     if step.kind == Kind.SEGMENTS:
         return _ANY_VECTOR if channels > 1 else _shortest_segment(columns)
-    if step.kind in (Kind.PAIRS, Kind.COMB, Kind.SHEET, Kind.GLIDE):  # These write any line exactly.
+    if step.kind in (Kind.PAIRS, Kind.COMB, Kind.RAKE, Kind.SHEET, Kind.GLIDE):  # These write any line exactly.
         return _ANY_VECTOR if packed_pixels else 0
     if not packed_pixels or grid.axes[C].tiles > 1:
         return channels
@@ -69,7 +69,7 @@ def overreads(grid: Grid, step: Step, vector_bytes: int) -> bool:
         whole_vectors = windows.outputs * grid.channels * SIZE[step.target] % vector_bytes == 0
         return step.descends or not (centred and whole_vectors and grid.axes[W].tiles == 1)
     drops = step.skip > 1 and (step.partial > 0 or not step.paired)
-    return step.kind == Kind.PAIRS or is_short(grid, step, vector_bytes) or drops or step.hemmed
+    return step.kind in (Kind.PAIRS, Kind.RAKE) or is_short(grid, step, vector_bytes) or drops or step.hemmed
 
 
 def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], target: Target) -> list[Step]:

@@ -14,6 +14,7 @@ from qpool._planning.columns import is_best_walked
 from qpool._planning.combs import can_comb, comb_cost
 from qpool._planning.geometry import Windows, ceil_div
 from qpool._planning.grid import Axis, D, Grid, H, W
+from qpool._planning.rakes import can_rake, rake_cost
 from qpool._planning.sheets import can_sheet, sheet_cost
 from qpool._planning.slides import RADIX, Slide, plan_slide
 
@@ -24,7 +25,7 @@ _SWEEP_WINDOW = 6  # What a sweep spends on finding each window.
 _SWEEP_DISCOUNT = 0.7  # Measured, across rows and in turned planes: a fold loses more there by reading again.
 _CACHED_WINDOW = 32768  # Measured: in a window of this many bytes, lines count as long from half the usual length.
 CALL = 100  # Finding a box of like windows, and calling a loop for it.
-_ROW_STARTS, _CLIPPED = 8, 1.15  # Fitted: what other passes leave out of their costs, and COMB and SHEET do not.
+_ROW_STARTS, _CLIPPED = 8, 1.15  # Fitted: what other passes leave out of their costs, and COMB, RAKE and SHEET do not.
 _SCALING = 2  # Dividing a vector in a pass of its own.
 _HEM = 6  # Finishing a clipped window that a SLIDE leaves to SEGMENTS.
 _LONG_RING = 14  # Moving on to a pixel in a ROLL of 5 x 5, whose pointers spill. Widened lanes gain enough to hide it.
@@ -57,6 +58,9 @@ class Machine(NamedTuple):
     widest_spread: int  # The most pixels that one tap of a slide can stand for.
     rolled_channels: int  # The fewest that a ROLL can take.
     permutes: bool  # There is a COMB for the values. There always is for the counts of missing data then.
+    rakes: (
+        bool  # There is a RAKE instead. It is not fitted against COMB, so AVX-512 does not borrow that of AVX2.
+    )
     has_sheets: bool  # A SHEET also needs the only stream to be of floats, in contiguous planes.
     can_pair: bool
     carries: bool
@@ -139,7 +143,7 @@ def choose_passes(grid: Grid, machine: Machine) -> Choice:
         choices.append((outer_cost + cost, [*outer_passes, Pass(Kind.LIST, (W,))]))
     choices = [(cost + _calls_cost(grid, passes, row_vectors), passes) for cost, passes in choices]
     cost, passes = min(choices, key=lambda choice: choice[0])
-    permuting = min(_permuting_choices(grid, machine), default=None) if machine.permutes else None
+    permuting = min(_permuting_choices(grid, machine), default=None)
     starts: float = 0 if passes[-1].kind == Kind.SEGMENTS else _ROW_STARTS * len(passes)
     if passes[-1].kind == Kind.GLIDE and windows.before and windows.stride == 2:
         starts /= 2  # Measured: it then loads nothing before a row, and takes the clipped rows in the same call.
@@ -174,9 +178,11 @@ def _segments_cost(grid: Grid, machine: Machine) -> float:
 
 def _permuting_choices(grid: Grid, machine: Machine) -> Iterator[Choice]:
     lanes = machine.lanes * machine.lane_size // max(machine.lane_sizes)
-    if can_comb(grid, lanes):
+    if machine.rakes and can_rake(grid, lanes, machine.lane_sizes):
+        yield rake_cost(grid, lanes), [Pass(Kind.RAKE, (*grid.outer_axes, W))]
+    if machine.permutes and can_comb(grid, lanes):
         yield comb_cost(grid, lanes), [Pass(Kind.COMB, (*grid.outer_axes, W))]
-    if machine.has_sheets and can_sheet(grid):
+    if machine.permutes and machine.has_sheets and can_sheet(grid):
         yield sheet_cost(grid), [Pass(Kind.SHEET, (*grid.outer_axes, W))]
 
 

@@ -150,7 +150,8 @@ class Recipe:
         if stream.preparation or not lowering.overreads(self.grid, first, self._vector_bytes):
             return stream.preparation
         guard = _copy(self._source, Kind.GUARD)
-        guard.reach, guard.reach_before = 4 * self._vector_bytes, self._vector_bytes * (first.kind == Kind.GLIDE)
+        guard.reach = 4 * self._vector_bytes
+        guard.reach_before = self._vector_bytes * (first.kind in (Kind.GLIDE, Kind.RAKE))
         return [guard]
 
     def _writing(self, last: Step, finishing: list[Step]) -> list[Step]:

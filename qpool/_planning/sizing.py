@@ -56,7 +56,8 @@ class Tiler:
         self.rolls, self.glides = last == Kind.ROLL, last == Kind.GLIDE
         stream = self.streams[-1]
         plain = passes[0] == Pass(Kind.FOLD, (H, W)) and self.lane_size == SIZE[stream.type]
-        self.pairs_rows = plain and carries(grid, stream.op, stream.type)  # A fold that widens makes one at a time.
+        carried = plain and carries(grid, stream.op, stream.type)  # A fold that widens makes one row at a time.
+        self.pairs_rows = carried or last == Kind.RAKE
         self.buffer_limit = _TALL_BUFFER if self.swept or self.rolls else _TILE_BUFFER
         if last == Kind.FOLD and len(passes) > 1 and not self.narrow and self._shared(W):
             self.buffer_limit = max(self.buffer_limit, _TALL_BUFFER // 2)  # Measured: whole rows stream better.
@@ -77,7 +78,7 @@ class Tiler:
         if grid.pieces > 1 and columns.whole:  # A tile's pieces come in turn, so one window at a time reads in order.
             limit = _TILE_BUFFER
         line = (columns.kernel if last == Kind.SEGMENTS else columns.outputs * grid.channels) * self.itemsize
-        guarded = self.narrow and (line < self.vector_bytes or last in (Kind.GLIDE, Kind.PAIRS))
+        guarded = self.narrow and (line < self.vector_bytes or last in (Kind.GLIDE, Kind.PAIRS, Kind.RAKE))
         rows = math.prod(axis.windows.outputs for axis in grid.axes[:W])
         if guarded and not (grid.dense and grid.pieces == 1 and rows >= 16):
             # With no rows to peel off, the tiles at the ends are staged whole, so they should be a small part of it.
@@ -247,7 +248,7 @@ class Tiler:
         floors = [(P, 1), (D, 1), *([(H, 2), (W, 8), *cuttable_channels] if self.rolls else []), (H, 1), (W, 1)]
         if not tiling.shrink(tile, floors + cuttable_channels, self._necessity):
             return False
-        if self.rolls and 2 <= tile[H] < self.grid.axes[H].windows.outputs:
+        if (self.rolls or self.passes[-1].kind == Kind.RAKE) and 2 <= tile[H] < self.grid.axes[H].windows.outputs:
             self.grid.axes[H].granule = 2
         tiling.cut(self.grid, tile, self.threads)
         return True

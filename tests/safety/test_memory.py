@@ -94,6 +94,11 @@ def test_combs_stay_inside_the_views(combing, rng):
 
 
 @isolated()
+def test_rakes_stay_inside_the_views(raking, target, rng):
+    check_planes_between_guards(rng, [(3, 2, 0), (4, 2, 1), (5, 2, 2), (5, 3, 4), (7, 4, 3), (9, 2, 8), (13, 4, 0)])
+
+
+@isolated()
 def test_rows_that_share_a_strip_stay_inside_the_views(combing, rng):
     for dtype, width, window in itertools.product(TUNED, (3, 4, 7, 14, 29), [(2, 2, 0), (3, 2, 1), (3, 3, 0)]):
         x = rng.integers(0, 100, (pick(rng, [1, 3, 5]), pick(rng, [9, 40, 131]), width)).astype(dtype)

@@ -21,6 +21,7 @@ ANSWER_TESTS = [
     "tests/test_loops.py",
     "tests/test_columns.py",
     "tests/test_segments.py",
+    "tests/test_rakes.py",
 ]
 KERNEL_TESTS = [*ANSWER_TESTS, "tests/test_indices.py", "tests/test_missing.py", "tests/test_quantization.py"]
 KERNEL_TESTS += ["tests/test_permuting.py", "tests/test_planes.py", "tests/test_relay.py", "tests/test_routes.py"]

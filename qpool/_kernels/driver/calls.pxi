@@ -27,6 +27,8 @@ cdef inline void perform(const Loops* loops, const Call* call) noexcept nogil:
         loops.pairs(call.op, call.source, &call.lines, &call.details.fold)
     elif call.kind == COMB:
         loops.comb(call.op, call.source, &call.lines, &call.details.comb)
+    elif call.kind == RAKE:
+        loops.rake(call.op, call.source, &call.lines, &call.details.comb)
     elif call.kind == SHEET:
         loops.sheet(call.op, call.source, &call.lines, &call.details.sheet)
     elif call.kind == GLIDE:

@@ -67,7 +67,7 @@ cdef void run_steps(
             target = spare
         if step.kind <= PAIRS:
             fold_step(worker, step, source, target)
-        elif step.kind == COMB:
+        elif step.kind <= RAKE:
             comb_step(worker, step, source, target)
         elif step.kind == SHEET:
             sheet_step(worker, step, source, target)

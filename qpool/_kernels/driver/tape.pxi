@@ -54,7 +54,7 @@ cdef void record(Tape* tape, const Call* call) noexcept nogil:
     cdef Py_ssize_t listed
     if call.kind <= PAIRS:
         details.fold.taps = keep_offsets(tape, details.fold.taps, details.fold.tap_count)
-    elif call.kind == COMB:
+    elif call.kind <= RAKE:
         details.comb.taps = keep_offsets(tape, details.comb.taps, details.comb.tap_count)
     elif SWEEP <= call.kind <= SEGMENTS:
         listed = 1 if details.spans.stride else details.spans.count

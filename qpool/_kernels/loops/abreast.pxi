@@ -5,19 +5,6 @@ cdef struct Apart:
     Py_ssize_t source, target
 
 
-cdef inline void weigh_abreast(const Weighing* weighing, vec weights, vec* totals) noexcept nogil:
-    cdef int i
-    if weighing.reciprocal:
-        for i in range(ABREAST):
-            totals[i] = multiply(F32, totals[i], weights)
-    else:
-        for i in range(ABREAST):
-            totals[i] = divide_f32(totals[i], weights)
-    if unlikely(weighing.root):
-        for i in range(ABREAST):
-            totals[i] = root_f32(totals[i])
-
-
 cdef inline void store_abreast(char* target, Py_ssize_t apart, const vec* totals, Py_ssize_t size) noexcept nogil:
     cdef int i
     for i in range(ABREAST):

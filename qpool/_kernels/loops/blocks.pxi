@@ -72,13 +72,19 @@ cdef inline void add_split(Type type, vec* whole, vec* upper, const char* source
     upper[0] = add(lane, upper[0], shift_right(lane, type & 1, pairs, bits))
 
 
-cdef inline void join_split(Type type, vec whole, vec upper, Py_ssize_t count, vec* totals) noexcept nogil:
-    """Turn what `count` calls of add_split leave into two vectors of sums."""
+cdef inline vec lower_sums(Type type, vec whole, vec upper, Py_ssize_t count) noexcept nogil:
+    """Give the sums of the even elements, after `count` calls of add_split."""
     cdef Type lane = U16 if type <= I8 else I32
     cdef int bits = 8 * size_of(type)
     cdef vec excess = add(lane, shift_left(lane, upper, bits), splat(lane, ((type & 1) << (bits - 1)) * count))
-    cdef vec lower = subtract(lane, whole, excess)
-    totals[0], totals[1] = interleave(0, size_of(lane), lower, upper), interleave(1, size_of(lane), lower, upper)
+    return subtract(lane, whole, excess)
+
+
+cdef inline void join_split(Type type, vec whole, vec upper, Py_ssize_t count, vec* totals) noexcept nogil:
+    """Turn what `count` calls of add_split leave into two vectors of sums."""
+    cdef vec lower = lower_sums(type, whole, upper, count)
+    cdef int size = 2 * size_of(type)
+    totals[0], totals[1] = interleave(0, size, lower, upper), interleave(1, size, lower, upper)
 
 
 cdef inline void sum_split_block(

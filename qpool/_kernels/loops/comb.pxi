@@ -107,7 +107,7 @@ cdef inline void comb_strips(
         fold_strips(op, type, False, schedule, strip, source, low, high)
     comb_rows(op, lane, ABREAST, &schedule.teeth, strip.order, low, high, totals)
     if op >= SUM and lane == F32 and schedule.weighing.divides:
-        weigh_abreast(&schedule.weighing, strip.weights, totals)
+        weigh_vectors(&schedule.weighing, strip.weights, ABREAST, totals)
     store_abreast(target, strip.apart.target, totals, strip.size)
 
 

@@ -45,6 +45,9 @@ cdef inline void reduce_tuned(Op op, Type type, const task_t* task) noexcept nog
     elif task_t is Combing:
         if has_comb(op, type):
             comb_lines(op, type, task.lines, task.schedule)
+    elif task_t is Raking:
+        if has_rake(op, type):
+            rake_by_stride(op, type, task.lines, task.comb)
     elif task_t is Sheeting:
         if HAS_PERMUTE and type >= F16:
             sheet_by_shape(op, type, task.lines, task.sheet)

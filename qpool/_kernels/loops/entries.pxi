@@ -40,6 +40,12 @@ cdef void comb_entry(Op op, Type type, const Lines* lines, const Comb* comb) noe
         dispatch[Combing](op, type, &task)
 
 
+cdef void rake_entry(Op op, Type type, const Lines* lines, const Comb* comb) noexcept nogil:
+    cdef Raking task = Raking(lines, comb)
+    if not HAS_PERMUTE:
+        dispatch[Raking](op, type, &task)
+
+
 cdef void sheet_entry(Op op, Type type, const Lines* lines, const Sheet* sheet) noexcept nogil:
     cdef Sheeting task = Sheeting(lines, sheet)
     if HAS_PERMUTE:

@@ -46,7 +46,7 @@ cdef inline const uint32_t* put_sheets(
     cdef Py_ssize_t size = VECTOR_BYTES if whole else table[1]
     table += 2
     if op >= SUM and sheet.weighing.divides:
-        weigh_abreast(&sheet.weighing, load(table), totals)
+        weigh_vectors(&sheet.weighing, load(table), ABREAST, totals)
         table += lanes_in(F32)
     if sheet.drops:
         for i in range(ABREAST):

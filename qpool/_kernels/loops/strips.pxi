@@ -80,8 +80,7 @@ cdef vec weigh_strip(const Comb* comb, const Teeth* teeth, const Strip* strip) n
         for half in range(2):
             ones[half] = combine_some(SUM, splat_f32(0), columns, strip.masks[half])
         comb_rows(SUM, F32, 1, teeth, strip.order, &ones[0], &ones[1], &columns)
-    columns = multiply(F32, combine(MAX, F32, columns, splat_f32(1)), splat_f32(comb.divisor))
-    return divide_f32(splat_f32(1), columns) if comb.weighing.reciprocal else columns
+    return weigh_columns(comb, columns)
 
 
 cdef inline uint64_t low_bits(Py_ssize_t count) noexcept nogil:

@@ -22,12 +22,14 @@ include "pairs.pxi"
 include "spread.pxi"
 include "divide.pxi"
 include "padding.pxi"
+include "weighing.pxi"
 include "abreast.pxi"
 include "strips.pxi"
 include "comb.pxi"
 include "sheet.pxi"
 include "glide.pxi"
 include "descend.pxi"
+include "rake.pxi"
 include "roll.pxi"
 include "sweep.pxi"
 include "list.pxi"
@@ -48,8 +50,8 @@ include "relay.pxi"
 include "entries.pxi"
 
 cdef Loops table = Loops(
-    VECTOR_BYTES, fold_entry, pairs_entry, comb_entry, sheet_entry, glide_entry, roll_entry, sweep_entry, list_entry,
-    deal_entry, segments_entry, argmax_entry, pick_pixels, map_entry,
+    VECTOR_BYTES, fold_entry, pairs_entry, comb_entry, rake_entry, sheet_entry, glide_entry, roll_entry, sweep_entry,
+    list_entry, deal_entry, segments_entry, argmax_entry, pick_pixels, map_entry,
 )
 loops = PyCapsule_New(&table, "qpool.loops", NULL)
 vector_bytes = VECTOR_BYTES

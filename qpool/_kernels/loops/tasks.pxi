@@ -51,6 +51,11 @@ cdef struct Combing:
     const Schedule* schedule
 
 
+cdef struct Raking:
+    const Lines* lines
+    const Comb* comb
+
+
 cdef struct Sheeting:
     const Lines* lines
     const Sheet* sheet
@@ -127,6 +132,7 @@ ctypedef fused task_t:
     WalkingInPasses
     Scanning
     Combing
+    Raking
     Sheeting
     Listing
     Carrying
