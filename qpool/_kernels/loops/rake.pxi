@@ -247,22 +247,25 @@ cdef inline void end_rows(char* first, char* second, Py_ssize_t size, bint overr
     store(second + last, totals[1])
 
 
-cdef inline void rake_lines(Op op, Type type, int stride, const Lines* given, const Comb* comb) noexcept nogil:
-    cdef Lines lines = given[0]
-    cdef Py_ssize_t size = comb.results * size_of(lane_of(op, type)), plane, row
+cdef inline void rake_lines(Op op, Type type, int stride, const Lines* lines, const Comb* comb) noexcept nogil:
+    cdef Py_ssize_t size = comb.results * size_of(lane_of(op, type)), plane, left
     cdef const char* source
     cdef char* target
     cdef size_t limit
     cdef Rake rake
     cdef vec totals[2]
-    plan_rake(op, type, stride, given, comb, &rake)
+    plan_rake(op, type, stride, lines, comb, &rake)
     for plane in range(lines.planes):
-        row, limit = 0, last_overrun_row(&lines, plane, size)
-        while row >= 0:
-            source, target = line_at(&lines, SOURCE, plane, row), line_at(&lines, TARGET, plane, row)
-            rake_rows(op, type, stride, &rake, source - comb.left * size_of(type), target, totals)
-            end_rows(target, target + rake.apart.target, size, <size_t>target + rake.apart.target <= limit, totals)
-            row = next_block(row, 2, max(lines.rows - 2, 0))
+        source, target = line_at(lines, SOURCE, plane, 0) - comb.left * size_of(type), line_at(lines, TARGET, plane, 0)
+        left, limit = lines.rows, last_overrun_row(lines, plane, size)
+        while True:
+            rake_rows(op, type, stride, &rake, source, target, totals)
+            source, target, left = source + rake.apart.source, target + rake.apart.target, left - 2
+            end_rows(target - rake.apart.target, target, size, <size_t>target <= limit, totals)
+            if left <= 0:
+                break
+            if left > 1:  # Otherwise the last pair overlaps this one.
+                source, target = source + rake.apart.source, target + rake.apart.target
 
 
 cdef inline void rake_by_stride(Op op, Type type, const Lines* lines, const Comb* comb) noexcept nogil:
