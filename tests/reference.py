@@ -159,7 +159,7 @@ def _extreme(
 ):  # fmt: skip
     candidates = x
     if ignore is not None:
-        low, high = (-np.inf, np.inf) if x.dtype.kind == "f" else (np.iinfo(x.dtype).min, np.iinfo(x.dtype).max)
+        low, high = (-np.inf, np.inf) if x.dtype.kind == "f" else (x.min(initial=0), x.max(initial=0))
         candidates = np.where(_present(x, ignore), x, x.dtype.type(low if ufunc is np.maximum else high))
     result = _reduce(ufunc, candidates, grid)
     if output_quant is not None:

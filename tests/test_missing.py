@@ -137,4 +137,4 @@ def test_min_count_is_at_least_one(min_count):
 def test_extremes_of_bools_are_those_of_zeros_and_ones(target, rng, name, ignore):
     x, options = rng.random((9, 70)) < 0.5, {"kernel": 2, "min_count": 2}
     expected = getattr(reference, name)(x.astype(np.uint8), ignore=int(ignore), **options)
-    arrays.assert_same(getattr(qpool, name)(x, ignore=ignore, **options), expected.astype(bool))
+    arrays.assert_same(arrays.check(name, x, ignore=ignore, **options), expected.astype(bool))
