@@ -57,6 +57,22 @@ def test_uncached_images_are_fetched_first_if_their_rows_are_close(recipes, shap
     assert bool(recipes[0].fetched_size) == fetches
 
 
+@pytest.mark.parametrize(("two_streams", "expected"), [(False, [True, True]), (True, [True, False])])
+def test_a_cpu_that_needs_two_streams_fetches_only_the_closest_rows(recipes, monkeypatch, two_streams, expected):
+    monkeypatch.setattr(targets, "active", targets.active._replace(needs_two_streams=two_streams))
+    for side in (6, 21):
+        qpool.MaxPool(3, layout="NHWC").setup(np.empty((200_000 // side**2, side, side, 64), "float32"))
+    assert [bool(recipe.fetched_size) for recipe in recipes] == expected
+
+
+@pytest.mark.parametrize(("pixels", "halved"), [(40, False), (4000, True)])
+def test_only_long_windows_of_pixels_are_read_as_two_streams(recipes, monkeypatch, pixels, halved):
+    monkeypatch.setattr(targets, "active", targets.active._replace(needs_two_streams=True))
+    qpool.GlobalAvgPool(layout="NWC").setup(np.empty((800_000 // pixels, pixels, 12), "float32"))
+    first = recipes[0].steps[0]
+    assert (first.kind, first.two_streams) == (Kind.SEGMENTS, halved)
+
+
 @pytest.mark.parametrize(
     ("shape", "prefetches", "fetches"),
     [
@@ -67,7 +83,8 @@ def test_uncached_images_are_fetched_first_if_their_rows_are_close(recipes, shap
         ((90, 50, 50, 64), False, True),
     ],
 )
-def test_sweeps_prefetch_narrow_pixels_and_fetch_wide_ones(recipes, target, shape, prefetches, fetches):
+def test_sweeps_prefetch_narrow_pixels_and_fetch_wide_ones(recipes, target, monkeypatch, shape, prefetches, fetches):
+    monkeypatch.setattr(targets, "active", targets.active._replace(needs_two_streams=False))
     qpool.MaxPool(13, 1, layout="NHWC").setup(np.empty(shape, "float32"))
     first = recipes[0].steps[0]
     assert (first.kind, first.prefetches, bool(recipes[0].fetched_size)) == (Kind.SWEEP, prefetches, fetches)

@@ -33,6 +33,7 @@ TUNINGS = {
         "fetching._FAR_PLANES": 0,
         "fetching._SURELY_UNCACHED": 0,
         "fetching._CONFUSED_ROWS": range(-(2**62), 2**62),
+        "fetching._FOLLOWED_ROWS": 2**62,
         "fetching._SHORT_STREAMS": range(2**62),
     },
 }

@@ -21,6 +21,7 @@ _PARTLY_UNCACHED = 12_000_000
 _SURELY_UNCACHED = 40_000_000  # For loops so quick that fetching a cached array would double their time.
 _LONGEST_UNCACHED_ABREAST = 160  # Longer segments, read side by side, come at half the speed.
 _CONFUSED_ROWS = range(500, 8192)  # Prefetchers follow a few closer rows as one stream, and farther ones as several.
+_FOLLOWED_ROWS = 2048  # Zen 3 follows rows this far apart, or twice as far in the slower loops that widen.
 _CONFUSED_PIXELS, _FEW_TAPS = range(1000, 4096), 16  # The same for the pixels of a small window.
 _SHORT_STREAMS = range(1000, 11000)  # A global window is read as a few streams, and these end before they are followed.
 _SHORTEST_HALVED_RUN = 24_000  # The halves of a shorter window of pixels end before they are followed.
@@ -70,7 +71,7 @@ def prefetches(grid: Grid, first: Step, target: Target) -> bool:
     return size > _FAR_ALIGNED or not aligned
 
 
-def fetches_first(grid: Grid, first: Step, itemsize: int) -> bool:
+def fetches_first(grid: Grid, first: Step, itemsize: int, target: Target) -> bool:
     """Whether a tile is faster for a plain read of its input beforehand, though that overlaps with no other work."""
     size, columns = grid.elements * itemsize, grid.axes[W].windows
     if not grid.is_uncached(itemsize) or not _can_fetch(grid, itemsize):
@@ -81,6 +82,8 @@ def fetches_first(grid: Grid, first: Step, itemsize: int) -> bool:
         return size >= _SURELY_UNCACHED and first.kind != Kind.SEGMENTS and stream in _SHORT_STREAMS
     outer = [grid.axes[number] for number in (H, D) if first.axes >> number & 1]
     rows, height = (outer[0].strides[SOURCE], outer[0].piece) if outer else (0, 0)
+    if target.needs_two_streams and rows >= _FOLLOWED_ROWS * (1 + (first.source != first.target)):
+        return False
     close_layers = bool(first.axes >> D & 1) and grid.axes[D].strides[SOURCE] in _CONFUSED_ROWS
     if first.kind == Kind.SEGMENTS:  # It takes each unlike window in all the rows before the next.
         return grid.channels == 1 and columns.adaptive and columns.size * itemsize in _CONFUSED_ROWS

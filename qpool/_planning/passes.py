@@ -58,9 +58,7 @@ class Machine(NamedTuple):
     widest_spread: int  # The most pixels that one tap of a slide can stand for.
     rolled_channels: int  # The fewest that a ROLL can take.
     permutes: bool  # There is a COMB for the values. There always is for the counts of missing data then.
-    rakes: (
-        bool  # There is a RAKE instead. It is not fitted against COMB, so AVX-512 does not borrow that of AVX2.
-    )
+    rakes: bool  # There is a RAKE instead. It is not fitted against COMB, so AVX-512 does not borrow that of AVX2.
     has_sheets: bool  # A SHEET also needs the only stream to be of floats, in contiguous planes.
     can_pair: bool
     carries: bool

@@ -105,8 +105,8 @@ class Recipe:
         first.two_streams = not staged and fetching.reads_two_streams(grid, first, target)
         first.prefetches = not staged and fetching.prefetches(grid, first, target)
         first.relays = fetching.may_relay(target)
-        fetches = not staged and fetching.fetches_first(grid, first, dtype.itemsize)
-        self.fetched_size = dtype.itemsize * fetches
+        fetches = not staged and fetching.fetches_first(grid, first, dtype.itemsize, target)
+        self.fetched_size, self.fetches_halves = dtype.itemsize * fetches, target.needs_two_streams
 
         self._scratch = scratch = Scratch(grid, target.vector_bytes)
         self.streams: list[StreamLayout] = []

@@ -14,6 +14,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import qpool
+from qpool._kernels import targets
 from tests.safety.cases import OPERATORS, TUNED, as_out, parts, pick, random_case, required_arguments
 from tests.safety.guards import Guarded
 from tests.safety.isolation import isolated, linux_only, memory_cap, memory_status
@@ -74,7 +75,8 @@ def test_no_byte_outside_the_views_is_touched(target, rng, name):
 @pytest.mark.parametrize("name", ["MaxPool", "AvgPool", "AdaptiveAvgPool", "GlobalAvgPool"])
 @isolated()
 def test_fetching_stays_inside_the_input(uncached, target, rng, name):
-    for _ in range(CASES):
+    for number in range(CASES):
+        targets.active = targets.active._replace(needs_two_streams=number % 2 == 0)  # The fixture restores it.
         arguments, x = random_case(rng, name)
         for placement in placements(rng, x):
             check_between_guards(getattr(qpool, name)(**arguments), [x], placement)
