@@ -75,6 +75,9 @@ def _machine(grid: Grid, setting: Setting) -> Machine:
     op = Op.WIDE_SUM if stream in summed_codes and size == 2 else stream.op
     tuned = engine.has_tuned_loops(op, stream.type)
     run = _run(grid, streams, target) if packed else _NO_RUN
+    only_avx2 = target.vector_bytes == targets.active.vector_bytes == 32  # AVX-512 leaves float pixels to COMB.
+    pairs_floats = tuned and only_avx2 and grid.axes[W].windows.outputs * grid.channels >= lanes
+    pairable = target.has_byte_shuffle if stream.type <= Type.I16 else pairs_floats
     return Machine(
         source=stream.type,
         lanes=lanes,
@@ -93,7 +96,7 @@ def _machine(grid: Grid, setting: Setting) -> Machine:
         permutes=in_one_go and tuned and (target.has_permute if lane_size > 1 else target.permutes_bytes),
         rakes=in_one_go and tuned and not targets.active.has_permute,
         has_sheets=len(streams) == 1 and stream.type >= Type.F16 and (staged or grid.packed_planes(SOURCE, itemsize)),
-        can_pair=in_one_go and target.has_byte_shuffle and stream.type <= Type.I16 and 2 <= grid.channels <= 4,
+        can_pair=in_one_go and pairable and 2 <= grid.channels <= 4,
         carries=carries(grid, op, stream.type),
         run_cost=run.cost,
         run_chain=run.chain,

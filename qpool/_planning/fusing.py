@@ -41,11 +41,12 @@ def _counts_for_scaling(grid: Grid, last: Step, finish: Finish) -> Counts | None
     if last.hemmed:  # SEGMENTS takes no root, and no table.
         counts = Counts.BY_RUNS if counts == Counts.TABULATED else counts
         return None if numbers.root or counts == Counts.COUNTED else counts
-    if takes_borders and (not numbers.reciprocal or (numbers.root and last.op != Op.SQUARES)):
+    only_multiplies = takes_borders or last.kind == Kind.PAIRS
+    if only_multiplies and (not numbers.reciprocal or (numbers.root and last.op != Op.SQUARES)):
         return None
     counts_borders = takes_borders or last.kind in (Kind.COMB, Kind.RAKE, Kind.DEAL)
     if counts == Counts.UNIFORM:
-        return counts if counts_borders or last.kind in (Kind.FOLD, Kind.SLIDE) else None
+        return counts if counts_borders or last.kind in (Kind.FOLD, Kind.SLIDE, Kind.PAIRS) else None
     alone = all(last.axes >> number & 1 for number in grid.outer_axes)
     counts_itself = counts_borders and alone and not finish.padding_counts
     if counts != Counts.COUNTED and (last.kind == Kind.FOLD or counts_itself):

@@ -108,7 +108,7 @@ def test_rows_that_share_a_strip_stay_inside_the_views(combing, rng):
             check_between_guards(operator(*window, layout="CHW"), [x], placement)
 
 
-@pytest.mark.parametrize("dtype", ["uint8", "uint16"])
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32", "float16"])
 @isolated()
 def test_halved_pixels_stay_inside_the_views(unturned, target, rng, dtype):
     for width, channels in itertools.product((2, 20, 41, 42, 130, 3000), (2, 3, 4)):

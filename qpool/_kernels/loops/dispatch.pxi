@@ -81,6 +81,9 @@ cdef inline void reduce_floats(Op op, const element_t* tag, const task_t* task) 
             walk_by_height(op, task_t is WalkingInPasses, task.lines, task.fold)
     elif element_t is double:
         reduce(op, F64, task)
+    elif task_t is Pairing:
+        if VECTOR_BYTES == 32:
+            pair_floats(op, type_of(tag), task.lines, task.fold)
     else:
         reduce_tuned(op, type_of(tag), task)
 

@@ -74,6 +74,7 @@ cdef extern from "lanes/lanes.h" nogil:
     vec root_f32(vec v)
     void challenge(Op op, Type lane, vec value, vec label, vec* best, vec* best_label)
     vec choose(vec mask, vec yes, vec no)
+    vec blend(vec mask, vec yes, vec no)
     vec alternate(int odd, int size, vec a, vec b)
     vec every_third(int first, vec a, vec b, vec c)
     vec even_then_odd(vec a, vec b)
