@@ -12,18 +12,17 @@ from tests import arrays
 from tests.arrays import MEANS, check
 from tests.tunings import on_target
 
-pytestmark = [
-    pytest.mark.skipif("x86_64_v3" not in targets.RUNNABLE, reason="needs AVX2"),
-    pytest.mark.parametrize("channels", [2, 3, 4]),
-]
+pytestmark = pytest.mark.parametrize("channels", [2, 3, 4])
 
 
 @pytest.fixture(autouse=True)
 def paired(recipes):
-    """Plan for AVX2, and fail a test in which fewer than half of the plans had a PAIRS."""
-    with on_target("x86_64_v3"):
+    """Plan for AVX2 if it can run, and then require a PAIRS in at least half of a test's plans."""
+    has_avx2 = "x86_64_v3" in targets.RUNNABLE
+    with on_target("x86_64_v3" if has_avx2 else targets.active.name):
         yield
-    assert 2 * sum(any(step.kind == Kind.PAIRS for step in each.steps) for each in recipes) >= len(recipes) > 0
+    count = sum(any(step.kind == Kind.PAIRS for step in each.steps) for each in recipes)
+    assert 2 * count >= len(recipes) > 0 if has_avx2 else count == 0
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float16"])
