@@ -58,4 +58,5 @@ def test_avx512_target_on_emulated_intrinsics(tmp_path):
     flags = "-O1 -march=x86-64-v3 -Wno-psabi -include tests/toolchains/emulated_avx512.h"
     project, _ = build(tmp_path, CC=tool("clang"), QPOOL_BUILD_TARGETS="x86_64_v4", QPOOL_CFLAGS=flags)
     assert "target in use: x86_64_v4" in configuration(project)
-    run_tests(project, *KERNEL_TESTS, "tests/safety/test_memory.py", "-k", "not leak_nothing and not working_memory")
+    safety = ["tests/safety/test_bounds.py", "tests/safety/test_memory.py"]
+    run_tests(project, *KERNEL_TESTS, *safety, "-k", "not leak_nothing and not working_memory")
