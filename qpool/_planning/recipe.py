@@ -106,7 +106,7 @@ class Recipe:
         first.prefetches = not staged and fetching.prefetches(grid, first, target)
         first.relays = fetching.may_relay(target)
         fetches = not staged and fetching.fetches_first(grid, first, dtype.itemsize, target)
-        self.fetched_size, self.fetches_halves = dtype.itemsize * fetches, target.needs_two_streams
+        self.fetched_size = dtype.itemsize * fetches
 
         self._scratch = scratch = Scratch(grid, target.vector_bytes)
         self.streams: list[StreamLayout] = []

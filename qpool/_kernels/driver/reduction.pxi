@@ -43,7 +43,7 @@ cdef class ReductionPlan(Plan):
         self.program.loops = loops_in(loops)
         self.program.padding_counts = recipe.padding_counts
         self.program.dense = recipe.grid.dense
-        self.program.fetched_size, self.program.fetches_halves = recipe.fetched_size, recipe.fetches_halves
+        self.program.fetched_size, self.program.fetches_halves = recipe.fetched_size, recipe.target.needs_two_streams
         self.program.count_type = recipe.count_type
         self.program.counts_offset = recipe.counts_offset
         self.program.keys_offset = recipe.keys_offset
