@@ -1,6 +1,6 @@
 """Scales, zero points, the seven rounding rules, saturation and clamping."""
 
-from itertools import product
+from itertools import cycle, product
 
 import numpy as np
 import pytest
@@ -107,13 +107,40 @@ def test_mobile_rules_are_bit_exact_for_every_sum(target, rounding):
         check("global_avg_pool", x, layout="WC", **quants, rounding=rounding)
 
 
+@pytest.mark.parametrize("taps", [512, 1024, 2048])
+def test_fixed_point_tells_a_tie_from_the_nearest_product(target, taps):
+    """With a power of two for a window the multiplier is the scale's mantissa, so these products miss by one bit."""
+    bits = 23 + taps.bit_length() - 1
+    totals = [(total, side) for total in range(32767 * taps - 40001, 32767 * taps, 2) for side in (-1, 1)]
+    solved = [(total, (2 ** (bits - 1) + side) * pow(total, -1, 2**bits) % 2**bits) for total, side in totals]
+    near_ties = [(total, mantissa) for total, mantissa in solved if 2**22 <= mantissa < 2**23][:8]
+    assert len(near_ties) >= 4
+    for total, mantissa in [*near_ties, (30001 * taps, 2**22)]:
+        x = windows_with_sums(np.array([total, -total]), taps, "int16")
+        quants = {"input_quant": Quant(mantissa / 2**23), "output_quant": Quant(1)}
+        code = (total * mantissa + 2 ** (bits - 1)) >> bits
+        assert qpool.global_avg_pool(x, layout="WC", **quants, rounding="fixed_point").tolist() == [[code, -code]]
+
+
+@pytest.mark.parametrize("dtype", CODES)
+def test_rows_of_every_length_are_requantized_within_their_bounds(target, rng, dtype):
+    quants = {"input_quant": Quant(0.3, 9), "output_quant": Quant(0.4, 20)}
+    for length, rounding in zip([*range(1, 10), *range(14, 140, 17), 16, 32, 64], cycle(ROUNDINGS)):
+        x = arrays.random(rng, (6, length), dtype)
+        for options in ({**quants, "rounding": rounding}, {"input_quant": Quant(0.3, 9), "dtype": "float32"}):
+            expected = check("avg_pool", x, (2, 1), **options)
+            out = arrays.arrange(np.zeros_like(expected), "cropped")
+            with arrays.only_view_written(out):
+                assert_same(qpool.avg_pool(x, (2, 1), **options, out=out), expected)
+
+
 @pytest.mark.parametrize("dtype", CODES)
 @pytest.mark.parametrize("name", ["max_pool", "avg_pool"])
 def test_results_saturate_to_the_dtype(target, name, dtype):
     low, high = limits(dtype)
     middle = (low + high) // 2
     x = np.tile(np.array([low, middle, high], dtype), 23)
-    for rounding, gain in product(ROUNDINGS, (4, 1e6, 1e12)):
+    for rounding, gain in product(ROUNDINGS, (4, 31, 500, 8000, 2e5, 1e6, 1e12)):
         quants = {"input_quant": Quant(gain, middle), "output_quant": Quant(1, middle)}
         assert_same(getattr(qpool, name)(x.repeat(2), 2, **quants, rounding=rounding), x, f"{rounding} {gain}")
 

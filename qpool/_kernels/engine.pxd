@@ -167,6 +167,7 @@ cdef struct Numbers:
     int64_t input_zero, output_zero, min_count
     double input_scale, output_scale, power
     Rounding rounding
+    Type real, count_type   # The lanes that AVERAGE and REQUANTIZE work in, and the type of the extra operand.
     bint reciprocal, root
     bint streamed           # A copy that transposes planes should prefetch those that follow.
     int64_t low, high       # The range of integer output codes.

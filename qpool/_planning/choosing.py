@@ -114,7 +114,7 @@ def _cost(recipe: Recipe) -> float:
         for number in (D, H, W):
             if step.axes >> number & 1:
                 extent[number] = grid.axes[number].windows.outputs
-        rows, size = grid.entries * math.prod(extent[:W]), max(SIZE[step.source], SIZE[step.target])
+        rows, size = grid.entries * math.prod(extent[:W]), _widest_lane(step)
         vectors = ceil_div(rows * extent[W] * extent[C] * size, recipe.target.vector_bytes) * recipe.target.vector_cost
         if step.counts == Counts.BY_RUNS and step.kind not in (Kind.GLIDE, Kind.ROLL):
             cost += CALL * grid.entries * math.prod(axis.runs if axis.runs > 1 else axis.tiles for axis in grid.axes)
@@ -148,6 +148,11 @@ def _cost(recipe: Recipe) -> float:
         return cost * _TURNING ** (1 if grid.cuts_only_channels else 2)
     ragged = recipe.target.vector_bytes == 64 and not recipe.target.on_intel and _is_streamed(grid)
     return cost * (_RAGGED if ragged else 1)
+
+
+def _widest_lane(step: Step) -> int:
+    scales = step.kind in (Kind.AVERAGE, Kind.REQUANTIZE)
+    return SIZE[step.numbers.real] if scales else max(SIZE[step.source], SIZE[step.target])
 
 
 def _glided_row(grid: Grid, step: Step) -> float:

@@ -12,7 +12,7 @@ from qpool._planning.geometry import Windows
 from qpool._planning.memory import Array, DType
 from qpool._planning.reduction import Reduction
 from qpool._planning.steps import SIZE, SLACK, Numbers, Step, bits_of, type_of
-from qpool._planning.streams import convert
+from qpool._planning.streams import convert, streams_of
 
 # Up to this divisor a float32 mean multiplies by the reciprocal, which is several times faster than dividing.
 # n * (1 / n) is exactly 1 for all of them; the first exception is 41.
@@ -22,6 +22,8 @@ _LARGEST_RECIPROCAL = 40
 # all or for each clipped window, unless a pixel has so many channels.
 _SHORT_ROW, _BORDER, _WIDE_PIXEL = 96, 32, 16
 _WIDE_BIN = 128  # The same for the elements of one adaptive window, in all the planes of a tile.
+
+_LOADED = (Type.U8, Type.I8, Type.U16, Type.I16, Type.I32)  # AVERAGE and REQUANTIZE convert these as they load them.
 
 
 @dataclass
@@ -34,6 +36,7 @@ class Finish:
     taps: int
     dtype: DType
     result: DType
+    counted: Type  # The total of the first stream, which counts the present elements if any may be missing.
     planes: int = 1  # In a tile.
     steps: list[Step] = field(default_factory=list)
     padding_counts: bool = False
@@ -41,8 +44,8 @@ class Finish:
 
     def build(self, total: Type) -> None:
         reduction, result = self.reduction, self.result
-        if self.taps >= 2**24:
-            self.count_type = Type.F64
+        if reduction.ignore is not None:
+            self.count_type = self.counted if self.counted <= Type.I32 else Type.F64
         extreme = reduction.mode in ("max", "min")
         if result.kind == "f":
             if reduction.mode == "lp" and reduction.p != 2:
@@ -60,10 +63,18 @@ class Finish:
         else:
             self._clamp(total)
         if reduction.ignore is not None:
-            with np.errstate(over="ignore"):
-                fill = bits_of(np.array(reduction.ignore).astype(self.dtype).item(), result)
-            numbers = Numbers(min_count=reduction.min_count, fill=fill)
-            self.steps.append(Step(Kind.RESTORE, type_of(result), type_of(result), numbers, Counts.COUNTED))
+            self._restore(reduction.ignore)
+        for step in self.steps:
+            step.numbers.count_type = self.count_type
+
+    def _restore(self, ignore: float) -> None:
+        reduction, result = self.reduction, type_of(self.result)
+        if math.isnan(ignore) and (reduction.mode, reduction.min_count, reduction.divisor) == ("avg", 1, None):
+            return  # The mean of nothing is 0 / 0 already.
+        with np.errstate(over="ignore"):
+            fill = bits_of(np.array(ignore).astype(self.dtype).item(), self.result)
+        numbers = Numbers(min_count=min(reduction.min_count, self.taps + 1), fill=fill)
+        self.steps.append(Step(Kind.RESTORE, result, result, numbers, Counts.COUNTED))
 
     def _counting(self) -> tuple[Numbers, Counts, int]:
         """Say how each window's count and divisor are found, and bound them both."""
@@ -107,14 +118,19 @@ class Finish:
         if self.dtype.kind != "f":
             exact = largest << 8 * self.dtype.itemsize <= 2**24 and self.reduction.input_quant is None
             real = Type.F32 if exact and self.result.itemsize == 4 else Type.F64
-        elif counts != Counts.UNIFORM and largest >= 2**24:
+        elif counts != Counts.UNIFORM and (largest >= 2**24 or self.count_type == Type.F64):
             real = Type.F64
         else:
             numbers.reciprocal = real == Type.F32 and (numbers.divisor or largest) <= _LARGEST_RECIPROCAL
-        if counts != Counts.UNIFORM:
-            self.count_type = real
-        self.steps += [*convert(total, real), Step(Kind.AVERAGE, real, real, numbers, counts)]
+        source = total if total in _LOADED else real
+        self._scale(total, Step(Kind.AVERAGE, source, real, numbers, counts), real)
         return real
+
+    def _scale(self, total: Type, step: Step, real: Type) -> None:
+        step.numbers.real = real
+        if step.counts == Counts.TABULATED:
+            self.count_type = real
+        self.steps += [*convert(total, step.source), step]
 
     def _requantize(self, total: Type, numbers: Numbers, counts: Counts, largest: int) -> None:
         source, target = self.reduction.quants
@@ -133,15 +149,13 @@ class Finish:
         # No numerator passes `bound`. While a type holds it with a bit to spare, rounding a quotient is exact.
         bound = 2 * largest << bits
         ratio = source.scale / target.scale
-        if bound > (2**30 if rule == Rounding.FIXED_POINT else 2**52):
-            kind, real = Kind.REQUANTIZE_EXACTLY, Type.I128
-        elif bound <= 2**23 and rule != Rounding.FIXED_POINT and (ratio == 1 or (bits == 8 and 2**-30 < ratio < 2**30)):
-            kind, real = Kind.REQUANTIZE, Type.F32
-        else:
-            kind, real = Kind.REQUANTIZE, Type.F64
-        if counts != Counts.UNIFORM:
-            self.count_type = Type.F32 if real == Type.F32 else Type.F64
-        self.steps += [*convert(total, real), Step(kind, real, code, numbers, counts)]
+        if bound > (2**27 if rule == Rounding.FIXED_POINT else 2**52):
+            self.count_type = Type.F64
+            self._scale(total, Step(Kind.REQUANTIZE_EXACTLY, Type.I128, code, numbers, counts), Type.F64)
+            return
+        tame = ratio == 1 or (bits == 8 and 2**-30 < ratio < 2**30)
+        real = Type.F32 if bound <= 2**23 and rule != Rounding.FIXED_POINT and tame else Type.F64
+        self._scale(total, Step(Kind.REQUANTIZE, total if total in _LOADED else Type.I64, code, numbers, counts), real)
 
     def _clamp(self, type: Type) -> None:
         clamp, dtype = self.reduction.clamp, self.result
@@ -160,18 +174,19 @@ def finish_totals(
     reduction: Reduction, taps: int, dtype: DType, type: Type, totals: Array, counts: Array | None = None
 ) -> Array:
     """Finish a global reduction of `taps` elements whose totals were gathered elsewhere, as a tile is finished."""
-    finish = Finish(reduction, [Windows(taps, 1, taps)], 1, taps, dtype, reduction.result_dtype(dtype))
+    counted = streams_of(reduction, dtype)[0].total(taps)
+    finish = Finish(reduction, [Windows(taps, 1, taps)], 1, taps, dtype, reduction.result_dtype(dtype), counted)
     finish.build(type)
-    if type == Type.I128:
-        data = np.frombuffer(
-            b"".join(int(total).to_bytes(16, "little", signed=True) for total in totals.flat), np.uint8
-        )
-    else:
-        data = totals.astype(f"{type.name[0].lower()}{SIZE[type]}").ravel().view(np.uint8)
-    if counts is not None:
-        counts = counts.astype(f"f{SIZE[finish.count_type]}").ravel().view(np.uint8)
+    data = _bytes_as(type, totals)
+    present = None if counts is None else np.append(_bytes_as(finish.count_type, counts), np.zeros(SLACK, np.uint8))
     for step in finish.steps:
-        source, data = data, np.empty(totals.size * SIZE[step.target], np.uint8)
-        source = np.append(source, np.zeros(SLACK, np.uint8))
-        engine.map_elements(targets.active.loops, step, source, data, counts if step.counts == Counts.COUNTED else None)
+        source, data = np.append(data, np.zeros(SLACK, np.uint8)), np.empty(totals.size * SIZE[step.target], np.uint8)
+        extra = present if step.counts == Counts.COUNTED else None
+        engine.map_elements(targets.active.loops, step, source, data, extra)
     return data.view(finish.result).reshape(totals.shape)
+
+
+def _bytes_as(type: Type, values: Array) -> Array:
+    if type == Type.I128:
+        return np.frombuffer(b"".join(int(each).to_bytes(16, "little", signed=True) for each in values.flat), np.uint8)
+    return values.astype(f"{type.name[0].lower()}{SIZE[type]}").ravel().view(np.uint8)

@@ -27,6 +27,12 @@ def fuse(grid: Grid, last: Step, finish: Finish, vector_bytes: int) -> bool:
     return True
 
 
+def absorb_conversion(steps: list[Step]) -> None:
+    """Let an AVERAGE write float16 itself, in place of the conversion that follows it."""
+    if [step.kind for step in steps[:2]] == [Kind.AVERAGE, Kind.CONVERT] and steps[1].target == Type.F16:
+        steps[0].target = steps.pop(1).target
+
+
 def _is_float32_mean(step: Step, finish: Finish) -> bool:
     return step.kind == Kind.AVERAGE and step.source == Type.F32 and finish.dtype.kind == "f"
 

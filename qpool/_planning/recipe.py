@@ -9,7 +9,7 @@ from qpool._kernels.targets import Target
 from qpool._planning import fetching, lowering, tiling
 from qpool._planning.finishing import Finish
 from qpool._planning.fitting import fit
-from qpool._planning.fusing import fuse
+from qpool._planning.fusing import absorb_conversion, fuse
 from qpool._planning.geometry import ceil_div, round_up
 from qpool._planning.grid import SOURCE, TARGET, C, D, Grid, H, P
 from qpool._planning.memory import Form
@@ -93,12 +93,14 @@ class Recipe:
             taps,
             dtype,
             result.dtype.newbyteorder("="),
+            totals[0],
             grid.axes[P].longest_tile,
         )
         finish.build(totals[-1])
         self.padding_counts, self.count_type = finish.padding_counts, finish.count_type
         if fuse(grid, chains[-1][-1], finish, target.vector_bytes):
             totals[-1] = chains[-1][-1].target
+        absorb_conversion(finish.steps)
 
         first = chains[0][0]
         first.singly = not staged and fetching.reads_singly(grid, first)
@@ -112,12 +114,10 @@ class Recipe:
         self.streams: list[StreamLayout] = []
         self.shared_bytes = self.counts_offset = self.keys_offset = 0
         self.table_planes = 1
-        if any(step.counts >= Counts.TABULATED for step in finish.steps + chains[-1]):
-            self._reserve_counts(counted=len(streams) == 2, fused=chains[-1][-1].scaled)
+        if any(step.counts == Counts.TABULATED for step in finish.steps + chains[-1]):
+            self._reserve_table(fused=chains[-1][-1].scaled)
         if len(streams) == 2:
-            counting = convert(totals[0], self.count_type)
-            self._add_stream(streams[0], chains[0], totals[0], counting)
-            counting[0].offset = self.counts_offset
+            self._add_counts(streams[0], chains[0], totals[0])
         self._add_stream(streams[-1], chains[-1], totals[-1], self._writing(chains[-1][-1], finish.steps))
         self.steps, self.taps, self.scratch_bytes = scratch.steps, scratch.taps, scratch.size
         self.tapers = tiling.tapers(grid, self.steps[0])
@@ -135,10 +135,10 @@ class Recipe:
             return False
         return grid.channels * itemsize >= self._vector_bytes or grid.packed_pixels(operand, itemsize)
 
-    def _reserve_counts(self, counted: bool, fused: bool) -> None:
+    def _reserve_table(self, fused: bool) -> None:
         tile = self._scratch.tile
         plane = math.prod(tile[D:])
-        if counted or (plane < _SHORT_PLANE and not fused):
+        if plane < _SHORT_PLANE and not fused:
             self.table_planes = tile[P]
         self.counts_offset = self._scratch.reserve(self.table_planes * plane * SIZE[self.count_type])
         self.keys_offset = self._scratch.reserve(tile[D] * tile[H] * 8)
@@ -167,20 +167,32 @@ class Recipe:
         last.bypasses = math.prod(result.shape) * result.dtype.itemsize >= _UNCACHED_RESULT
         return []
 
-    def _add_stream(self, stream: Stream, chain: list[Step], total: Type, finishing: list[Step]) -> None:
+    def _add_counts(self, stream: Stream, chain: list[Step], total: Type) -> None:
+        """The counts stay where they are totalled, unless the steps that use them need another type."""
+        converting = convert(total, self.count_type)
+        self._add_stream(stream, chain, total, converting, kept=True)
+        self.counts_offset = self.streams[0].offset
+        for step in converting:
+            step.offset = self.counts_offset = self._scratch.reserve(math.prod(self._scratch.tile) * SIZE[step.target])
+
+    def _add_stream(
+        self, stream: Stream, chain: list[Step], total: Type, finishing: list[Step], kept: bool = False
+    ) -> None:
+        """The totals go to scratch memory if they are to be finished or `kept`, and otherwise to the output."""
         grid, scratch = self.grid, self._scratch
         steps = self._reading(stream, chain[0]) + chain + convert(chain[-1].target, total)
-        if steps[-1].gap and (self._waits or finishing[0].kind not in (Kind.COPY, Kind.SWAP)):
+        if steps[-1].gap and (self._waits or kept or finishing[0].kind not in (Kind.COPY, Kind.SWAP)):
             steps.append(Step(Kind.COPY, total, total))
         elif steps[-1].gap:  # One copy then both packs the rows and writes them out.
             steps, finishing = steps + finishing, []
         op = {Op.BARE_MAX: Op.MAX, Op.BARE_MIN: Op.MIN}.get(stream.op, min(stream.op, Op.SUM))
         layout = StreamLayout(len(scratch.steps), len(steps), op, total)
         size = scratch.add_steps(steps, [axis.reads(axis.longest_tile) for axis in grid.axes])
-        if finishing:
+        if finishing or kept:
             depth = 1 + (ceil_div(grid.pieces, self.parts) - 1).bit_length()
             layout.size = round_up(size + SLACK, engine.ALIGNMENT)
             layout.offset = scratch.reserve(layout.size * depth)
+        if finishing:
             layout.first_finish, layout.finish_count = len(scratch.steps), len(finishing)
             scratch.add_steps(finishing, list(scratch.tile))
         if self.parts > 1:

@@ -37,6 +37,8 @@ class Numbers:
     output_scale: float = 1.0
     power: float = 1.0
     rounding: Rounding = Rounding.HALF_EVEN
+    real: Type = Type.F32
+    count_type: Type = Type.F32
     reciprocal: bool = False
     root: bool = False
     streamed: bool = False

@@ -66,6 +66,7 @@ int main(void) {
                 CHECK(U8, multiply_high(type, a, splat(type, ((i32v)b)[0])));
                 CHECK(U8, interleave(flag, size_of(type), a, b));
                 CHECK(U8, narrow(size_of(type) / 2, shift_right(type, 0, a, 4 * size_of(type)), shift_right(type, 0, b, 4 * size_of(type))));
+                CHECK(U8, saturate(size_of(type) / 2, shift_right(type, 1, a, flag * 4 * size_of(type)), b));
             }
             if (type == I32 || type == F32) {
                 CHECK(U8, contest(type, a, b));

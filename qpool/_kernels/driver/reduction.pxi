@@ -240,5 +240,5 @@ def map_elements(loops, step, const uint8_t[::1] source, uint8_t[::1] target, co
     lines.length = target.shape[0] // size_of(step.target)
     lines.data[SOURCE], lines.data[TARGET] = <char*>&source[0], <char*>&target[0]
     if counts is not None:
-        lines.data[EXTRA], lines.step[EXTRA] = <char*>&counts[0], counts.shape[0] // lines.length
+        lines.data[EXTRA], lines.step[EXTRA] = <char*>&counts[0], size_of(numbers.count_type)
     loops_in(loops).map(step.kind, step.source, step.target, &lines, &numbers)

@@ -77,6 +77,7 @@ PRIMITIVE void store(void *to, vec v) { memcpy(to, &v, sizeof v); }
 PRIMITIVE vec splat_i32(int32_t value) { return (vec)((i32v){0} + value); }
 PRIMITIVE vec splat_i64(int64_t value) { return (vec){0} + value; }
 PRIMITIVE vec splat_f32(float value) { return (vec)(value - (f32v){0}); }
+PRIMITIVE vec splat_f64(double value) { return (vec)(value - (f64v){0}); }
 
 /* All ones in the first `count` bytes, for a count of 0 to VECTOR_BYTES. */
 PRIMITIVE vec leading_bytes(int count) {
@@ -132,8 +133,9 @@ PRIMITIVE vec splat(Type lane, int32_t value) {
     return size_of(lane) == 2 ? (vec)((u16v){0} + (uint16_t)value) : splat_i32(value);
 }
 
-/* These four take 16- or 32-bit integer lanes. */
+/* These four take 16- or 32-bit integer lanes, and the first also floats. */
 PRIMITIVE vec subtract(Type lane, vec a, vec b) {
+    if (lane >= F32) return lane == F32 ? (vec)((f32v)a - (f32v)b) : (vec)((f64v)a - (f64v)b);
     return size_of(lane) == 2 ? (vec)((u16v)a - (u16v)b) : (vec)((u32v)a - (u32v)b);
 }
 
@@ -153,6 +155,13 @@ PRIMITIVE vec add_halves(Type lane, int is_signed, vec v) {
 
 PRIMITIVE vec floats_from_i32(vec v) { return (vec)__builtin_convertvector((i32v)v, f32v); }
 PRIMITIVE vec divide_f32(vec a, vec b) { return (vec)((f32v)a / (f32v)b); }
+PRIMITIVE vec divide_f64(vec a, vec b) { return (vec)((f64v)a / (f64v)b); }
+
+PRIMITIVE vec root_f64(vec v) {
+    f64v result = {0};
+    for (int i = 0; i < VECTOR_BYTES / 8; i++) result[i] = sqrt(((f64v)v)[i]);
+    return (vec)result;
+}
 
 PRIMITIVE vec multiply(Type lane, vec a, vec b) {
     return lane == F32 ? (vec)((f32v)a * (f32v)b) : (vec)((f64v)a * (f64v)b);
@@ -172,6 +181,19 @@ PRIMITIVE vec multiply(Type lane, vec a, vec b) {
 #ifndef HAS_STREAMING_STORES /* To an aligned address. Other threads see such stores only after finish_stores. */
 PRIMITIVE void store_past_cache(void *to, vec v) { store(to, v); }
 PRIMITIVE void finish_stores(void) {}
+#endif
+
+#ifndef HAS_DOUBLE_CONVERSIONS
+PRIMITIVE vec doubles_from_i32(int second, vec v) { /* From the first (or second) half of the lanes. */
+    int32_t half __attribute__((vector_size(VECTOR_BYTES / 2)));
+    memcpy(&half, (char *)&v + second * sizeof half, sizeof half);
+    return (vec)__builtin_convertvector(half, f64v);
+}
+
+PRIMITIVE vec round_to_f32(vec v) { /* In float64 lanes. */
+    typedef float singles __attribute__((vector_size(VECTOR_BYTES / 2)));
+    return (vec)__builtin_convertvector(__builtin_convertvector((f64v)v, singles), f64v);
+}
 #endif
 
 #ifndef HAS_MULTIPLYING_ADD

@@ -94,6 +94,12 @@ PRIMITIVE vec alternate(int odd, int size, vec a, vec b) {
 
 PRIMITIVE vec in_order(vec v) { return v; }
 PRIMITIVE vec narrow(int size, vec a, vec b) { return alternate(0, size, a, b); }
+PRIMITIVE vec twice_in_order(vec v) { return v; }
+
+PRIMITIVE vec saturate(int size, vec a, vec b) {
+    if (size == 1) return (vec)vqmovn_high_s16(vqmovn_s16((int16x8_t)a), (int16x8_t)b);
+    return (vec)vqmovn_high_s32(vqmovn_s32((int32x4_t)a), (int32x4_t)b);
+}
 
 PRIMITIVE vec widen_half(int second, vec v) { return interleave(second, 4, v, (vec){0}); }
 

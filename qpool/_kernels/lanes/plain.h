@@ -75,6 +75,17 @@ PRIMITIVE vec in_order(vec v) { return v; }
 /* As `alternate` for the even lanes of `size` bytes (1 or 2), where the odd ones are all zero. */
 PRIMITIVE vec narrow(int size, vec a, vec b) { return alternate(0, size, a, b); }
 
+/* As `narrow`, from any signed lanes of twice the size to the nearest signed value. */
+PRIMITIVE vec saturate(int size, vec a, vec b) {
+    Type wide = size == 1 ? I16 : I32;
+    vec high = splat(wide, size == 1 ? INT8_MAX : INT16_MAX), low = ~high;
+    a = extreme(0, 0, wide, extreme(1, 0, wide, a, low), high);
+    return alternate(0, size, a, extreme(0, 0, wide, extreme(1, 0, wide, b, low), high));
+}
+
+/* What takes the place of in_order after two rounds of narrowing, with none between. */
+PRIMITIVE vec twice_in_order(vec v) { return v; }
+
 /* Undoes `alternate` for 32-bit lanes: those from its first (or second) operand, zero-extended to 64 bits. */
 PRIMITIVE vec widen_half(int second, vec v) { return interleave(second, 4, v, (vec){0}); }
 

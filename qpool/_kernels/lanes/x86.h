@@ -218,6 +218,18 @@ PRIMITIVE vec narrow(int size, vec a, vec b) {
     return alternate(0, size, a, b);
 }
 
+PRIMITIVE vec saturate(int size, vec a, vec b) { return size == 1 ? X86(packs_epi16)(a, b) : X86(packs_epi32)(a, b); }
+
+PRIMITIVE vec twice_in_order(vec v) {
+#if VECTOR_BYTES == 64
+    return _mm512_permutexvar_epi32((vec)((i32v){0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15}), v);
+#elif VECTOR_BYTES == 32
+    return _mm256_permutevar8x32_epi32(v, (vec)(i32v){0, 4, 1, 5, 2, 6, 3, 7});
+#else
+    return v;
+#endif
+}
+
 PRIMITIVE vec widen_half(int second, vec v) {
     vec low = X86(unpacklo_epi32)(v, splat_i32(0)), high = X86(unpackhi_epi32)(v, splat_i32(0));
     return second ? high : low;
@@ -227,6 +239,21 @@ PRIMITIVE vec widen_half(int second, vec v) {
 #define HAS_STREAMING_STORES
 PRIMITIVE void store_past_cache(void *to, vec v) { X86(stream_ps)(to, (f32v)v); }
 PRIMITIVE void finish_stores(void) { _mm_sfence(); }
+#endif
+
+#ifndef QPOOL_EMULATE_INTRINSICS /* gcc takes the portable forms through memory, in two halves. */
+#define HAS_DOUBLE_CONVERSIONS
+PRIMITIVE vec round_to_f32(vec v) { return (vec)X86(cvtps_pd)(X86(cvtpd_ps)((f64v)v)); }
+
+PRIMITIVE vec doubles_from_i32(int second, vec v) {
+#if VECTOR_BYTES == 64
+    return (vec)_mm512_cvtepi32_pd(second ? _mm512_extracti64x4_epi64(v, 1) : _mm512_castsi512_si256(v));
+#elif VECTOR_BYTES == 32
+    return (vec)_mm256_cvtepi32_pd(second ? _mm256_extracti128_si256(v, 1) : _mm256_castsi256_si128(v));
+#else
+    return (vec)_mm_cvtepi32_pd(second ? (vec)_mm_unpackhi_epi64(v, v) : v);
+#endif
+}
 #endif
 
 PRIMITIVE vec root_f32(vec v) { return (vec)X86(sqrt_ps)((f32v)v); }

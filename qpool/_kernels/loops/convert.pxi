@@ -85,46 +85,6 @@ cdef inline void clamp_lines(const element_t* tag, const Lines* lines, const Num
                     target[i] = high if value > high else value
 
 
-cdef inline void mask_lines(const bits_t* tag, bint flags, const Lines* lines, const Numbers* numbers) noexcept nogil:
-    """Replace missing elements by the fill value or, with `flags`, write a byte that is 1 for each of the others."""
-    cdef Py_ssize_t plane, row, i, length = lines.length
-    cdef bits_t mask = numbers.mask, first = numbers.first, spread = numbers.spread, fill = numbers.fill, value
-    cdef const bits_t* source
-    cdef char* target
-    cdef bint present
-    for plane in range(lines.planes):
-        for row in range(lines.rows):
-            source = <const bits_t*>line_at(lines, SOURCE, plane, row)
-            target = line_at(lines, TARGET, plane, row)
-            for i in range(length):
-                value = source[i]
-                present = <bits_t>((value & mask) - first) > spread
-                if flags:
-                    target[i] = present
-                else:
-                    (<bits_t*>target)[i] = value if present else fill
-
-
-cdef inline void restore_lines(
-    const real_t* count_tag, const bits_t* tag, const Lines* lines, const Numbers* numbers
-) noexcept nogil:
-    """Write the fill value where a window has too few elements left."""
-    cdef Py_ssize_t plane, row, i, length = lines.length
-    cdef real_t min_count = numbers.min_count
-    cdef bits_t fill = numbers.fill, value
-    cdef const bits_t* source
-    cdef bits_t* target
-    cdef const real_t* counts
-    for plane in range(lines.planes):
-        for row in range(lines.rows):
-            source = <const bits_t*>line_at(lines, SOURCE, plane, row)
-            target = <bits_t*>line_at(lines, TARGET, plane, row)
-            counts = <const real_t*>line_at(lines, EXTRA, plane, row)
-            for i in range(length):
-                value = source[i]
-                target[i] = fill if counts[i] < min_count else value
-
-
 cdef void power_lines(const Lines* lines, double power) noexcept nogil:
     """Raise the magnitudes of doubles to a power. Requires distinct operands."""
     cdef Py_ssize_t plane, row, i, length = lines.length
@@ -144,33 +104,3 @@ cdef void power_lines(const Lines* lines, double power) noexcept nogil:
             for _ in range(1, <int>power):
                 for i in range(length):
                     target[i] *= fabs(source[i])
-
-
-cdef void average(const real_t* tag, const Lines* lines, const Numbers* numbers) noexcept nogil:
-    """Turn sums into float means, or their square roots. Sums of codes are dequantized."""
-    cdef Py_ssize_t plane, row, i, length = lines.length
-    cdef real_t zero = numbers.input_zero, scale = numbers.input_scale, fixed = numbers.divisor, one = 1
-    cdef real_t count = numbers.count, divisor = fixed if fixed else count, inverse = one / divisor
-    cdef real_t offset = count * zero
-    cdef bint reciprocal = numbers.reciprocal
-    cdef const real_t* sums
-    cdef const real_t* counts
-    cdef real_t* target
-    for plane in range(lines.planes):
-        for row in range(lines.rows):
-            sums = <const real_t*>line_at(lines, SOURCE, plane, row)
-            target = <real_t*>line_at(lines, TARGET, plane, row)
-            if lines.data[EXTRA] == NULL:
-                for i in range(length):
-                    target[i] = sums[i] * inverse if reciprocal else (sums[i] - offset) * scale / divisor
-            else:
-                counts = <const real_t*>line_at(lines, EXTRA, plane, row)
-                for i in range(length):
-                    count = counts[i]
-                    if reciprocal:
-                        target[i] = sums[i] * (one / (fixed if fixed else count))
-                    else:
-                        target[i] = (sums[i] - count * zero) * scale / (fixed if fixed else count)
-            if numbers.root:
-                for i in range(length):
-                    target[i] = sqrtf(target[i]) if real_t is float else sqrt(target[i])

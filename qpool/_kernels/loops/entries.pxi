@@ -141,17 +141,15 @@ cdef void map_bits(const bits_t* tag, const Mapping* task) noexcept nogil:
     elif task.kind == SWAP:
         copy_lines(tag, True, task.lines)
     elif task.kind == MASK:
-        mask_lines(tag, False, task.lines, task.numbers)
+        mask_lines(tag, MASK, task.lines, task.numbers)
     elif task.kind == PRESENT:
-        mask_lines(tag, True, task.lines, task.numbers)
+        mask_lines(tag, PRESENT, task.lines, task.numbers)
     elif task.kind == REQUANTIZE_EXACTLY:
         requantize_exactly(tag, task.lines, task.numbers)
-    elif task.kind == REQUANTIZE and task.source == F32:
-        requantize(<const float*>NULL, tag, task.lines, task.numbers)
-    elif task.kind == REQUANTIZE:
-        requantize(<const double*>NULL, tag, task.lines, task.numbers)
-    elif task.lines.step[EXTRA] == sizeof(float):
-        restore_lines(<const float*>NULL, tag, task.lines, task.numbers)
+    elif task.numbers.count_type == U16:
+        restore_lines(<const uint16_t*>NULL, tag, task.lines, task.numbers)
+    elif task.numbers.count_type == I32:
+        restore_lines(<const int32_t*>NULL, tag, task.lines, task.numbers)
     else:
         restore_lines(<const double*>NULL, tag, task.lines, task.numbers)
 
@@ -165,10 +163,10 @@ cdef void map_entry(Kind kind, Type source, Type target, const Lines* lines, con
         divide(source, target, lines, numbers)
     elif kind == POWER:
         power_lines(lines, numbers.power)
-    elif kind == AVERAGE and source == F32:
-        average(<const float*>NULL, lines, numbers)
-    elif kind == AVERAGE:
-        average(<const double*>NULL, lines, numbers)
+    elif (kind == AVERAGE or kind == REQUANTIZE) and numbers.real == F32:
+        scale(<const float*>NULL, &task)
+    elif kind == AVERAGE or kind == REQUANTIZE:
+        scale(<const double*>NULL, &task)
     elif size == 16:  # Sums that are being packed: always contiguous.
         copy_rows(lines, lines.length * size)
     elif size == 1:

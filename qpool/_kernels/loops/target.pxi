@@ -1,8 +1,8 @@
 # Everything that is compiled once for each instruction-set target. `loops` hands it to the engine.
 
 from cpython.pycapsule cimport PyCapsule_New
-from libc.float cimport DBL_MIN, FLT_MAX, FLT_MIN
-from libc.math cimport fabs, floor, fmax, fmin, fminf, frexp, ldexp, pow, sqrt, sqrtf
+from libc.float cimport DBL_EPSILON, FLT_MAX
+from libc.math cimport INFINITY, fabs, floor, fmax, fmin, fminf, frexp, ldexp, pow
 from libc.stdint cimport INT32_MAX, SIZE_MAX, int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
@@ -43,9 +43,13 @@ include "searches.pxi"
 include "move.pxi"
 include "transpose.pxi"
 include "convert.pxi"
-include "requantize.pxi"
+include "missing.pxi"
 include "runs.pxi"
 include "tasks.pxi"
+include "reals.pxi"
+include "codes.pxi"
+include "scale.pxi"
+include "exact_codes.pxi"
 include "dispatch.pxi"
 include "relay.pxi"
 include "entries.pxi"

@@ -1,0 +1,101 @@
+# Finds the elements that are missing, before a reduction, and marks the windows that had too few others, after it.
+#
+# Nothing outside the lines is read or written.
+
+cdef struct Presence:
+    # An element is present if (bits & mask) + bias > limit, as signed numbers.
+    vec mask, bias, limit
+    vec fill
+
+
+ctypedef fused count_t:
+    uint16_t
+    int32_t
+    double
+
+
+cdef inline Type signed_lane(int size) noexcept nogil:
+    return I8 if size == 1 else I16 if size == 2 else I32 if size == 4 else I64
+
+
+cdef inline vec splat_bits(Type lane, uint64_t bits) noexcept nogil:
+    return splat_i64(bits) if lane == I64 else splat(lane, <int32_t>bits)
+
+
+cdef inline vec flags_of(int size, vec* masks) noexcept nogil:
+    """Give a byte of 0 or 1 for each lane of `size` masks, whose lanes are of that size."""
+    cdef int j
+    if size == 8:
+        for j in range(4):
+            masks[j] = in_order(alternate(0, 4, masks[2 * j], masks[2 * j + 1]))
+    if size >= 4:
+        masks[0] = twice_in_order(saturate(1, saturate(2, masks[0], masks[1]), saturate(2, masks[2], masks[3])))
+    elif size == 2:
+        masks[0] = in_order(saturate(1, masks[0], masks[1]))
+    return both(masks[0], splat(U8, 1))
+
+
+cdef inline void mask_block(
+    Type lane, Kind kind, const Presence* test, const char* source, char* target
+) noexcept nogil:
+    """Take as many elements as a vector has bytes."""
+    cdef vec present[8]
+    cdef vec bits
+    cdef int j
+    for j in range(size_of(lane)):
+        bits = load_once(source + j * VECTOR_BYTES)
+        present[j] = greater(lane, add(lane, both(bits, test.mask), test.bias), test.limit)
+        if kind == MASK:
+            bits = blend(present[j], bits, test.fill) if lane >= I32 else choose(present[j], bits, test.fill)
+            store(target + j * VECTOR_BYTES, bits)
+    if kind == PRESENT:
+        store(target, flags_of(size_of(lane), present))
+
+
+cdef inline void mask_lines(const bits_t* tag, Kind kind, const Lines* given, const Numbers* numbers) noexcept nogil:
+    """MASK replaces missing elements by the fill value, and PRESENT writes a byte that is 1 for each of the others."""
+    cdef Lines lines = given[0]
+    cdef Type lane = signed_lane(sizeof(bits_t))
+    cdef Py_ssize_t size = sizeof(bits_t), written = size if kind == MASK else 1, last = lines.length - VECTOR_BYTES
+    cdef Py_ssize_t plane, row, at
+    cdef uint64_t sign = <uint64_t>1 << 8 * size - 1
+    cdef Presence test
+    cdef vec short[8]
+    cdef const char* source
+    cdef char* target
+    test.mask, test.bias = splat_bits(lane, numbers.mask), splat_bits(lane, sign - numbers.first)
+    test.limit, test.fill = splat_bits(lane, sign + numbers.spread), splat_bits(lane, numbers.fill)
+    if last < 0:
+        memset(short, 0, size * VECTOR_BYTES)
+    for plane in range(lines.planes):
+        for row in range(lines.rows):
+            source, target, at = line_at(&lines, SOURCE, plane, row), line_at(&lines, TARGET, plane, row), 0
+            while at < last:
+                mask_block(lane, kind, &test, source + at * size, target + at * written)
+                at += VECTOR_BYTES
+            if last >= 0:
+                mask_block(lane, kind, &test, source + last * size, target + last * written)
+            else:
+                memcpy(short, source, lines.length * size)
+                mask_block(lane, kind, &test, <char*>short, <char*>short)
+                memcpy(target, short, lines.length * written)
+
+
+cdef inline void restore_lines(
+    const count_t* count_tag, const bits_t* tag, const Lines* lines, const Numbers* numbers
+) noexcept nogil:
+    """Write the fill value where a window has too few elements left. Requires a `min_count` that `count_t` holds."""
+    cdef Py_ssize_t plane, row, i, length = lines.length
+    cdef count_t min_count = <count_t>numbers.min_count
+    cdef bits_t fill = numbers.fill, value
+    cdef const bits_t* source
+    cdef bits_t* target
+    cdef const count_t* counts
+    for plane in range(lines.planes):
+        for row in range(lines.rows):
+            source = <const bits_t*>line_at(lines, SOURCE, plane, row)
+            target = <bits_t*>line_at(lines, TARGET, plane, row)
+            counts = <const count_t*>line_at(lines, EXTRA, plane, row)
+            for i in range(length):
+                value = source[i]
+                target[i] = fill if counts[i] < min_count else value
