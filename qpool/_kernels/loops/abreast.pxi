@@ -1,8 +1,31 @@
-# What COMB and SHEET share. Both permute lanes, read the window's size at run time, and make several vectors at once.
+# What COMB, RAKE and SHEET share. They read the window's size at run time, and make vectors of several lines at once.
 
 cdef struct Apart:
     # From one to the next of the vectors that are made at once.
     Py_ssize_t source, target
+
+
+cdef struct OuterTaps:
+    # The last `shared` of one line's taps are also the first of the next line's.
+    const Py_ssize_t* first
+    const Py_ssize_t* end_of_own
+    Py_ssize_t shared
+
+
+cdef Py_ssize_t count_shared_taps(const Comb* comb, Py_ssize_t step) noexcept nogil:
+    """Count the last taps of a line that are also the first of the line `step` further on."""
+    cdef Py_ssize_t own, tap
+    for own in range(1, comb.tap_count):
+        for tap in range(own, comb.tap_count):
+            if comb.taps[tap] != comb.taps[tap - own] + step:
+                break
+        else:
+            return comb.tap_count - own
+    return 0
+
+
+cdef inline OuterTaps outer_taps(const Comb* comb, Py_ssize_t shared) noexcept nogil:
+    return OuterTaps(comb.taps, comb.taps + comb.tap_count - shared, shared)
 
 
 cdef inline void store_abreast(char* target, Py_ssize_t apart, const vec* totals, Py_ssize_t size) noexcept nogil:

@@ -5,11 +5,6 @@
 #
 # The loops read the `Schedule` (strips.pxi) as they go. Were its fields copied to variables, gcc would spill them.
 
-cdef inline bint has_comb(Op op, Type type) noexcept nogil:
-    """Must cover `Machine.permutes` in the planner, for a first pass."""
-    return HAS_PERMUTE and is_tuned(op, type) and (op != SUM or type != U16)
-
-
 cdef inline void take_teeth(
     Op op, Type lane, int count, Py_ssize_t taps, vec order, vec step, const vec* low, const vec* high, vec* totals
 ) noexcept nogil:
@@ -69,27 +64,27 @@ cdef inline void fold_strips(
     Op op, Type type, bint wide, const Schedule* schedule, const Strip* strip, const char* source, vec* low, vec* high
 ) noexcept nogil:
     """Where neighbours share taps, those are loaded once for each pair of strips."""
-    cdef const Py_ssize_t* tap = schedule.taps
+    cdef const Py_ssize_t* tap = schedule.taps.first
     cdef const char* start
     cdef int i
     for i in range(ABREAST):
         low[i] = high[i] = identity(op, lane_of(op, type))
-    if not schedule.shared:
-        while tap != schedule.end_of_own:
+    if not schedule.taps.shared:
+        while tap != schedule.taps.end_of_own:
             start, tap = opaque(source + tap[0]), tap + 1
             take_strips(op, type, wide, 1, schedule, strip, start, low, high)
             prefetch_strips(op, type, wide, schedule, strip, start)
         return
-    tap = schedule.end_of_own
-    while tap != schedule.end_of_own + schedule.shared:
+    tap = schedule.taps.end_of_own
+    while tap != schedule.taps.end_of_own + schedule.taps.shared:
         start, tap = opaque(source + tap[0]), tap + 1
         take_strips(op, type, wide, 2, schedule, strip, start, low, high)
     for i in range(0, ABREAST, 2):
         low[i + 1], high[i + 1] = low[i], high[i]
-    tap = schedule.taps
-    while tap != schedule.end_of_own:
+    tap = schedule.taps.first
+    while tap != schedule.taps.end_of_own:
         take_strips(op, type, wide, 2, schedule, strip, source + tap[0], low, high)
-        start, tap = opaque(source + tap[schedule.shared]), tap + 1
+        start, tap = opaque(source + tap[schedule.taps.shared]), tap + 1
         take_strips(op, type, wide, 2, schedule, strip, start + strip.apart.source, low + 1, high + 1)
         prefetch_strips(op, type, wide, schedule, strip, start)
 

@@ -132,11 +132,11 @@ cdef inline void descend_any_ribbon(
         descent.target += descent.target_step
 
 
-cdef void weigh_ribbon(const Course* course, const Roll* roll, Ribbon* ribbon) noexcept nogil:
-    cdef vec columns = real_columns(course, roll, ribbon.column)
+cdef void weigh_ribbon(const Reach* real, const Roll* roll, Ribbon* ribbon) noexcept nogil:
+    cdef vec columns = real_columns(real, roll, ribbon.column)
     cdef int i
     for i in range(roll.kernel):
-        ribbon.weights[i] = weight_of(columns, i + 1) if roll.counted else splat_f32(roll.scale)
+        ribbon.weights[i] = weigh_columns(columns, i + 1, True) if roll.counted else splat_f32(roll.scale)
 
 
 cdef inline Py_ssize_t overrun_planes(const Lines* lines, Py_ssize_t size) noexcept nogil:
@@ -170,20 +170,18 @@ cdef inline void descend_lines(
     cdef Height height = Height(roll.top, roll.rows, lines.rows + kernel - 1 - roll.top - roll.rows)
     cdef Ribbon ribbons[WIDEST_DESCENT]
     cdef Descent descent
-    cdef Course course
+    cdef Reach real = Reach(roll.left - kernel // 2, roll.left - kernel // 2 + roll.columns)
     cdef const char* source
     cdef char* target
     cdef size_t limit
     cdef int i
-    course.first = roll.left - kernel // 2
-    course.end = course.first + roll.columns
     for number in range(count):
         ribbons[number].column = max(min(number * lanes, lines.length - lanes), 0)
         for i in range(pieces_of(lane, kernel)):
             at = ribbons[number].column - kernel // 2 + i * 16 // size_of(lane)
-            ribbons[number].masks[i] = make_mask(op, lane, real_lanes(lane, &course, at))
+            ribbons[number].masks[i] = make_mask(op, lane, real_lanes(lane, &real, at))
         if op >= SUM and lane == F32:
-            weigh_ribbon(&course, given, &ribbons[number])
+            weigh_ribbon(&real, given, &ribbons[number])
     descent.source_step, descent.target_step, descent.root = lines.row[SOURCE], lines.row[TARGET], roll.root
     for plane in range(plain):
         source, target = begin_plane(type, &lines, plane, roll.left, &descent), line_at(&lines, TARGET, plane, 0)

@@ -28,6 +28,11 @@ cdef inline void reduce(Op op, Type type, const task_t* task) noexcept nogil:
             reduce_runs(op, type, task.segments[0])
 
 
+cdef inline bint takes_windows(Op op, Type type) noexcept nogil:
+    """Whether the loops that take their own borders are compiled. Must cover `Machine.tuned` in a first pass."""
+    return is_tuned(op, type) and (op != SUM or type != U16)
+
+
 cdef inline void reduce_tuned(Op op, Type type, const task_t* task) noexcept nogil:
     if task_t is Folding:
         fold_by_shape(op, type, task.lines, task.fold)
@@ -43,22 +48,22 @@ cdef inline void reduce_tuned(Op op, Type type, const task_t* task) noexcept nog
         if is_tuned(op, type):
             carry_by_width(op, type, task.lines, task.fold)
     elif task_t is Combing:
-        if has_comb(op, type):
+        if HAS_PERMUTE and takes_windows(op, type):
             comb_lines(op, type, task.lines, task.schedule)
     elif task_t is Raking:
-        if has_rake(op, type):
+        if not HAS_PERMUTE and takes_windows(op, type):
             rake_by_stride(op, type, task.lines, task.comb)
     elif task_t is Sheeting:
         if HAS_PERMUTE and type >= F16:
             sheet_by_shape(op, type, task.lines, task.sheet)
     elif task_t is Gliding:
-        if is_tuned(op, type) and (op != SUM or type != U16):
+        if takes_windows(op, type):
             glide_by_shape(op, type, task.lines, task.roll)
     elif task_t is Descending:
-        if is_tuned(op, type) and (op != SUM or type != U16):
+        if takes_windows(op, type):
             descend_by_kernel(op, type, task.lines, task.roll)
     elif task_t is Rolling:
-        if is_tuned(op, type) and (op != SUM or type != U16):
+        if takes_windows(op, type):
             roll_by_shape(op, type, task.lines, task.roll)
     else:
         reduce(op, type, task)

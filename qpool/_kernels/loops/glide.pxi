@@ -14,34 +14,20 @@ cdef struct Course:
     int height, kernel, stride
     int pixel               # Bytes of lanes; a constant if there is one channel.
     # ... and what holds for every row. Positions count elements from the middle of the first window.
-    Py_ssize_t first, end   # The real ones.
+    Reach real
     Py_ssize_t vectors      # Of results.
     bint root
     vec before, closing, beyond  # Masks for the vectors at both ends.
 
 
-cdef inline vec real_lanes(Type lane, const Course* course, Py_ssize_t at) noexcept nogil:
-    """Give all ones in the lanes that are real, of the vector at a position."""
-    cdef Py_ssize_t lanes = lanes_in(lane)
-    return exclusive_or(
-        leading_bytes(min(max(course.first - at, 0), lanes) * size_of(lane)),
-        leading_bytes(min(max(course.end - at, 0), lanes) * size_of(lane)),
-    )
-
-
-cdef inline vec real_columns(const Course* course, const Roll* roll, Py_ssize_t at) noexcept nogil:
+cdef inline vec real_columns(const Reach* real, const Roll* roll, Py_ssize_t at) noexcept nogil:
     """Count them, in float32, for the windows around the vector at a position."""
     cdef vec columns = splat_i32(0), inside
     cdef int tap
     for tap in range(roll.kernel):
-        inside = real_lanes(F32, course, at + (tap - roll.kernel // 2) * roll.channels)
+        inside = real_lanes(F32, real, at + (tap - roll.kernel // 2) * roll.channels)
         columns = add(F32, columns, both(inside, splat_f32(1)))
     return columns
-
-
-cdef inline vec weight_of(vec columns, int rows) noexcept nogil:
-    """Give the reciprocal of each count. A lane past the end of a row may have no column."""
-    return divide_f32(splat_f32(1), multiply(F32, combine(MAX, F32, columns, splat_f32(1)), splat_f32(rows)))
 
 
 cdef void weigh_windows(Course course, const Roll* roll, vec* weights) noexcept nogil:
@@ -57,11 +43,11 @@ cdef void weigh_windows(Course course, const Roll* roll, vec* weights) noexcept 
         columns[0] = columns[1] = splat_i32(0)
         for half in range(course.stride):
             at = ((place if place <= INNER else course.vectors - PLACES + place) * course.stride + half) * lanes
-            columns[half] = real_columns(&course, roll, at)
+            columns[half] = real_columns(&course.real, roll, at)
         if course.stride == 2:
             columns[0] = halve(SUM, F32, False, columns[0], columns[1])
         for rows in range(course.height):
-            weights[rows * PLACES + place] = weight_of(columns[0], rows + 1)
+            weights[rows * PLACES + place] = weigh_columns(columns[0], rows + 1, True)
 
 
 cdef inline vec fold_rows(Op op, Type type, int height, const char** rows, Py_ssize_t at) noexcept nogil:
@@ -108,7 +94,7 @@ cdef inline vec glide_row(
     cdef vec held[2]
     cdef vec value, weight = weights[FIRST]
     held[0] = identity(op, lane)
-    if course.first < 0:
+    if course.real.first < 0:
         held[0] = masked(op, lane, fold_rows(op, type, height, rows, -lanes), course.before)
     if course.stride == 2:
         while at < last:
@@ -139,7 +125,7 @@ cdef inline vec glide_row(
         held[1] = masked(op, lane, held[1], course.closing)
         held[0] = pieces_before(held[0], held[1])
     value = identity(op, lane)
-    if course.end > last + lanes:
+    if course.real.end > last + lanes:
         value = masked(op, lane, fold_rows(op, type, height, rows, last + lanes), course.beyond)
     return weighed(op, lane, glide_on(op, lane, course, held, value), weights[LAST], course.root)
 
@@ -169,18 +155,18 @@ cdef inline void glide_lines(
     cdef size_t limit
     course.height, course.kernel, course.stride, course.root = height, kernel, stride, roll.root
     course.pixel = channels * size_of(lane)
-    course.first = (roll.left - kernel // 2) * channels
-    course.end = course.first + roll.columns * channels
+    course.real.first = (roll.left - kernel // 2) * channels
+    course.real.end = course.real.first + roll.columns * channels
     course.vectors = (size - 1) // VECTOR_BYTES + 1
     last = (course.vectors - 1) * lanes * stride
-    course.before = make_mask(op, lane, real_lanes(lane, &course, -lanes))
-    course.closing = make_mask(op, lane, real_lanes(lane, &course, last))
-    course.beyond = make_mask(op, lane, real_lanes(lane, &course, last + lanes))
+    course.before = make_mask(op, lane, real_lanes(lane, &course.real, -lanes))
+    course.closing = make_mask(op, lane, real_lanes(lane, &course.real, last))
+    course.beyond = make_mask(op, lane, real_lanes(lane, &course.real, last + lanes))
     if op >= SUM and lane == F32:
         weigh_windows(course, given, table)
     last = (course.vectors - 1) * VECTOR_BYTES
     for plane in range(lines.planes):
-        source = line_at(&lines, SOURCE, plane, 0) - course.first * size_of(type)
+        source = line_at(&lines, SOURCE, plane, 0) - course.real.first * size_of(type)
         target = line_at(&lines, TARGET, plane, 0)
         limit = last_overrun_row(&lines, plane, size)
         for i in range(down, height):

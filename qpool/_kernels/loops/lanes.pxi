@@ -139,6 +139,10 @@ cdef inline Py_ssize_t next_block(Py_ssize_t at, Py_ssize_t jump, Py_ssize_t las
     return -1 if at == last else min(at + jump, last)
 
 
+cdef inline Py_ssize_t groups_of(Py_ssize_t size, Py_ssize_t count) noexcept nogil:
+    return (count - 1) // size + 1
+
+
 cdef inline Py_ssize_t whole_steps(Py_ssize_t step, Py_ssize_t least) noexcept nogil:
     """Give the nearest offset that is whole steps, in their direction, and at least so many bytes."""
     return step * ((least - 1) // max(step, -step) + 1) if step else least

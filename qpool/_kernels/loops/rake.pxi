@@ -14,9 +14,7 @@ cdef enum:
 cdef struct Rake:
     # What holds for every row. A step is `stride` vectors of the input, from which one vector of blocks comes.
     Apart apart                # The two rows that are made at once, or zero for one.
-    const Py_ssize_t* taps     # The outer ones. The last `shared` of the first row are also the first of the second.
-    const Py_ssize_t* end_of_own
-    Py_ssize_t shared
+    OuterTaps taps
     Py_ssize_t steps, vectors  # Those with real elements, and those of results. There are as many, or one step more.
     int later, head            # The blocks after a window's first, and the elements that it has of the last.
     Py_ssize_t ahead           # Where to prefetch.
@@ -32,11 +30,6 @@ cdef struct Blocks:
     vec head[2]
 
 
-cdef inline bint has_rake(Op op, Type type) noexcept nogil:
-    """Must cover `Machine.rakes` in the planner, for a first pass."""
-    return not HAS_PERMUTE and is_tuned(op, type) and (op != SUM or type != U16)
-
-
 cdef inline bint splits_step(Op op, Type type, int stride) noexcept nogil:
     """Whether a step is summed as its even and its odd elements, and not in order."""
     return stride == 2 and doubles_width(op, type)
@@ -44,12 +37,11 @@ cdef inline bint splits_step(Op op, Type type, int stride) noexcept nogil:
 
 cdef inline void mask_step(Op op, Type type, int stride, const Comb* comb, Py_ssize_t step, vec* masks) noexcept nogil:
     cdef Type lane = lane_of(op, type)
-    cdef Course course
+    cdef Reach reach = Reach(comb.left, comb.left + comb.columns)
     cdef vec real[4]
     cdef int j
-    course.first, course.end = comb.left, comb.left + comb.columns
     for j in range(stride):
-        real[j] = real_lanes(lane, &course, (step * stride + j) * lanes_in(lane))
+        real[j] = real_lanes(lane, &reach, (step * stride + j) * lanes_in(lane))
     for j in range(stride):
         if splits_step(op, type, stride):
             masks[j] = in_order(alternate(j, size_of(lane), real[0], real[1]))
@@ -63,7 +55,7 @@ cdef vec weigh_results(const Comb* comb, Py_ssize_t vector) noexcept nogil:
     cdef int i
     for i in range(lanes_in(F32) * comb.counted):
         (<float*>&columns)[i] = real_taps(first + i * comb.stride, comb.kernel, comb.columns)
-    return weigh_columns(comb, columns)
+    return weigh_columns(columns, comb.divisor, comb.weighing.reciprocal)
 
 
 cdef inline void plan_rake(
@@ -73,8 +65,7 @@ cdef inline void plan_rake(
     cdef Py_ssize_t end = min(comb.left + comb.columns, (comb.results - 1) * stride + comb.kernel)
     cdef int place
     rake.apart = Apart(lines.row[SOURCE] * (lines.rows > 1), lines.row[TARGET] * (lines.rows > 1))
-    rake.taps, rake.shared = comb.taps, count_shared_taps(comb, rake.apart.source)
-    rake.end_of_own = comb.taps + comb.tap_count - rake.shared
+    rake.taps = outer_taps(comb, count_shared_taps(comb, rake.apart.source))
     rake.steps, rake.vectors = groups_of(stride * lanes_in(lane), end), groups_of(lanes_in(lane), comb.results)
     rake.later = (comb.kernel - 1) // stride
     rake.head = comb.kernel - rake.later * stride
@@ -131,29 +122,29 @@ cdef inline void fold_steps(
     Op op, Type type, int stride, const Rake* rake, const char* source, const vec* masks, Blocks* blocks
 ) noexcept nogil:
     cdef Type lane = lane_of(op, type)
-    cdef const Py_ssize_t* tap = rake.end_of_own
+    cdef const Py_ssize_t* tap = rake.taps.end_of_own
     cdef const char* start
     cdef vec totals[8]  # Four for each row.
     cdef int i, j
     for j in range(stride):
         totals[j] = identity(op, lane)
-    while tap != rake.end_of_own + rake.shared:
+    while tap != rake.taps.end_of_own + rake.taps.shared:
         start, tap = opaque(source + tap[0]), tap + 1
         take_step(op, type, stride, start, totals)
     for j in range(stride):
         totals[4 + j] = totals[j]
-    tap = rake.taps
+    tap = rake.taps.first
     while True:
         take_step(op, type, stride, opaque(source + tap[0]), totals)
-        start, tap = opaque(source + rake.apart.source + tap[rake.shared]), tap + 1
+        start, tap = opaque(source + rake.apart.source + tap[rake.taps.shared]), tap + 1
         take_step(op, type, stride, start, totals + 4)
         for i in range(2):
             prefetch_block(start + rake.ahead - i * rake.apart.source, stride * lanes_in(lane) * size_of(type))
-        if tap == rake.end_of_own:
+        if tap == rake.taps.end_of_own:
             break
     for i in range(0, 8, 4):
         if splits_step(op, type, stride):
-            totals[i] = lower_sums(type, totals[i], totals[i + 1], rake.end_of_own - rake.taps + rake.shared)
+            totals[i] = lower_sums(type, totals[i], totals[i + 1], tap - rake.taps.first + rake.taps.shared)
         for j in range(stride if masks != NULL else 0):
             totals[i + j] = masked(op, lane, totals[i + j], masks[j])
     if rake.head == 1:

@@ -39,9 +39,7 @@ cdef struct Schedule:
     Apart apart              # ... as four strips this far apart, or zero if they are not from different lines.
     Packing packing
     Py_ssize_t second        # From a strip's first vector to its second.
-    const Py_ssize_t* taps   # The outer ones. The last `shared` of each strip are also the first of the next.
-    const Py_ssize_t* end_of_own
-    Py_ssize_t shared
+    OuterTaps taps
     Py_ssize_t ahead         # Where to prefetch.
     Weighing weighing
     Teeth teeth
@@ -80,7 +78,7 @@ cdef vec weigh_strip(const Comb* comb, const Teeth* teeth, const Strip* strip) n
         for half in range(2):
             ones[half] = combine_some(SUM, splat_f32(0), columns, strip.masks[half])
         comb_rows(SUM, F32, 1, teeth, strip.order, &ones[0], &ones[1], &columns)
-    return weigh_columns(comb, columns)
+    return weigh_columns(columns, comb.divisor, comb.weighing.reciprocal)
 
 
 cdef inline uint64_t low_bits(Py_ssize_t count) noexcept nogil:
@@ -154,18 +152,6 @@ cdef inline void plan_strips(Type lane, int size, const Comb* comb, Schedule* sc
     schedule.end_of_strips = strip
 
 
-cdef Py_ssize_t count_shared_taps(const Comb* comb, Py_ssize_t step) noexcept nogil:
-    """Count the last taps of a line that are also the first of the line `step` further on."""
-    cdef Py_ssize_t own, tap
-    for own in range(1, comb.tap_count):
-        for tap in range(own, comb.tap_count):
-            if comb.taps[tap] != comb.taps[tap - own] + step:
-                break
-        else:
-            return comb.tap_count - own
-    return 0
-
-
 cdef Packing choose_packing(Type lane, int size, const Lines* lines, const Comb* comb) noexcept nogil:
     """Rows can share a strip if the windows of each span at most a vector, and their results follow each other."""
     cdef Py_ssize_t lanes = lanes_in(lane), results = comb.results * comb.channels, pitch = lines.row[SOURCE] // size
@@ -177,11 +163,6 @@ cdef Packing choose_packing(Type lane, int size, const Lines* lines, const Comb*
     return Packing(min(2 * each, lanes // results, most), each, pitch)
 
 
-cdef inline Py_ssize_t groups_of(Py_ssize_t size, Py_ssize_t count) noexcept nogil:
-    """The last group overlaps the one before."""
-    return (count - 1) // size + 1
-
-
 cdef void choose_lines(int size, const Lines* lines, const Comb* comb, Schedule* schedule) noexcept nogil:
     """Decide whether the strips that are made at once are from four rows, or four planes, or one row."""
     cdef Py_ssize_t rows = schedule.packing.rows, taps = comb.tap_count
@@ -189,13 +170,12 @@ cdef void choose_lines(int size, const Lines* lines, const Comb* comb, Schedule*
     cdef Py_ssize_t by_rows = groups_of(ABREAST * rows, lines.rows) * lines.planes * (4 * taps - shared)
     cdef Py_ssize_t by_planes = groups_of(rows, lines.rows) * groups_of(ABREAST, lines.planes) * 4 * taps
     cdef bint short = comb.columns * comb.channels * size * min(taps, 2) < LONG_ROW
-    schedule.planes, schedule.rows, schedule.apart, schedule.shared = 1, rows, Apart(0, 0), 0
+    schedule.planes, schedule.rows, schedule.apart, schedule.taps = 1, rows, Apart(0, 0), outer_taps(comb, 0)
     if short and lines.rows >= ABREAST * rows and (by_rows < by_planes or lines.planes < ABREAST):
         schedule.rows, schedule.apart = ABREAST * rows, Apart(rows * lines.row[SOURCE], rows * lines.row[TARGET])
-        schedule.shared = shared
+        schedule.taps = outer_taps(comb, shared)
     elif short and lines.planes >= ABREAST:
         schedule.planes, schedule.apart = ABREAST, Apart(lines.plane[SOURCE], lines.plane[TARGET])
-    schedule.taps, schedule.end_of_own = comb.taps, comb.taps + taps - schedule.shared
     # The hardware's prefetchers cannot follow so many lines, so the loop asks for the same strip some steps later.
     cdef Py_ssize_t step = ABREAST * schedule.apart.source if short else lines.row[SOURCE] * (taps > 1)
     schedule.ahead = whole_steps(step, COMB_LEAD)

@@ -1,4 +1,4 @@
-# Turns float32 sums into means, for the loops whose divisors differ from lane to lane: COMB, RAKE and SHEET.
+# Turns float32 sums into means, for the loops whose divisors differ from lane to lane.
 
 cdef inline void weigh_vectors(const Weighing* weighing, vec weights, int count, vec* totals) noexcept nogil:
     cdef int i
@@ -13,7 +13,7 @@ cdef inline void weigh_vectors(const Weighing* weighing, vec weights, int count,
             totals[i] = root_f32(totals[i])
 
 
-cdef inline vec weigh_columns(const Comb* comb, vec columns) noexcept nogil:
+cdef inline vec weigh_columns(vec columns, float rows, bint reciprocal) noexcept nogil:
     """Give the divisors of windows with so many real columns, or their reciprocals. A spare lane may have none."""
-    columns = multiply(F32, combine(MAX, F32, columns, splat_f32(1)), splat_f32(comb.divisor))
-    return divide_f32(splat_f32(1), columns) if comb.weighing.reciprocal else columns
+    columns = multiply(F32, combine(MAX, F32, columns, splat_f32(1)), splat_f32(rows))
+    return divide_f32(splat_f32(1), columns) if reciprocal else columns
