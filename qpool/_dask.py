@@ -16,7 +16,7 @@ from qpool._planning.finishing import finish_totals
 from qpool._planning.geometry import Shape, Windows, ceil_div
 from qpool._planning.layouts import Adaptive, Fixed, Global, spatial_axes
 from qpool._planning.memory import Array, DType
-from qpool._planning.reduction import Reduction, integer_range
+from qpool._planning.reduction import Reduction
 from qpool._planning.streams import value_stream
 
 da: Any = dask.array  # Dask's functions are not annotated.
@@ -92,9 +92,8 @@ def _count_block(ignore: float, axes: Shape, block: Array) -> Array:
 def _total_block(job: jobs.Pool, axes: Shape, threads: int, dtype: DType, block: Array) -> Array:
     """Give a block's extreme, or its sum of elements or of their powers, in a dtype in which blocks combine."""
     mode, ignore = job.reduction.mode, job.reduction.ignore
-    partial, neutral = Reduction(mode, ignore=ignore), 0.0
     if mode in ("max", "min"):
-        neutral = ((-math.inf, math.inf) if dtype.kind == "f" else integer_range(dtype))[mode == "min"]
+        partial = Reduction(mode, ignore=ignore)
     elif mode in ("rms", "lp"):
         partial = Reduction("lp", dtype="float64", p=job.reduction.p)
     else:
@@ -105,7 +104,7 @@ def _total_block(job: jobs.Pool, axes: Shape, threads: int, dtype: DType, block:
         )
     total = _pool(jobs.Pool(Global(job.placement.layout), partial), threads, block)  # type: ignore[union-attr]
     if ignore is not None:
-        total[_count_block(ignore, axes, block) == 0] = neutral
+        total[_count_block(ignore, axes, block) == 0] = job.reduction.identity(dtype)
     return total**partial.p if partial.mode == "lp" else total.astype(dtype)
 
 

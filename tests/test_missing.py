@@ -138,3 +138,50 @@ def test_extremes_of_bools_are_those_of_zeros_and_ones(target, rng, name, ignore
     x, options = rng.random((9, 70)) < 0.5, {"kernel": 2, "min_count": 2}
     expected = getattr(reference, name)(x.astype(np.uint8), ignore=int(ignore), **options)
     arrays.assert_same(arrays.check(name, x, ignore=ignore, **options), expected.astype(bool))
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float16", "float32", "float64"])
+def test_holes_in_lines_of_every_length(target, rng, dtype):
+    """Cropped rows are lines of their own, and the elements between them would spoil any window that took them."""
+    ignore = np.nan if dtype in FLOATS else 7
+    for length, name in product([*range(1, 10), *range(14, 140, 17), 16, 32, 64], ("max_pool", "avg_pool")):
+        x = arrays.arrange(arrays.sprinkle(rng, arrays.random(rng, (6, length), dtype), ignore, 0.6), "cropped")
+        check(name, x, (2, 1), ignore=ignore)
+
+
+@pytest.mark.parametrize("min_count", [5, 2**16 + 1, 2**32 + 1])
+@pytest.mark.parametrize("taps", [4, 300])
+def test_min_count_beyond_the_lanes_that_count_empties_every_window(target, taps, min_count):
+    x = np.ones((taps, 70), np.uint8)
+    expected = np.full((1, 70), 7 if min_count > taps else 1, np.uint8)
+    assert_same(qpool.global_avg_pool(x, layout="WC", ignore=7, min_count=min_count), expected)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("options", [{}, {"divisor": 3}, {"clamp": (1, 2)}, {"dtype": "float64"}])
+def test_mean_of_nothing_but_nan_is_nan(target, dtype, options):
+    for taps in (2, 50):
+        assert np.isnan(qpool.avg_pool(np.full(70 * taps, np.nan, dtype), taps, ignore=np.nan, **options)).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype", "ignore"),
+    [
+        ("max_pool", "uint8", 0),
+        ("min_pool", "uint8", 255),
+        ("max_pool", "int16", -32768),
+        ("max_pool", "float32", -np.inf),
+        ("min_pool", "bool", True),
+        ("sum_pool", "int8", 0),
+    ],
+)
+def test_hole_that_changes_no_result_is_not_looked_for(target, rng, recipes, name, dtype, ignore):
+    x = arrays.sprinkle(rng, arrays.random(rng, (9, 70), dtype), ignore, 0.8)
+    check(name, x, 2, ignore=ignore)
+    check(name, x, 2, ignore=ignore, min_count=2)
+    assert [len(recipe.streams) for recipe in recipes] == [1, 2]
+
+
+@pytest.mark.parametrize("options", [{"clamp": (5, 9)}, {"output_quant": qpool.Quant(1, 5)}])
+def test_lowest_code_is_still_a_hole_where_results_are_changed(target, options):
+    assert qpool.max_pool(np.uint8([0, 0, 0, 1]), 2, ignore=0, **options)[0] == 0

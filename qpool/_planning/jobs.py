@@ -52,7 +52,7 @@ class Pool(NamedTuple):
             return Prepared(None, results)
         strides = tuple(result.strides[left.index(axis)] if axis in left else 0 for axis in range(rank))
         full = result._replace(shape=tuple(along.outputs for along in windows), strides=strides)
-        return Prepared(plan_reduction(self.reduction, windows, source, full), results)
+        return Prepared(plan_reduction(self.reduction.simplified(source.dtype), windows, source, full), results)
 
 
 class Argmax(NamedTuple):

@@ -54,6 +54,18 @@ class Reduction(NamedTuple):
                 raise ValueError(f"clamp must be whole numbers that admit some {result} code, got {self.clamp}")
         return result
 
+    def identity(self, dtype: DType) -> float:
+        """Give the value that changes no result."""
+        if self.mode not in ("max", "min"):
+            return 0
+        return ((-math.inf, math.inf) if dtype.kind == "f" else integer_range(dtype))[self.mode == "min"]
+
+    def simplified(self, dtype: DType) -> "Reduction":
+        """Drop an `ignore` that is the identity of an extreme or a sum: a window of nothing else gives it anyway."""
+        plain = self.min_count == 1 and self.clamp is None and self.quants[0] == self.quants[1]
+        idle = plain and self.mode in ("max", "min", "sum") and self.ignore == self.identity(dtype)
+        return self._replace(ignore=None) if idle else self
+
     def divides_codes(self, dtype: DType) -> bool:
         """Whether each result is a code of the same scale as the input's, and the mean of its window."""
         plain = self.quants[0] == self.quants[1] and self.dtype is None and self.clamp is None

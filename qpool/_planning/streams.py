@@ -3,11 +3,9 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from qpool._kernels.engine import Kind, Op, Type
 from qpool._planning.memory import DType
-from qpool._planning.reduction import Reduction, integer_range
+from qpool._planning.reduction import Reduction
 from qpool._planning.steps import SIZE, Numbers, Step, bits_of, type_of
 
 # The most elements of each type whose sum fits lanes of each size.
@@ -94,8 +92,7 @@ def value_stream(reduction: Reduction, dtype: DType) -> Stream:
     steps = _as_zero_or_one(dtype) if not extreme or reduction.ignore is not None else []
     if reduction.ignore is not None:
         numbers = _missing(reduction.ignore, dtype)
-        if extreme:
-            numbers.fill = bits_of(((-np.inf, np.inf) if is_float else integer_range(dtype))[mode == "min"], dtype)
+        numbers.fill = bits_of(reduction.identity(dtype), dtype)
         steps.append(Step(Kind.MASK, element, element, numbers))
     if extreme:
         ops = (Op.BARE_MAX, Op.BARE_MIN) if is_float else (Op.MAX, Op.MIN)
