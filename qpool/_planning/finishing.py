@@ -15,7 +15,7 @@ from qpool._planning.steps import SIZE, SLACK, Numbers, Step, bits_of, type_of
 from qpool._planning.streams import convert, streams_of
 
 # Up to this divisor a float32 mean multiplies by the reciprocal, which is several times faster than dividing.
-# n * (1 / n) is exactly 1 for all of them; the first exception is 41.
+# n * (1 / n) is exactly 1 for all of them; the first exception is 41. Any float mean does so for a power of two.
 _LARGEST_RECIPROCAL = 40
 
 # Measured: finishing the borders apart costs more than a table of counts if a row has fewer elements than this, in
@@ -121,7 +121,8 @@ class Finish:
         elif counts != Counts.UNIFORM and (largest >= 2**24 or self.count_type == Type.F64):
             real = Type.F64
         else:
-            numbers.reciprocal = real == Type.F32 and (numbers.divisor or largest) <= _LARGEST_RECIPROCAL
+            short = real == Type.F32 and (numbers.divisor or largest) <= _LARGEST_RECIPROCAL
+            numbers.reciprocal = short or numbers.divisor.bit_count() == 1
         source = total if total in _LOADED else real
         self._scale(total, Step(Kind.AVERAGE, source, real, numbers, counts), real)
         return real

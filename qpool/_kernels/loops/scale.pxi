@@ -12,9 +12,11 @@ cdef struct Terms:
 cdef struct Scaling:
     Type totals, counts, results
     bint multiplies  # For the mobile rules, and for means by a reciprocal.
-    bint exactly     # The product is not rounded to float32.
+    bint in_singles  # Even in float64 lanes, the total and the product are rounded to float32.
     bint counted, fixed, root
     vec input_zero, output_zero, input_scale, output_scale, ratio, divisor, largest_multiplier
+    # For FIXED_POINT, a factor that moves a tie away from zero, and no other product of 50 bits past one.
+    vec nudge
     Terms terms      # Unless windows are counted.
 
 
@@ -28,9 +30,8 @@ cdef inline Terms terms_of(Type real, bint multiplies, const Scaling* scaling, v
         terms.multiplier = as_singles(real, multiply(real, terms.divisor, scaling.output_scale))
         terms.multiplier = as_singles(real, divided(real, scaling.input_scale, terms.multiplier))
         terms.multiplier = combine(BARE_MIN, real, terms.multiplier, scaling.largest_multiplier)
-    if multiplies and real == F64 and scaling.exactly:
-        # This moves a tie away from zero, and is too little to move any other product of 50 bits past one.
-        terms.multiplier = multiply(F64, terms.multiplier, splat_f64(1 + 2 * DBL_EPSILON))
+    if multiplies and real == F64:
+        terms.multiplier = multiply(F64, terms.multiplier, scaling.nudge)
     return terms
 
 
@@ -38,7 +39,7 @@ cdef inline void plan_scaling(Type real, const Mapping* task, Scaling* scaling) 
     cdef const Numbers* numbers = task.numbers
     cdef bint mobile = numbers.rounding >= FP32
     scaling.totals, scaling.counts, scaling.results = task.source, numbers.count_type, task.target
-    scaling.multiplies, scaling.exactly = mobile or numbers.reciprocal, numbers.rounding == FIXED_POINT
+    scaling.multiplies, scaling.in_singles = mobile or numbers.reciprocal, numbers.rounding == FP32
     scaling.counted, scaling.fixed, scaling.root = task.lines.data[EXTRA] != NULL, numbers.divisor != 0, numbers.root
     scaling.input_zero = splat_real(real, numbers.input_zero)
     scaling.output_zero = splat_real(real, numbers.output_zero)
@@ -47,6 +48,7 @@ cdef inline void plan_scaling(Type real, const Mapping* task, Scaling* scaling) 
     scaling.ratio = splat_real(real, numbers.input_scale / numbers.output_scale)
     scaling.divisor = splat_real(real, numbers.divisor)
     scaling.largest_multiplier = splat_real(real, FLT_MAX if mobile else INFINITY)
+    scaling.nudge = splat_f64(1 + 2 * DBL_EPSILON * (numbers.rounding == FIXED_POINT))
     scaling.terms = terms_of(real, scaling.multiplies, scaling, splat_real(real, numbers.count))
 
 
@@ -63,10 +65,10 @@ cdef inline void scale_reals(
         total = subtract(real, block[j], terms.offset)
         if not multiplies:
             block[j] = divided(real, add(real, multiply(real, total, scaling.ratio), terms.addend), terms.divisor)
-        elif real == F64 and scaling.exactly:
-            block[j] = multiply(F64, total, terms.multiplier)
+        elif real == F64 and scaling.in_singles:
+            block[j] = round_to_f32(multiply(F64, round_to_f32(total), terms.multiplier))
         else:
-            block[j] = as_singles(real, multiply(real, as_singles(real, total), terms.multiplier))
+            block[j] = multiply(real, total, terms.multiplier)
 
 
 cdef inline void scale_block(
