@@ -32,6 +32,7 @@ class StreamLayout:
     step_count: int
     op: Op
     type: Type
+    input: int = -1
     offset: int = -1
     size: int = 0
     shared: int = 0
@@ -116,9 +117,10 @@ class Recipe:
         self.table_planes = 1
         if any(step.counts == Counts.TABULATED for step in finish.steps + chains[-1]):
             self._reserve_table(fused=chains[-1][-1].scaled)
-        if len(streams) == 2:
-            self._add_counts(streams[0], chains[0], totals[0])
-        self._add_stream(streams[-1], chains[-1], totals[-1], self._writing(chains[-1][-1], finish.steps))
+        masked = self._add_counts(streams[0], chains[0], totals[0]) if len(streams) == 2 else -1
+        reading = streams[-1].after_masking() if masked >= 0 else self._reading(streams[-1], chains[-1][0])
+        self._add_stream(streams[-1], reading + chains[-1], totals[-1], self._writing(chains[-1][-1], finish.steps))
+        self.streams[-1].input = masked
         self.steps, self.taps, self.scratch_bytes = scratch.steps, scratch.taps, scratch.size
         self.tapers = tiling.tapers(grid, self.steps[0])
         if fetching.prefetches_planes(grid, dtype.itemsize):
@@ -167,27 +169,33 @@ class Recipe:
         last.bypasses = math.prod(result.shape) * result.dtype.itemsize >= _UNCACHED_RESULT
         return []
 
-    def _add_counts(self, stream: Stream, chain: list[Step], total: Type) -> None:
-        """The counts stay where they are totalled, unless the steps that use them need another type."""
-        converting = convert(total, self.count_type)
-        self._add_stream(stream, chain, total, converting, kept=True)
+    def _add_counts(self, stream: Stream, chain: list[Step], total: Type) -> int:
+        """The counts stay where they are totalled, unless the steps that use them need another type.
+
+        Give where this stream leaves the masked values, or -1 if it cannot, since it takes all its pieces first.
+        """
+        converting, present = convert(total, self.count_type), stream.preparation[-1]
+        if self.grid.pieces == 1:
+            present.masked = self._scratch.reserve_input(SIZE[present.source])
+        self._add_stream(stream, self._reading(stream, chain[0]) + chain, total, converting, kept=True)
         self.counts_offset = self.streams[0].offset
         for step in converting:
             step.offset = self.counts_offset = self._scratch.reserve(math.prod(self._scratch.tile) * SIZE[step.target])
+        return present.masked
 
     def _add_stream(
-        self, stream: Stream, chain: list[Step], total: Type, finishing: list[Step], kept: bool = False
+        self, stream: Stream, reducing: list[Step], total: Type, finishing: list[Step], kept: bool = False
     ) -> None:
         """The totals go to scratch memory if they are to be finished or `kept`, and otherwise to the output."""
         grid, scratch = self.grid, self._scratch
-        steps = self._reading(stream, chain[0]) + chain + convert(chain[-1].target, total)
+        steps = reducing + convert(reducing[-1].target, total)
         if steps[-1].gap and (self._waits or kept or finishing[0].kind not in (Kind.COPY, Kind.SWAP)):
             steps.append(Step(Kind.COPY, total, total))
         elif steps[-1].gap:  # One copy then both packs the rows and writes them out.
             steps, finishing = steps + finishing, []
         op = {Op.BARE_MAX: Op.MAX, Op.BARE_MIN: Op.MIN}.get(stream.op, min(stream.op, Op.SUM))
         layout = StreamLayout(len(scratch.steps), len(steps), op, total)
-        size = scratch.add_steps(steps, [axis.reads(axis.longest_tile) for axis in grid.axes])
+        size = scratch.add_steps(steps, list(scratch.reads))
         if finishing or kept:
             depth = 1 + (ceil_div(grid.pieces, self.parts) - 1).bit_length()
             layout.size = round_up(size + SLACK, engine.ALIGNMENT)

@@ -1,6 +1,7 @@
 """Lays a thread's scratch memory out: a place for each step to write, large enough for the largest tile."""
 
 import array
+import math
 
 from qpool._kernels import engine
 from qpool._kernels.engine import Kind, Op
@@ -14,6 +15,7 @@ class Scratch:
     def __init__(self, grid: Grid, vector_bytes: int) -> None:
         self._grid, self._vector_bytes = grid, vector_bytes
         self.tile = [axis.longest_tile for axis in grid.axes]
+        self.reads = [axis.reads(axis.longest_tile) for axis in grid.axes]
         self.size = 0
         self.steps: list[Step] = []
         self.taps = array.array("l", [0])  # Those of all the steps, in bytes, since they may point into other buffers.
@@ -22,6 +24,10 @@ class Scratch:
         offset = self.size
         self.size += round_up(size + SLACK, engine.ALIGNMENT)
         return offset
+
+    def reserve_input(self, itemsize: int) -> int:
+        """Give a place for all that a tile reads. Loops may start a vector before it."""
+        return self.reserve(engine.ALIGNMENT + math.prod(self.reads) * itemsize) + engine.ALIGNMENT
 
     def add_steps(self, steps: list[Step], extent: list[int]) -> int:
         """Give each step but the last a buffer, and return the bytes that the last one writes.

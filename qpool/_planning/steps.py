@@ -95,5 +95,6 @@ class Step:
     permutes_bytes: bool = False
     taps: list[tuple[int, int]] = field(default_factory=list)  # (rung of the ladder, pixel) along a row.
     offset: int = -1
+    masked: int = -1
     first_tap: int = 0
     tap_count: int = 0

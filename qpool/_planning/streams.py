@@ -1,5 +1,6 @@
 """The steps that make an input ready for reducing, and the types in which its sums cannot wrap."""
 
+import dataclasses
 import math
 from typing import NamedTuple
 
@@ -37,6 +38,9 @@ class Stream(NamedTuple):
     def capacity(self) -> float:
         """The most elements that one piece of a window may hold."""
         return math.inf if self.idempotent or SIZE[self.type] > 2 or self.type == Type.F16 else _CAPACITY[self.type][4]
+
+    def after_masking(self) -> list[Step]:
+        return self.preparation[[step.kind for step in self.preparation].index(Kind.MASK) + 1 :]
 
     def total(self, count: int) -> Type:
         """Give the narrowest type that holds the reduction of `count` elements."""
@@ -77,12 +81,16 @@ def _as_zero_or_one(dtype: DType) -> list[Step]:
 
 def streams_of(reduction: Reduction, dtype: DType) -> list[Stream]:
     """Give the stream that counts what is present, if any may be missing, and then that of the values."""
-    counting = [] if reduction.ignore is None else [_presence_stream(reduction.ignore, dtype)]
+    counting = [] if reduction.ignore is None else [_presence_stream(reduction, reduction.ignore, dtype)]
     return [*counting, value_stream(reduction, dtype)]
 
 
-def _presence_stream(ignore: float, dtype: DType) -> Stream:
-    steps = [*_as_zero_or_one(dtype), Step(Kind.PRESENT, type_of(dtype), Type.U8, _missing(ignore, dtype))]
+def _holes(reduction: Reduction, ignore: float, dtype: DType) -> Numbers:
+    return dataclasses.replace(_missing(ignore, dtype), fill=bits_of(reduction.identity(dtype), dtype))
+
+
+def _presence_stream(reduction: Reduction, ignore: float, dtype: DType) -> Stream:
+    steps = [*_as_zero_or_one(dtype), Step(Kind.PRESENT, type_of(dtype), Type.U8, _holes(reduction, ignore, dtype))]
     return Stream(steps, Op.SUM, Type.U8, Type.U8)
 
 
@@ -91,9 +99,7 @@ def value_stream(reduction: Reduction, dtype: DType) -> Stream:
     extreme, is_float = mode in ("max", "min"), dtype.kind == "f"
     steps = _as_zero_or_one(dtype) if not extreme or reduction.ignore is not None else []
     if reduction.ignore is not None:
-        numbers = _missing(reduction.ignore, dtype)
-        numbers.fill = bits_of(reduction.identity(dtype), dtype)
-        steps.append(Step(Kind.MASK, element, element, numbers))
+        steps.append(Step(Kind.MASK, element, element, _holes(reduction, reduction.ignore, dtype)))
     if extreme:
         ops = (Op.BARE_MAX, Op.BARE_MIN) if is_float else (Op.MAX, Op.MIN)
         return Stream(steps, ops[mode == "min"], element, element)

@@ -9,6 +9,7 @@ cdef struct Stream:
     int first_step, step_count
     Op op                  # Combines the results of two pieces, which have this type.
     Type type
+    Py_ssize_t input       # Where in scratch memory the stream before has left its input, or -1.
     Py_ssize_t offset      # A stack of such results in scratch memory, or -1 to write straight to the output.
     Py_ssize_t size        # Bytes from each result to the next.
     Py_ssize_t shared      # Where the results of the parts start in shared memory.
@@ -156,6 +157,8 @@ cdef class ReductionPlan(Plan):
         cdef View view
         find_piece(worker.grid, piece, &worker.tile, view.extent)
         view_operand(&view, worker.grid, &worker.tile, SOURCE, source, worker.tile.origin)
+        if stream.input >= 0:
+            pack_view(&view, worker.scratch + stream.input, size_of(self.steps[stream.first_step].source), 0, 1)
         if self.program.fetched_size:
             fetch_tile(worker, view)
         if watching:

@@ -1,7 +1,7 @@
 # Runs a list of steps on a tile, giving each its place to write.
 
 cdef void map_step(Worker* worker, const Step* step, const View* source, const View* target) noexcept nogil:
-    cdef View counts, inputs, outputs
+    cdef View extra, inputs, outputs
     cdef Run runs[AXES]
     cdef Call call
     cdef Numbers* numbers = &call.details.numbers
@@ -9,13 +9,15 @@ cdef void map_step(Worker* worker, const Step* step, const View* source, const V
     numbers[0] = step.numbers
     if step.kind == GUARD:
         call.kind = COPY
+    copy_axes(extra.extent, target.extent)
     if step.counts == TABULATED:
-        tabulate_counts(worker, step.kind == DIVIDE, &counts)
+        tabulate_counts(worker, step.kind == DIVIDE, &extra)
     elif step.counts == COUNTED:
-        copy_axes(counts.extent, target.extent)
-        pack_view(&counts, worker.scratch + worker.program.counts_offset, size_of(worker.program.count_type), 0, 1)
+        pack_view(&extra, worker.scratch + worker.program.counts_offset, size_of(worker.program.count_type), 0, 1)
+    elif step.masked >= 0:
+        pack_view(&extra, worker.scratch + step.masked, size_of(step.source), 0, 1)
     if step.counts != BY_RUNS:
-        issue_box(worker, &call, source, target, &NO_VIEW if step.counts == UNIFORM else &counts)
+        issue_box(worker, &call, source, target, &NO_VIEW if step.counts == UNIFORM and step.masked < 0 else &extra)
         return
     first_runs(worker.grid, &worker.tile, POOLED, target.extent, runs)
     while True:

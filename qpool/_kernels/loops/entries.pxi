@@ -140,10 +140,8 @@ cdef void map_bits(const bits_t* tag, const Mapping* task) noexcept nogil:
             copy_lines(tag, False, task.lines)
     elif task.kind == SWAP:
         copy_lines(tag, True, task.lines)
-    elif task.kind == MASK:
-        mask_lines(tag, MASK, task.lines, task.numbers)
-    elif task.kind == PRESENT:
-        mask_lines(tag, PRESENT, task.lines, task.numbers)
+    elif task.kind == MASK or task.kind == PRESENT:
+        sift_lines(tag, task.kind, task.lines, task.numbers)
     elif task.kind == REQUANTIZE_EXACTLY:
         requantize_exactly(tag, task.lines, task.numbers)
     elif task.numbers.count_type == U16:

@@ -2,6 +2,11 @@
 #
 # Nothing outside the lines is read or written.
 
+cdef enum:
+    MASKED = 1  # What a loop writes.
+    FLAGS = 2
+
+
 cdef struct Presence:
     # An element is present if (bits & mask) + bias > limit, as signed numbers.
     vec mask, bias, limit
@@ -35,50 +40,65 @@ cdef inline vec flags_of(int size, vec* masks) noexcept nogil:
     return both(masks[0], splat(U8, 1))
 
 
-cdef inline void mask_block(
-    Type lane, Kind kind, const Presence* test, const char* source, char* target
+cdef inline void sift_block(
+    Type lane, int wanted, const Presence* test, const char* source, char* masked, char* flags, Py_ssize_t at
 ) noexcept nogil:
     """Take as many elements as a vector has bytes."""
     cdef vec present[8]
     cdef vec bits
     cdef int j
     for j in range(size_of(lane)):
-        bits = load_once(source + j * VECTOR_BYTES)
+        bits = load_once(source + at * size_of(lane) + j * VECTOR_BYTES)
         present[j] = greater(lane, add(lane, both(bits, test.mask), test.bias), test.limit)
-        if kind == MASK:
+        if wanted & MASKED:
             bits = blend(present[j], bits, test.fill) if lane >= I32 else choose(present[j], bits, test.fill)
-            store(target + j * VECTOR_BYTES, bits)
-    if kind == PRESENT:
-        store(target, flags_of(size_of(lane), present))
+            store(masked + at * size_of(lane) + j * VECTOR_BYTES, bits)
+    if wanted & FLAGS:
+        store(flags + at, flags_of(size_of(lane), present))
 
 
-cdef inline void mask_lines(const bits_t* tag, Kind kind, const Lines* given, const Numbers* numbers) noexcept nogil:
-    """MASK replaces missing elements by the fill value, and PRESENT writes a byte that is 1 for each of the others."""
-    cdef Lines lines = given[0]
+cdef inline void sift_line(
+    Type lane, int wanted, const Presence* test, const char* source, char* masked, char* flags, Py_ssize_t length
+) noexcept nogil:
+    cdef Py_ssize_t size = length * size_of(lane), at = 0
+    cdef vec short[9]
+    if length >= VECTOR_BYTES:
+        while at < length - VECTOR_BYTES:
+            prefetch_block(source + at * size_of(lane) + PREFETCH_BYTES, size_of(lane) * VECTOR_BYTES)
+            sift_block(lane, wanted, test, source, masked, flags, at)
+            at += VECTOR_BYTES
+        sift_block(lane, wanted, test, source, masked, flags, length - VECTOR_BYTES)
+        return
+    memcpy(memset(short, 0, size_of(lane) * VECTOR_BYTES), source, size)
+    sift_block(lane, wanted, test, <char*>short, <char*>short, <char*>&short[8], 0)
+    if wanted & MASKED:
+        memcpy(masked, short, size)
+    if wanted & FLAGS:
+        memcpy(flags, &short[8], length)
+
+
+cdef inline void sift_lines(const bits_t* tag, Kind kind, const Lines* lines, const Numbers* numbers) noexcept nogil:
+    """MASK replaces missing elements by the fill value, and PRESENT writes a byte that is 1 for each of the others.
+
+    If PRESENT has an extra operand, it writes there what MASK would.
+    """
     cdef Type lane = signed_lane(sizeof(bits_t))
-    cdef Py_ssize_t size = sizeof(bits_t), written = size if kind == MASK else 1, last = lines.length - VECTOR_BYTES
-    cdef Py_ssize_t plane, row, at
-    cdef uint64_t sign = <uint64_t>1 << 8 * size - 1
+    cdef uint64_t sign = <uint64_t>1 << 8 * sizeof(bits_t) - 1
+    cdef Py_ssize_t plane, row
     cdef Presence test
-    cdef vec short[8]
     cdef const char* source
     cdef char* target
     test.mask, test.bias = splat_bits(lane, numbers.mask), splat_bits(lane, sign - numbers.first)
     test.limit, test.fill = splat_bits(lane, sign + numbers.spread), splat_bits(lane, numbers.fill)
-    if last < 0:
-        memset(short, 0, size * VECTOR_BYTES)
     for plane in range(lines.planes):
         for row in range(lines.rows):
-            source, target, at = line_at(&lines, SOURCE, plane, row), line_at(&lines, TARGET, plane, row), 0
-            while at < last:
-                mask_block(lane, kind, &test, source + at * size, target + at * written)
-                at += VECTOR_BYTES
-            if last >= 0:
-                mask_block(lane, kind, &test, source + last * size, target + last * written)
+            source, target = line_at(lines, SOURCE, plane, row), line_at(lines, TARGET, plane, row)
+            if kind == MASK:
+                sift_line(lane, MASKED, &test, source, target, NULL, lines.length)
+            elif lines.data[EXTRA] == NULL:
+                sift_line(lane, FLAGS, &test, source, NULL, target, lines.length)
             else:
-                memcpy(short, source, lines.length * size)
-                mask_block(lane, kind, &test, <char*>short, <char*>short)
-                memcpy(target, short, lines.length * written)
+                sift_line(lane, MASKED | FLAGS, &test, source, line_at(lines, EXTRA, plane, row), target, lines.length)
 
 
 cdef inline void restore_lines(
