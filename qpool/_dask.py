@@ -52,15 +52,10 @@ def _pool(job: jobs.Pool, threads: int, block: Any) -> Array:
 
 def _cut(windows: Windows, chunks: Sequence[int]) -> list[tuple[slice, Windows]]:
     """Give each chunk the windows that start in it: the input that they read, and their geometry within that."""
-    size, outputs, _, stride, _, before, after, _ = windows
-    edges = sorted({0, *(min(ceil_div(end + before, stride), outputs) for end in itertools.accumulate(chunks))})
-    blocks = []
-    for first, end in itertools.pairwise(edges):
-        start = first * stride - before
-        low, high = max(start, 0), min((end - 1) * stride - before + windows.extent, size)
-        local = windows._replace(size=high - low, outputs=end - first, before=low - start, after=after * (high == size))
-        blocks.append((slice(low, high), local._replace(stride=stride if end - first > 1 else 1)))
-    return blocks
+    ends = (ceil_div(end + windows.before, windows.stride) for end in itertools.accumulate(chunks))
+    edges = sorted({0, *(min(end, windows.outputs) for end in ends)})
+    parts = itertools.starmap(windows.part, itertools.pairwise(edges))
+    return [(slice(start, start + local.size), local) for start, local in parts]
 
 
 def _pool_block(

@@ -78,6 +78,13 @@ def hemming():
 
 
 @pytest.fixture
+def rimming():
+    """Pool clipped windows apart from the rest wherever that is possible."""
+    with tuned("rimming"):
+        yield
+
+
+@pytest.fixture
 def sharing():
     """Give work to several threads at any cost. The negative costs that force a loop would leave it to one."""
     with tuned("sharing"):

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 import qpool
 from tests import arrays, reference
 from tests.arrays import CODES, FLOATS, TUNED, arrange, assert_pooled, assert_same, check, parts, reduction
+from tests.tunings import tuned
 
 LAYOUTS = ["NHWC", "NCHW", "HWC", "CHW", "HW", "W", "NWC", "NCW", "NDHWC", "NCDHW", "DHW", "HCW", "WHCN", "NNHWC"]
 VECTOR_BYTES = [16, 32, 64, 128, 256]
@@ -196,6 +197,15 @@ def test_agrees_with_reference(target, group, family, data):
             result = getattr(qpool, name)(x, **options, out=out if len(out) == 2 else out[0])
         assert_pooled(result, name, x, **options)
     assert x.tobytes() == before
+
+
+@pytest.mark.parametrize("family", [any_layout, long_rows])
+@pytest.mark.parametrize("group", ["extreme", "average", "sum"])
+@given(data=st.data())
+def test_rims_agree_with_reference(target, group, family, data):
+    name, x, options = data.draw(cases(GROUPS[group], family))
+    with tuned("rimming"):
+        check(name, x, **options)
 
 
 @given(case=cases(["argmax_pool"], any_layout), arrangement=st.sampled_from(list(arrays.WRITABLE)))

@@ -4,21 +4,24 @@ import contextlib
 
 import pytest
 
+NO_RIMS = {"stages.plan_rimmed": lambda *_: None}  # A loop that is forced should take its own borders.
 TUNINGS = {
     "free_starts": {"choosing._GUARDED": 0, "choosing._COMBED": 0},
-    "turning": {"choosing._TURNING": 0},
+    "turning": {"choosing._TURNING": 0, **NO_RIMS},
     "unturned": {
         "choosing._TURNING": 1e9,
         **{f"passes.{loop}_cost": lambda *_: 1e9 for loop in ("comb", "rake", "sheet")},
+        **NO_RIMS,
     },
     "staging": {"stages._MOST_READINGS": 0, "stages._LEAST_SHARE": 0},
+    "rimming": {"rims._SPLITTING": 1e-12, "rims._WIDE_PIXEL": 2**62},
     "running": {"grid._UNCACHED": 0, "fitting._IN_ORDER": 1e-9, "fitting._SMALL_WINDOW": 0},
     "one_stream": {"fetching.reads_two_streams": lambda *_: False},
     "two_streams": {"fetching.reads_two_streams": lambda *_: True, "grid._UNCACHED": 0},
-    "combing": {"passes.comb_cost": lambda *_: -1e9},
-    "raking": {"passes.rake_cost": lambda *_: -1e9},
-    "sheeting": {"passes.sheet_cost": lambda *_: -1e9},
-    "hemming": {"passes._HEM": -1e9},
+    "combing": {"passes.comb_cost": lambda *_: -1e9, **NO_RIMS},
+    "raking": {"passes.rake_cost": lambda *_: -1e9, **NO_RIMS},
+    "sheeting": {"passes.sheet_cost": lambda *_: -1e9, **NO_RIMS},
+    "hemming": {"passes._HEM": -1e9, **NO_RIMS},
     "sharing": {"tiling.useful_threads": lambda *_: 4},
     "banding": {"bands._LEAST_TAPS": 2, "bands._LEAST_SHARED_TAPS": 2, "bands._FEW_PLANES": 1000},
     "listing": {"bins._LISTED": 1e-3, "bins._LONGEST_LISTED": 200},

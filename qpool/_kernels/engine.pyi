@@ -106,6 +106,9 @@ class ReductionPlan(Plan):
 class TwoStages(Plan):
     def __init__(self, first: Plan, second: Plan, in_place: bool = ..., offsets: tuple[int, int] = ...) -> None: ...
 
+class RimmedPlan(Plan):
+    def __init__(self, parts: list[tuple[Plan, tuple[int, int]]]) -> None: ...
+
 class ArgmaxPlan(Plan):
     def __init__(self, search: object, loops: object, turning_loops: object) -> None: ...
 

@@ -3,6 +3,7 @@
 cimport cython
 from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_FillInfo, PyBuffer_Release, PyObject_GetBuffer
 from cpython.mem cimport PyMem_RawCalloc, PyMem_RawFree
+from cpython.object cimport PyObject
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from cpython.pythread cimport (
     NOWAIT_LOCK,
@@ -94,6 +95,7 @@ include "driver/spans.pxi"
 include "driver/steps.pxi"
 include "driver/reduction.pxi"
 include "driver/stages.pxi"
+include "driver/rims.pxi"
 include "driver/taps.pxi"
 include "driver/boxes.pxi"
 include "driver/argmax.pxi"

@@ -56,9 +56,9 @@ def best_recipe(reduction: Reduction, windows: Sequence[Windows], source: Form, 
     turner = _turning_target(grid, itemsize) if reduction.ignore is None and _can_turn(grid, source, result) else None
     if turner:
         least = (_TRANSPOSED[itemsize] + 1) * grid.elements * itemsize / turner.vector_bytes * turner.vector_cost
-        if min(map(_cost, recipes)) > least * _TURNING:
+        if min(map(cost_of, recipes)) > least * _TURNING:
             recipes.append(make(grid.turn(), turner))
-    cost, best = min(((_cost(recipe), recipe) for recipe in recipes), key=lambda pair: pair[0])
+    cost, best = min(((cost_of(recipe), recipe) for recipe in recipes), key=lambda pair: pair[0])
     # The tiles were cut by the cost of the passes alone. Finishing and turning may give work to more threads.
     best.effort = max(best.effort, tiling.useful_threads(cost, grid.elements * itemsize / min(active.vector_bytes, 32)))
     best.useful_threads = max(best.useful_threads, min(best.effort, best.grid.tiles))
@@ -105,7 +105,7 @@ def _can_turn(grid: Grid, *forms: Form) -> bool:
     return grid.channels == 1 and plain and rows and not all(axis.windows.whole for axis in grid.axes[D:C])
 
 
-def _cost(recipe: Recipe) -> float:
+def cost_of(recipe: Recipe) -> float:
     grid, columns = recipe.grid, recipe.grid.axes[W].windows
     extent = [axis.reads(axis.windows.outputs) for axis in grid.axes]
     cost, gaps = recipe.work, False

@@ -52,6 +52,19 @@ class Windows(NamedTuple):
         """A bound on the real elements in a window."""
         return min(self.kernel, ceil_div(self.size, self.dilation))
 
+    @property
+    def inner(self) -> range:
+        """The sliding windows that are not clipped."""
+        end = min((self.size + self.before - self.extent) // self.stride + 1, self.outputs)
+        return range(ceil_div(self.before, self.stride), 0 if self.adaptive else end)
+
+    def part(self, first: int, end: int) -> tuple[int, "Windows"]:
+        """Give where some sliding windows start to read, and their geometry within what they read."""
+        start = first * self.stride - self.before
+        low, high = max(start, 0), min((end - 1) * self.stride - self.before + self.extent, self.size)
+        after, stride = self.after * (high == self.size), self.stride if end - first > 1 else 1
+        return low, self._replace(size=high - low, outputs=end - first, stride=stride, before=low - start, after=after)
+
 
 def ceil_div(numerator: int, denominator: int) -> int:
     return -(-numerator // denominator)

@@ -77,12 +77,11 @@ class Axis:
     def fields(self) -> dict[str, object]:
         """Give the engine's `Axis`."""
         windows = self.windows
-        inner_end = min((windows.size + windows.before - windows.extent) // windows.stride + 1, windows.outputs)
         return {
             **windows._asdict(),
             **vars(self),
-            "inner_start": ceil_div(windows.before, windows.stride),
-            "inner_end": 0 if windows.adaptive else inner_end,
+            "inner_start": windows.inner.start,
+            "inner_end": windows.inner.stop,
             "granules": windows.outputs // self.granule,
         }
 
@@ -91,7 +90,7 @@ class Axis:
 class Grid:
     axes: list[Axis]
     batch: list[Axis]
-    dense: bool
+    dense: bool  # Of the whole array that the plan is bound to.
     order: tuple[int, ...] = (C, W, H, D, P)
     turned: bool = False  # The channels are planes, which tiles transpose on the way in and out.
 
@@ -207,7 +206,7 @@ def arrange(
         pooled = _recut(pooled[0], kept, channels, run_channels) if len(pooled) == 1 else pooled
     planes = kept.pop() if kept else Axis(kept_axis(1))
     filler = [Axis(kept_axis(1)) for _ in range(3 - len(pooled))]
-    return Grid([planes, *filler, *pooled, channels], kept, forms[SOURCE].dense)
+    return Grid([planes, *filler, *pooled, channels], kept, forms[SOURCE].unbroken)
 
 
 def _join_whole(pooled: list[Axis]) -> list[Axis]:

@@ -24,6 +24,7 @@ class Form(NamedTuple):
     strides: Shape
     dtype: DType
     aligned: bool
+    cut_from_dense: bool | None = None  # For a slice of the array that a plan is bound to.
 
     @property
     def dense(self) -> bool:
@@ -36,6 +37,11 @@ class Form(NamedTuple):
         return True
 
     @property
+    def unbroken(self) -> bool:
+        """Whether any byte between the bound array's lowest and highest may be read."""
+        return self.dense if self.cut_from_dense is None else self.cut_from_dense
+
+    @property
     def order(self) -> list[int]:
         """The axes from the outermost to the innermost. Those whose stride means nothing keep their place."""
         moving = [axis for axis, size in enumerate(self.shape) if size > 1 and self.strides[axis]]
@@ -46,7 +52,7 @@ class Form(NamedTuple):
 
     def cut(self, axis: int, size: int) -> "Form":
         """Give the form of a slice of `size` positions along an axis."""
-        return self._replace(shape=(*self.shape[:axis], size, *self.shape[axis + 1 :]))
+        return self._replace(shape=(*self.shape[:axis], size, *self.shape[axis + 1 :]), cut_from_dense=self.unbroken)
 
 
 def packed_strides(shape: Shape, order: Sequence[int], itemsize: int = 1) -> Shape:

@@ -10,6 +10,7 @@ from qpool._planning.grid import Grid, W, arrange
 from qpool._planning.memory import Form
 from qpool._planning.recipe import make_recipe
 from qpool._planning.reduction import Reduction
+from qpool._planning.rims import Part, plan_rimmed
 
 _MOST_READINGS = 5  # Measured: reading the input more often than this costs more than a second trip over the output.
 _LEAST_SHARE = 0.5  # Of the results, which that trip has to finish.
@@ -23,7 +24,7 @@ def plan_reduction(reduction: Reduction, windows: Sequence[Windows], source: For
         last = max(pooled, key=shares.__getitem__)
         if shares[last] > _LEAST_SHARE and _readings(recipe.grid) > _MOST_READINGS:
             return _in_stages(reduction, windows, source, result, last) or recipe.plan()
-    return recipe.plan()
+    return plan_rimmed(reduction, Part(windows, source, result), recipe) or recipe.plan()
 
 
 def _readings(grid: Grid) -> float:

@@ -113,6 +113,15 @@ def test_halved_pixels_stay_inside_the_views(unturned, target, rng, dtype):
 
 
 @isolated()
+def test_cores_and_rims_stay_inside_the_views(rimming, target, rng):
+    check_planes_between_guards(rng, [(2, 2, "same"), (3, 3, 1), (3, 2, 1), (3, 1, 1), (4, 4, "same"), (5, 2, 2)])
+    for dtype, width, channels in itertools.product(TUNED, (3, 41, 3001), (1, 2, 3, 4)):
+        x = rng.integers(0, 100, (21, width, channels)).astype(dtype)
+        for padding, placement in itertools.product(("same", "same_lower"), placements(rng, x)):
+            check_between_guards(qpool.AvgPool(2, 2, padding, layout="HWC"), [x], placement)
+
+
+@isolated()
 def test_sheets_stay_inside_the_views(sheeting, rng):
     check_planes_between_guards(rng, [(2, 1, 0), (3, 1, 1), (4, 1, "same"), (5, 1, 2), (5, 1, 1), (13, 1, 6)])
 

@@ -26,7 +26,7 @@ cdef struct Program:
     const Loops* loops
     const Py_ssize_t* taps
     bint padding_counts    # Divisors include the declared padding.
-    bint dense             # Every byte between the input's first and last belongs to it.
+    bint dense             # Every byte between the bound input's first and last belongs to it.
     Py_ssize_t fetched_size  # The bytes of an element, if tiles fetch their input first, and otherwise 0.
     bint fetches_halves      # They read both halves of a run at once.
     Type count_type

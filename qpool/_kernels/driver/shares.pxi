@@ -14,6 +14,7 @@ cdef struct Cursor:
 
 cdef struct Share:
     int phase, number, count
+    bint fixed            # Each thread does its own units and no others.
     int helped            # The shares that this thread has found finished, counting its own.
     int owner             # The share of the unit that it took last.
     Py_ssize_t asked      # How often it has asked for a unit.
@@ -36,6 +37,8 @@ cdef inline Py_ssize_t claim(Share* share, Py_ssize_t units) noexcept nogil:
     share.asked, share.units, share.owner = share.asked + 1, units, share.number
     if share.count == 1:
         return share.asked - 1 if share.asked <= units else -1
+    if share.fixed:
+        return first + share.asked - 1 if first + share.asked <= share_start(share, units, share.number + 1) else -1
     if share.asked == 1 and share.number < units:
         prefetch(&share.cursors[share.number], True)
         return first
