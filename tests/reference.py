@@ -162,8 +162,8 @@ def _extreme(
         low, high = (-np.inf, np.inf) if x.dtype.kind == "f" else (x.min(initial=0), x.max(initial=0))
         candidates = np.where(_present(x, ignore), x, x.dtype.type(low if ufunc is np.maximum else high))
     result = _reduce(ufunc, candidates, grid)
-    if output_quant is not None:
-        source = input_quant or Quant()
+    source = input_quant or Quant()
+    if output_quant is not None and (output_quant.scale, output_quant.zero_point) != (source.scale, source.zero_point):
         total = result.astype(np.int64) - source.zero_point
         result = _requantize(total, np.ones_like(total), x.dtype, source, output_quant, rounding, error)
     return _mark_missing(_clamp(result, clamp), x, grid, ignore, min_count)

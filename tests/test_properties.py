@@ -108,8 +108,6 @@ def draw_quantization(draw, name, dtype):
         options["output_quant"] = qpool.Quant(source.scale * pick(draw, 1, 1, 2, 0.5, 1.7, 0.83, 40), draw(codes))
     if pick(draw, False, False, True):
         options["clamp"] = tuple(sorted([draw(codes), draw(codes)]))
-    if reduction(name) != "avg" and np.dtype(dtype).itemsize == 4 and options["rounding"] == "fp32":
-        del options["rounding"]  # Whether a maximum that needs no rescaling passes through float32 is left open.
     return options
 
 
