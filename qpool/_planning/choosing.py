@@ -1,11 +1,11 @@
-"""Chooses between recipes for one reduction: with narrower vectors, and with its planes turned into channels.
+"""Chooses between recipes for one reduction: with narrower vectors, with loops that need no staging, and turned.
 
 Costs are those of passes.py, plus what that leaves out because it differs little between the passes of one grid.
 """
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from qpool._kernels import engine, targets
 from qpool._kernels.engine import Counts, Kind, Op, Type
@@ -28,6 +28,7 @@ _DESCENDED_ROW, _LEAD_IN = 2, 12  # A row of results in a GLIDE that descends, a
 _MARGIN, _PACKED_ROW = 10, 4  # Filling the gap after a row, and copying a row without it.
 _VOLUME = 60  # A step on several rows of several planes makes a call for each volume.
 _MAPPED, _REQUANTIZED = 4, 12  # Converting, dividing or copying a vector, and requantizing it.
+_STAGED = 3  # Copying a vector of a row that may not be overread.
 _TABULATED, _TABULATED_ROW = 12, 16  # Dividing a vector by a table of counts, and starting a row of that.
 _TRANSPOSED = {1: 5, 2: 4.5, 4: 4, 8: 4}  # A vector, by the size of its elements.
 _SCATTERED = 2  # Copying an element by itself, where a plane is too small to transpose.
@@ -42,7 +43,7 @@ _STREAMED = 1 << 20  # Bytes. A longer array does not stay in the second-level c
 
 
 def best_recipe(reduction: Reduction, windows: Sequence[Windows], source: Form, result: Form) -> Recipe:
-    make: Callable[[Grid, Target], Recipe] = functools.partial(make_recipe, reduction, source, result)
+    make = functools.partial(make_recipe, reduction, source, result)
     active, narrower, itemsize = targets.active, targets.narrower(), source.dtype.itemsize
     run_channels = most_channels(streams_of(reduction, source.dtype.newbyteorder("=")), active)
     grid = arrange(windows, [source, result], join_whole=True, run_channels=run_channels)
@@ -52,6 +53,10 @@ def best_recipe(reduction: Reduction, windows: Sequence[Windows], source: Form, 
     if narrower and (grid.has_ragged_lines(itemsize) or _overruns(recipes[0]) or _has(recipes[0], Kind.COMB)):
         other = make(grid, narrower)
         if not _has(other, Kind.PAIRS):  # Without permutations, that takes two or three times what it is costed at.
+            recipes.append(other)
+    if recipes[0].stages_gaps and recipes[0].steps[1].kind in (Kind.PAIRS, Kind.RAKE, Kind.GLIDE):
+        other = make(grid, active, within_rows=True)
+        if not other.stages_gaps:
             recipes.append(other)
     turner = _turning_target(grid, itemsize) if reduction.ignore is None and _can_turn(grid, source, result) else None
     if turner:
@@ -121,6 +126,7 @@ def cost_of(recipe: Recipe) -> float:
         if step.counts == Counts.TABULATED:
             cost += _TABULATED * vectors + _TABULATED_ROW * rows * (step.kind < Kind.COPY)
         cost += _GUARDED * (step.kind == Kind.GUARD) + _COMBED * grid.tiles * (step.kind == Kind.COMB)
+        cost += (_STAGED * vectors + _PACKED_ROW * rows) * (step.kind == Kind.GUARD and recipe.stages_gaps)
         if step.kind in (Kind.GUARD, Kind.LADDER, Kind.SEGMENTS, Kind.COMB, Kind.RAKE, Kind.SHEET):
             continue
         if step.kind < Kind.COPY:

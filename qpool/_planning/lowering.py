@@ -72,6 +72,11 @@ def overreads(grid: Grid, step: Step, vector_bytes: int) -> bool:
     return step.kind in (Kind.PAIRS, Kind.RAKE) or is_short(grid, step, vector_bytes) or drops or step.hemmed
 
 
+def reach(shifts: bool, vector_bytes: int) -> tuple[int, int]:
+    """Bound the bytes that a loop overreads before and after a row. One that `shifts` registers may start early."""
+    return vector_bytes * shifts, 4 * vector_bytes
+
+
 def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], target: Target) -> list[Step]:
     """Give the steps that reduce one piece of a tile."""
     steps: list[Step] = []

@@ -24,7 +24,9 @@ class Form(NamedTuple):
     strides: Shape
     dtype: DType
     aligned: bool
-    cut_from_dense: bool | None = None  # For a slice of the array that a plan is bound to.
+    # For a slice of the array that a plan is bound to:
+    cut_from_dense: bool | None = None
+    margins: tuple[int, int] = (0, 0)  # The bytes before and after each of its rows that belong to that array.
 
     @property
     def dense(self) -> bool:

@@ -41,12 +41,21 @@ class StreamLayout:
 
 
 def make_recipe(
-    reduction: Reduction, source: Form, result: Form, grid: Grid, target: Target, in_place: bool = False
+    reduction: Reduction,
+    source: Form,
+    result: Form,
+    grid: Grid,
+    target: Target,
+    in_place: bool = False,
+    within_rows: bool = False,
 ) -> "Recipe":
-    """If `in_place`, a tile writes nothing until it has read all that it needs, and spans the rows if it can."""
+    """If `in_place`, a tile writes nothing until it has read all that it needs, and spans the rows if it can.
+
+    If `within_rows`, it goes without the loops that read past even a long row.
+    """
     largest_buffer = _MOST_SCRATCH * 3 // 5
     while True:
-        recipe = Recipe(reduction, grid.uncut(), source, result, target, largest_buffer, in_place)
+        recipe = Recipe(reduction, grid.uncut(), source, result, target, largest_buffer, in_place, within_rows)
         if recipe.scratch_bytes + recipe.shared_bytes / 2 <= _MOST_SCRATCH:  # Only threads need the shared memory.
             return recipe
         largest_buffer = largest_buffer * 5 // 6
@@ -68,6 +77,7 @@ class Recipe:
         target: Target,
         largest_buffer: int,
         in_place: bool,
+        within_rows: bool,
     ) -> None:
         self.grid, self.target, self._source, self._result = grid, target, source, result
         self._vector_bytes = target.vector_bytes
@@ -76,7 +86,7 @@ class Recipe:
         self._readable = self._usable(source, SOURCE)
         staged = not self._readable or bool(streams[-1].preparation)
         divides = reduction.divides_codes(dtype)
-        setting = Setting(streams, dtype.itemsize, staged, divides, in_place, target, largest_buffer)
+        setting = Setting(streams, dtype.itemsize, staged, divides, in_place, target, largest_buffer, within_rows)
         passes, self.work, self.effort, self.useful_threads, self.brief = fit(grid, setting)
         self.parts = tiling.parts_of_a_tile(grid) if self.useful_threads > 1 else 1
         self._waits = grid.pieces > 1 or in_place  # Nothing may go to the output before the tile's totals are known.
@@ -127,6 +137,11 @@ class Recipe:
             for step in self.steps:
                 step.numbers.streamed = step.kind == Kind.COPY
 
+    @property
+    def stages_gaps(self) -> bool:
+        """Whether every tile is staged, only because a loop would read the gaps between the input's rows."""
+        return self.steps[0].kind == Kind.GUARD and not self.grid.dense
+
     def plan(self) -> engine.Plan:
         return engine.ReductionPlan(self, self.target.loops)
 
@@ -152,9 +167,9 @@ class Recipe:
         if stream.preparation or not lowering.overreads(self.grid, first, self._vector_bytes):
             return stream.preparation
         guard = _copy(self._source, Kind.GUARD)
-        guard.reach = 4 * self._vector_bytes
-        guard.reach_before = self._vector_bytes * (first.kind in (Kind.GLIDE, Kind.RAKE))
-        return [guard]
+        guard.reach_before, guard.reach = lowering.reach(first.kind in (Kind.GLIDE, Kind.RAKE), self._vector_bytes)
+        before, after = self._source.margins
+        return [guard] if guard.reach_before > before or guard.reach > after else []
 
     def _writing(self, last: Step, finishing: list[Step]) -> list[Step]:
         """Give the steps that take a tile's totals to the output: none if `last` can write there itself."""

@@ -42,12 +42,13 @@ class Setting(NamedTuple):
     in_place: bool  # The output is the input.
     target: Target
     largest_buffer: int  # Bytes.
+    within_rows: bool  # PAIRS, RAKE and GLIDE are not wanted.
 
 
 class Tiler:
     def __init__(self, grid: Grid, setting: Setting, passes: Sequence[Pass], threads: int) -> None:
         self.grid, self.passes, self.threads, last = grid, passes, threads, passes[-1].kind
-        self.streams, self.itemsize, self.staged, self.divides, self.in_place, target, self.largest_buffer = setting
+        self.streams, self.itemsize, self.staged, self.divides, self.in_place, target, self.largest_buffer, _ = setting
         self.vector_bytes = target.vector_bytes
         self.staged_size = max([self.itemsize, *(SIZE[step.target] for step in self.streams[-1].preparation)])
         self.lane_size = max(SIZE[stream.total(taps_of(grid, (D, H, W)))] for stream in self.streams)

@@ -121,6 +121,16 @@ def test_cores_and_rims_stay_inside_the_views(rimming, target, rng):
             check_between_guards(qpool.AvgPool(2, 2, padding, layout="HWC"), [x], placement)
 
 
+@pytest.mark.parametrize("dtype", TUNED)
+@isolated()
+def test_core_of_a_crop_stays_inside_its_rows(rimming, target, rng, dtype):
+    windows = [(2, 2, 0), (3, 1, 0), (3, 2, 1), (3, 3, 0), (4, 4, 0), (5, 2, 0), (7, 1, 3), (7, 4, 0), (9, 3, 4)]
+    for window, channels in itertools.product(windows, (1, 2, 3, 4)):
+        x = rng.integers(0, 100, (11, rng.integers(400, 1200) // channels, channels)).astype(dtype)
+        for operator, at_end in itertools.product((qpool.MaxPool, qpool.AvgPool), (True, False)):
+            check_between_guards(operator(*window, layout="HWC"), [x], {"at_end": at_end, "split": 1})
+
+
 @isolated()
 def test_sheets_stay_inside_the_views(sheeting, rng):
     check_planes_between_guards(rng, [(2, 1, 0), (3, 1, 1), (4, 1, "same"), (5, 1, 2), (5, 1, 1), (13, 1, 6)])
