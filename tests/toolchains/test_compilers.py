@@ -35,7 +35,8 @@ def test_sanitizers_find_nothing(tmp_path):
 def test_clang_build_gives_the_same_answers(tmp_path):
     project, _ = build(tmp_path, CC=tool("clang"), QPOOL_BUILD_TARGETS=targets.RUNNABLE[-1])
     assert "OpenMP: yes" in configuration(project)
-    run_tests(project, *KERNEL_TESTS, "tests/safety/test_threads.py", "tests/toolchains/test_inlining.py")
+    safety = ["tests/safety/test_threads.py", "tests/safety/test_fork.py"]
+    run_tests(project, *KERNEL_TESTS, *safety, "tests/toolchains/test_inlining.py")
 
 
 def test_compiler_without_openmp_gives_a_serial_build_and_a_warning(tmp_path):

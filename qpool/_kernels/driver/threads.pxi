@@ -10,6 +10,9 @@ cdef void note_fork_in_child() noexcept nogil:
 
 
 pthread_atfork(NULL, NULL, note_fork_in_child)
+# LLVM's OpenMP starts at its first use, even by a run on one thread, and a fork meanwhile leaves the child a lock that
+# is held for ever. So start it here, where the GIL keeps forks out.
+omp_get_num_procs()
 
 
 cdef inline int thread_limit(bint automatic) noexcept nogil:
