@@ -39,9 +39,9 @@ FUNCTIONS = {
     "global_avg_pool": {},
     "global_rms_pool": {},
     "global_lp_pool": {"p": 3},
-    "adaptive_max_pool": {"output_size": (3, 4)},
-    "adaptive_avg_pool": {"output_size": (3, 4)},
-    "adaptive_argmax_pool": {"output_size": (3, 4)},
+    "adaptive_max_pool": {"output_size": (5, 7)},
+    "adaptive_avg_pool": {"output_size": (5, 7)},
+    "adaptive_argmax_pool": {"output_size": (5, 7)},
 }
 
 

@@ -52,7 +52,7 @@ def test_each_way_of_dividing(target, rng, channels):
     x = arrays.random(rng, (10, 11, channels))
     for options in [{"count_include_pad": True}, {"divisor": 7}, {"clamp": (-1, 1)}, {"ignore": x[0, 0, 0]}]:
         check("avg_pool", x, 3, 2, 1, layout="HWC", **options)
-    check("adaptive_avg_pool", x, (3, 4), layout="HWC")
+    check("adaptive_avg_pool", x, (4, 7), layout="HWC")
 
 
 @pytest.mark.parametrize("channels", [19, 131])

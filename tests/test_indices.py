@@ -67,8 +67,8 @@ def test_many_ties_in_every_layout_and_memory_order(target, rng, dtype, index):
     for (layout, shape), order in product(shapes.items(), "CF"):
         x = arrays.with_ties(rng, arrays.random(rng, shape, dtype)).copy(order)
         check("argmax_pool", x, 3, 2, 1, layout=layout, index=index, ceil_mode=True)
-        if index != "window":
-            check("adaptive_argmax_pool", x, 3, layout=layout, index=index)
+        for size in (3, 8) * (index != "window"):
+            check("adaptive_argmax_pool", x, size, layout=layout, index=index)
 
 
 @pytest.mark.parametrize("dtype", [*arrays.TUNED, "int16", "int32"])

@@ -7,6 +7,7 @@ import pytest
 
 import qpool
 from qpool._kernels.engine import Kind
+from qpool._planning.grid import W
 from tests import arrays
 from tests.arrays import check
 from tests.tunings import tuned
@@ -27,14 +28,20 @@ def listing(recipes):
 
 
 def test_short_windows_are_listed_and_long_ones_are_not(recipes, target):
-    for layout, shape, size in [("HW", (300, 300), 224), ("HWC", (300, 300, 3), 224), ("HW", (1000, 1000), 7)]:
+    for layout, shape, size in [("HW", (300, 300), 224), ("HWC", (300, 300, 3), 224), ("HW", (1004, 1004), 7)]:
         qpool.AdaptiveAvgPool(size, layout=layout).setup(np.empty(shape, np.float32))
     assert list(map(is_listed, recipes)) == [True, True, False]
 
 
+def test_bins_of_a_size_within_one_of_a_multiple_are_ordinary_windows(rng, recipes):
+    for size in range(12, 18):
+        check("adaptive_avg_pool", arrays.random(rng, size), 7)
+    assert [recipe.grid.axes[W].windows.adaptive for recipe in recipes] == [True, False, False, False, True, True]
+
+
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_every_width_of_pixel_and_number_of_rows(target, rng, listing, dtype):
-    sizes = itertools.cycle([(1, 7), (3, 13), (4, 29), (5, 2), (7, 40)])
+    sizes = itertools.cycle([(1, 7), (3, 13), (4, 29), (5, 7), (7, 40)])
     for channels, size in zip([1, 1, 1, 1, 1, 2, 3, 4, 7, 8, 9, 16, 17, 33, 64, 70, 129, 257], sizes, strict=False):
         x = arrays.random(rng, (2, 9, 31, channels), dtype, summable=True)
         for name in NAMES:
@@ -65,14 +72,14 @@ def test_counts_change_from_row_to_row_and_tile_to_tile(target, rng, listing, dt
 @pytest.mark.parametrize("dtype", ["float32", "uint8"])
 def test_turned_planes(target, rng, recipes, listing, turning, dtype):
     for name, planes in itertools.product(NAMES, [33, 100, 700]):
-        check(name, arrays.random(rng, (planes, 13, 17), dtype), (7, 10), layout="CHW")
+        check(name, arrays.random(rng, (planes, 12, 17), dtype), (7, 10), layout="CHW")
     assert any(recipe.grid.turned and is_listed(recipe) for recipe in recipes)
 
 
 @pytest.mark.parametrize("arrangement", arrays.WRITABLE)
 @pytest.mark.parametrize("channels", [1, 3, 20])
 def test_only_the_view_is_written(target, rng, listing, arrangement, channels):
-    x = arrays.sprinkle(rng, arrays.random(rng, (11, 30, channels)), np.nan, 0.02)
+    x = arrays.sprinkle(rng, arrays.random(rng, (10, 30, channels)), np.nan, 0.02)
     for name in NAMES:
         out = arrays.arrange(np.zeros((6, 19, channels), np.float32), arrangement)
         with arrays.only_view_written(out):

@@ -289,7 +289,7 @@ def test_windows_that_share_columns_of_wide_pixels(target, rng, dtype, kernel, s
         for name in ["max_pool", "avg_pool", *(["rms_pool"] if x.dtype.kind == "f" else [])]:
             check(name, x, kernel, stride, padding, **options)
     check("avg_pool", x, kernel, stride, padding, count_include_pad=True, **options)
-    check("adaptive_avg_pool", x, (2, 4), layout="HWC")
+    check("adaptive_avg_pool", x, (6, 4), layout="HWC")
 
 
 @pytest.mark.parametrize("dtype", TUNED)

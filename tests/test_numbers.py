@@ -123,6 +123,7 @@ def test_float_sums_are_accurate_at_any_window_size(target, layout, shape, dtype
         qpool.avg_pool(x, tuple(size - 1 for size in kernel), 1, layout=layout),
         qpool.avg_pool(x, kernel, layout=layout, ignore=np.nan),
         qpool.adaptive_avg_pool(x, 2, layout=layout),
+        qpool.adaptive_avg_pool(x, tuple(7 if size > 7 else 1 for size in kernel), layout=layout),
     ]
     for actual in results:
         assert_allclose(actual.astype(np.float64), float(x.flat[0]), rtol=bound)

@@ -168,7 +168,7 @@ def cases(draw, names, family):
     layout, channels, axes = family(draw, dtype)
     sizes, window = draw_window(draw, axes, may_dilate=options.get("index") != "window")
     if name.startswith("adaptive"):
-        options["output_size"] = tuple(pick(draw, outputs, outputs + 2, 1, None) for _, _, outputs in axes)
+        options["output_size"] = tuple(pick(draw, outputs, outputs + 2, outputs + 5, 1, None) for _, _, outputs in axes)
     elif not name.startswith("global"):
         options |= window
     options |= {"layout": layout, "threads": pick(draw, None, 1, 2, 3)}

@@ -120,7 +120,7 @@ def test_lengthwise_finds_the_first_of_two_winners_at_any_places(target, rng, dt
 
 @pytest.mark.parametrize("dtype", NARROW)
 def test_adaptive_windows(target, rng, dtype):
-    for shape, size, kind in [((3, 9, 7), 1, "lengthwise"), ((2, 50, 70), 3, "lengthwise"), ((67, 10, 11), 4, (P, 1))]:
+    for shape, size, kind in [((3, 9, 7), 1, "lengthwise"), ((2, 50, 94), 4, "lengthwise"), ((67, 10, 10), 4, (P, 1))]:
         assert kind in check_routes("adaptive_argmax_pool", tied(rng, shape, dtype), size, layout="CHW")
 
 

@@ -155,7 +155,7 @@ def test_long_global_windows_over_channels(target, rng, dtype, shape):
 @pytest.mark.parametrize("dtype", [*TUNED, "float64", "int32"])
 @pytest.mark.parametrize("channels", [2, 3, 16, 19, 100])
 def test_long_windows_of_short_pixels_with_no_divisor(target, rng, dtype, channels):
-    for length, bins in [(1009, 1), (4099, 3), (137_007 // channels, 1)]:
+    for length, bins in [(1009, 1), (4098, 4), (137_007 // channels, 1)]:
         x = arrays.random(rng, (2, length, channels), dtype)
         for name in ["adaptive_avg_pool", "adaptive_max_pool"]:
             check(name, x, bins, layout="NWC")
@@ -220,7 +220,7 @@ def test_runs_that_overlap_differ_in_length_or_follow_another_pass(target, rng, 
     x = arrays.random(rng, (2, 5, 101, channels), dtype)
     for reduction in ["max", "avg"]:
         check(f"adaptive_{reduction}_pool", x, (5, 7), layout="NHWC")
-        check(f"adaptive_{reduction}_pool", x, (2, 3), layout="NHWC")
+        check(f"adaptive_{reduction}_pool", x, (2, 7), layout="NHWC")
     for name in ["max_pool", "min_pool", "avg_pool", *(["rms_pool"] if x.dtype.kind == "f" else [])]:
         check(name, x, (1, 20), (1, 7), (0, 19), layout="NHWC")
 

@@ -106,12 +106,15 @@ def sliding_windows(
 
 
 def adaptive_windows(size: int, outputs: int) -> Windows:
-    """Cut an axis into `outputs` bins, as ordinary windows if they come out equal."""
+    """Cut an axis into `outputs` bins, as ordinary windows if its size is within one of a multiple of that."""
     if size == 0:
         raise ValueError("a window holds no input element on an axis of size 0")
-    if size % outputs == 0:
-        return Windows(size, outputs, size // outputs, size // outputs if outputs > 1 else 1)
-    return Windows(size, outputs, min(size // outputs + 2, size), adaptive=True)
+    stride, excess = divmod(size, outputs)
+    if stride and excess <= 1:
+        return Windows(size, outputs, stride + excess, stride if outputs > 1 else 1)
+    if excess == outputs - 1:
+        return Windows(size, outputs, stride + 2, stride + 1, before=1, after=1)
+    return Windows(size, outputs, min(stride + 2, size), adaptive=True)
 
 
 def _has_empty_window(windows: Windows) -> bool:
