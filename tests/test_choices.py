@@ -6,6 +6,7 @@ import pytest
 import qpool
 from qpool._kernels import targets
 from qpool._kernels.engine import Kind
+from qpool._planning.grid import C
 
 SHARING = {Kind.SWEEP, Kind.ROLL, Kind.GLIDE}
 
@@ -27,6 +28,26 @@ def test_one_small_window_is_not_rolled(recipes, target, kernel):
     for side, stride in [(kernel + 1, 3), (30, 1)]:
         qpool.MaxPool(kernel, stride, layout="NHWC").setup(np.zeros((4, side, side, 960), "float32"))
     assert [shares_taps(recipe) for recipe in recipes] == [False, True]
+
+
+def test_a_sweep_across_rows_cuts_channels_short_only_in_small_planes(recipes, target):
+    for side in (30, 100):
+        qpool.AvgPool(9, 2, layout="HWC").setup(np.zeros((side, side, 256), "float32"))
+    assert [[step.kind for step in recipe.steps] for recipe in recipes] == [[Kind.SWEEP, Kind.FOLD]] * 2
+    assert [recipe.grid.axes[C].longest_tile == 64 for recipe in recipes] == [True, False]
+
+
+def test_avx2_deals_wide_pixels_sooner_than_it_reads_them_again(recipes, monkeypatch):
+    monkeypatch.setattr(targets, "active", targets.active._replace(vector_bytes=32, has_permute=False))
+    expected = {
+        Kind.FOLD: [(32, 6, 3), (96, 4, 2)],
+        Kind.DEAL: [(96, 6, 3), (160, 4, 2), (160, 7, 2), (160, 11, 4)],
+        Kind.SWEEP: [(96, 7, 2), (96, 11, 4)],
+    }
+    for kind, shapes in expected.items():
+        for channels, kernel, stride in shapes:
+            qpool.MaxPool(kernel, stride, layout="HWC").setup(np.empty((90, 90, channels), "float32"))
+            assert recipes[-1].steps[0].kind == kind, (channels, kernel, stride)
 
 
 @pytest.mark.parametrize("planes", [32, 64])

@@ -1,5 +1,7 @@
 """Decides when a fold of pixels takes its windows column by column. All the thresholds are measured."""
 
+import math
+
 from qpool._kernels import engine
 from qpool._kernels.engine import Op, Type
 from qpool._planning.grid import D, Grid, H, W
@@ -11,6 +13,7 @@ _LONG_PASS = 38  # It is also if it has so many loads that the last window did n
 _FEW_TAPS = 4  # On wide pixels in a cache, the plain fold takes these faster.
 _BLOCK = 256  # Bytes. The plain fold takes a pixel of up to this size faster, unless it waits for memory.
 _MOST_OVERLAP = 2  # Windows that share more are best taken an axis at a time.
+_MOST_AVX2_OVERLAP, _MANY_TAPS = 1.5, 36  # With AVX2 the limit is lower on wide pixels, half as wide for so many taps.
 
 
 def carries(grid: Grid, op: Op, source: Type) -> bool:
@@ -46,7 +49,10 @@ def is_best_walked(grid: Grid, source: Type, vector_bytes: int) -> bool:
     """Whether to fold whole windows even if other passes have fewer loads."""
     plain = all(axis.windows.dilation == 1 and not (axis.windows.adaptive or axis.in_pieces) for axis in grid.axes)
     apart = all(axis.piece <= _MOST_OVERLAP * axis.windows.stride for axis in grid.axes)
-    return plain and apart and can_walk(grid, source, vector_bytes)
+    columns, taps = grid.axes[W], math.prod(axis.piece for axis in grid.axes)
+    large = grid.channels >= (_WIDE // 2 if taps >= _MANY_TAPS else _WIDE) and taps > engine.MOST_UNROLLED_TAPS
+    rereads = vector_bytes == 32 and columns.piece > _MOST_AVX2_OVERLAP * columns.windows.stride and large
+    return plain and apart and not rereads and can_walk(grid, source, vector_bytes)
 
 
 def walks_in_passes(grid: Grid, vector_bytes: int) -> bool:

@@ -223,11 +223,14 @@ def _is_best_dealt(grid: Grid, machine: Machine) -> bool:
     if grid.turned or any(axis.in_pieces for axis in grid.axes) or windows.dilation > 1 or not 1 <= overlap <= 4:
         return False
     taps, vectors = streams * columns.piece, grid.channels // machine.lanes // (1 + machine.widens)
-    if not (2 <= streams <= 8 and taps <= 128):
+    plain_avx2 = machine.lanes * machine.lane_size == 32 and not machine.widens
+    most_streams = 11 if plain_avx2 and vectors >= 16 and windows.stride > 1 and 2 < overlap <= 3 else 8
+    if not (2 <= streams <= most_streams and taps <= 128):
         return False
     if taps <= engine.MOST_UNROLLED_TAPS:
         return vectors >= 32 and overlap == 1.5 and not machine.widens
-    return vectors >= (8 if overlap >= 1.5 else 16) and not (machine.widens and overlap == 1)
+    fewest = 16 if overlap < 1.5 or (plain_avx2 and overlap > 2) else 8
+    return vectors >= fewest and not (machine.widens and overlap == 1)
 
 
 def _is_cached(grid: Grid, machine: Machine) -> bool:

@@ -26,6 +26,7 @@ _WHOLE_ROW, _CUT_ROW = 128, 512  # What starting a row costs. Memory is fetched 
 _EVEN_TILES = 16  # Measured: with fewer, a thread on a slower core holds the other up.
 _UNEVENNESS = 1.15  # A tile may be this much more than an even share, so that an odd length makes no third tile.
 _LONG_LINE = 8192  # Channels are cut shorter than this only for the sake of threads.
+_SWEPT_LINE = 256  # Or down to this, if windows are long.
 _SEGMENTS_LINE = 65536  # A row of long windows is not cut shorter.
 _LISTED_ROWS = 8  # Measured: a tile of so many rows repays finding each adaptive window.
 
@@ -225,6 +226,12 @@ class Tiler:
         tiling.cut(self.grid, tile, self.threads)
         return True
 
+    def _keeps_long_lines(self) -> bool:
+        """Measured: short windows that are swept only across rows gain by few channels only if a plane then fits."""
+        positions = math.prod(axis.windows.size for axis in self.grid.axes[D:C])
+        short = self.swept == [H] and taps_of(self.grid, (D, H, W)) < SHARED_TAPS
+        return short and positions * _SWEPT_LINE > _TILE_INPUT
+
     def cut(self) -> bool:
         tile = [axis.windows.outputs for axis in self.grid.axes]
         if self.grid.turned:
@@ -237,8 +244,8 @@ class Tiler:
             channels = 0
         cuttable_channels = [(C, 2 * granule)] if channels >= 4 * granule else []
         # Cutting the channels repeats no input, unlike cutting long windows, but short lines are slow to fetch.
-        if self.swept and not self.rolls and channels >= 2 * granule:
-            floors.insert(1, (C, max(granule, 256 // self.itemsize)))
+        if self.swept and not (self.rolls or self._keeps_long_lines()) and channels >= 2 * granule:
+            floors.insert(1, (C, max(granule, _SWEPT_LINE // self.itemsize)))
         if cuttable_channels:
             entries = self.grid.entries * math.prod(tile[:C])
             whole = self.grid.pieces * taps_of(self.grid, (D, H, W)) >= SHARED_TAPS
