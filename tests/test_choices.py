@@ -7,6 +7,9 @@ import qpool
 from qpool._kernels import targets
 from qpool._kernels.engine import Kind
 from qpool._planning.grid import C
+from tests import arrays
+from tests.arrays import check
+from tests.tunings import on_target
 
 SHARING = {Kind.SWEEP, Kind.ROLL, Kind.GLIDE}
 
@@ -131,3 +134,31 @@ def test_an_uncached_input_is_not_fetched_for_a_comb(recipes, combing):
 def test_tiny_input_is_read_in_place(recipes, side):
     qpool.MaxPool(2, layout="HWC").setup(np.zeros((side, side, 8), "float32"))
     assert [step.kind for step in recipes[0].steps] == [Kind.FOLD]
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16"])
+def test_odd_image_is_halved_in_one_pass_but_for_its_rims(rng, recipes, dtype):
+    with on_target("baseline"):
+        check("avg_pool", arrays.random(rng, (501, 751), dtype), 2, ceil_mode=True)
+    assert [step.kind for step in recipes[0].steps] == [Kind.SLIDE]
+    assert len(recipes) == 3
+
+
+@pytest.mark.parametrize(("shape", "layout"), [((31, 31), None), ((75, 75, 64), "HWC")])
+def test_small_planes_and_wide_pixels_have_no_rims(target, recipes, shape, layout):
+    qpool.avg_pool(np.zeros(shape, np.float32), 2, ceil_mode=True, layout=layout)
+    assert len(recipes) == 1
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16"])
+def test_cropped_photo_is_halved_without_staging_its_core(target, rng, recipes, dtype):
+    check("avg_pool", arrays.random(rng, (200, 4000, 3), dtype)[:, 40:-40], 2, layout="HWC")
+    assert not recipes[0].stages_gaps
+
+
+@pytest.mark.parametrize(("width", "last", "plans"), [(110, Kind.SLIDE, 1), (4000, Kind.RAKE, 3)])
+def test_cropped_planes_have_rims_only_if_rows_are_long(rng, recipes, width, last, plans):
+    with on_target("baseline"):
+        check("max_pool", arrays.random(rng, (2, 100, width))[..., 5:-5], 5, 2, layout="CHW")
+    assert not recipes[0].stages_gaps
+    assert (recipes[0].steps[-1].kind, len(recipes)) == (last, plans)

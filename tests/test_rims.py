@@ -7,10 +7,8 @@ import pytest
 
 import qpool
 from qpool import Quant
-from qpool._kernels.engine import Kind
 from tests import arrays
 from tests.arrays import ARRANGEMENTS, MEANS, REDUCTIONS, ROUNDINGS, WRITABLE, assert_same, check
-from tests.tunings import on_target
 
 WINDOWS = [
     {"kernel": 2, "ceil_mode": True},
@@ -67,35 +65,7 @@ def test_threads_share_out_rims_and_find_each_nan(rimming, sharing, target, rng,
         arrays.assert_pooled(op.run(), name, x, **window, layout="CHW")
 
 
-@pytest.mark.parametrize("dtype", ["uint8", "uint16"])
-def test_odd_image_is_halved_in_one_pass_but_for_its_rims(rng, recipes, dtype):
-    with on_target("baseline"):
-        check("avg_pool", arrays.random(rng, (501, 751), dtype), 2, ceil_mode=True)
-    assert [step.kind for step in recipes[0].steps] == [Kind.SLIDE]
-    assert len(recipes) == 3
-
-
-@pytest.mark.parametrize(("shape", "layout"), [((31, 31), None), ((75, 75, 64), "HWC")])
-def test_small_planes_and_wide_pixels_have_no_rims(target, recipes, shape, layout):
-    qpool.avg_pool(np.zeros(shape, np.float32), 2, ceil_mode=True, layout=layout)
-    assert len(recipes) == 1
-
-
 @pytest.mark.parametrize(("name", "dtype"), REDUCTIONS)
 def test_rims_of_a_crop_agree_with_reference(rimming, target, rng, name, dtype):
     for window, channels in product([{"kernel": 2}, {"kernel": 3, "stride": 2}, *WINDOWS], (1, 3, 4)):
         check(name, arrays.random(rng, (9, 500, channels), dtype)[:, 3:-2], **window, layout="HWC")
-
-
-@pytest.mark.parametrize("dtype", ["uint8", "uint16"])
-def test_cropped_photo_is_halved_without_staging_its_core(target, rng, recipes, dtype):
-    check("avg_pool", arrays.random(rng, (200, 4000, 3), dtype)[:, 40:-40], 2, layout="HWC")
-    assert not recipes[0].stages_gaps
-
-
-@pytest.mark.parametrize(("width", "last", "plans"), [(110, Kind.SLIDE, 1), (4000, Kind.RAKE, 3)])
-def test_cropped_planes_have_rims_only_if_rows_are_long(rng, recipes, width, last, plans):
-    with on_target("baseline"):
-        check("max_pool", arrays.random(rng, (2, 100, width))[..., 5:-5], 5, 2, layout="CHW")
-    assert not recipes[0].stages_gaps
-    assert (recipes[0].steps[-1].kind, len(recipes)) == (last, plans)
