@@ -13,7 +13,8 @@ _LONG_PASS = 38  # It is also if it has so many loads that the last window did n
 _FEW_TAPS = 4  # On wide pixels in a cache, the plain fold takes these faster.
 _BLOCK = 256  # Bytes. The plain fold takes a pixel of up to this size faster, unless it waits for memory.
 _MOST_OVERLAP = 2  # Windows that share more are best taken an axis at a time.
-_MOST_AVX2_OVERLAP, _MANY_TAPS = 1.5, 36  # With AVX2 the limit is lower on wide pixels, half as wide for so many taps.
+_MOST_AVX2_OVERLAP = 1.5  # The same with AVX2, for wide pixels ...
+_MANY_TAPS = 36  # ... and for those half as wide, in a window of this size.
 
 
 def carries(grid: Grid, op: Op, source: Type) -> bool:

@@ -78,7 +78,7 @@ def _machine(grid: Grid, setting: Setting) -> Machine:
     only_avx2 = target.vector_bytes == targets.active.vector_bytes == 32  # AVX-512 leaves float pixels to COMB.
     pairs_floats = tuned and only_avx2 and grid.axes[W].windows.outputs * grid.channels >= lanes
     pairable = target.has_byte_shuffle if stream.type <= Type.I16 else pairs_floats
-    overreads = packed and not setting.within_rows
+    may_overread = packed and not setting.within_rows
     return Machine(
         source=stream.type,
         lanes=lanes,
@@ -91,13 +91,13 @@ def _machine(grid: Grid, setting: Setting) -> Machine:
         packed=packed,
         tuned=tuned,
         stays_tuned=not summed_codes,
-        glided_reach=16 // max(lane_size, 2 * sums_bytes) if overreads else 0,
+        glided_reach=16 // max(lane_size, 2 * sums_bytes) if may_overread else 0,
         widest_spread=widest_spread(stream.op, stream.type),
         rolled_channels=target.vector_bytes if sums_bytes else lanes,
         permutes=in_one_go and tuned and (target.has_permute if lane_size > 1 else target.permutes_bytes),
-        rakes=in_one_go and overreads and tuned and not targets.active.has_permute,
+        rakes=in_one_go and may_overread and tuned and not targets.active.has_permute,
         has_sheets=len(streams) == 1 and stream.type >= Type.F16 and (staged or grid.packed_planes(SOURCE, itemsize)),
-        can_pair=in_one_go and overreads and pairable and 2 <= grid.channels <= 4,
+        can_pair=in_one_go and may_overread and pairable and 2 <= grid.channels <= 4,
         carries=carries(grid, op, stream.type),
         run_cost=run.cost,
         run_chain=run.chain,

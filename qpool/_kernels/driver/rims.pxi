@@ -1,4 +1,4 @@
-# A plan for the windows that are not clipped, and one for each slab of those that are.
+# A plan for the core of the windows, and one for each slab of those around it.
 
 cdef enum:
     MOST_RIMS = 6  # Both ends of each pooled axis.
