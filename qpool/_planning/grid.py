@@ -76,12 +76,12 @@ class Axis:
 
     def fields(self) -> dict[str, object]:
         """Give the engine's `Axis`."""
-        windows = self.windows
+        windows, inner = self.windows, self.windows.inner
         return {
             **windows._asdict(),
             **vars(self),
-            "inner_start": windows.inner.start,
-            "inner_end": windows.inner.stop,
+            "inner_start": inner.start,
+            "inner_end": inner.stop,
             "granules": windows.outputs // self.granule,
         }
 

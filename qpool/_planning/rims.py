@@ -48,11 +48,12 @@ class Part(NamedTuple):
 
 def plan_rimmed(reduction: Reduction, whole: Part, unsplit: Recipe) -> engine.Plan | None:
     """Give a plan with rims, if it would be faster than the unsplit recipe."""
-    if not unsplit.grid.turned and unsplit.grid.channels * whole.source.dtype.itemsize >= _WIDE_PIXEL:
+    narrow = unsplit.grid.turned or unsplit.grid.channels * whole.source.dtype.itemsize < _WIDE_PIXEL
+    if not (narrow and (cores := list(_cores(whole)))):
         return None
     best, cost = None, cost_of(unsplit)
     least = cost / _SPLITTING
-    for windows, margins in _cores(whole):
+    for windows, margins in cores:
         core, rims, runs = _split(whole, windows, reduction.count_include_pad)
         core = core._replace(source=core.source._replace(margins=margins))
         share = 1 - math.prod(core.result.shape) / math.prod(whole.result.shape)

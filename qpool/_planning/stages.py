@@ -62,8 +62,6 @@ def _in_stages(
     plan = engine.TwoStages(plan_with(kept_axis(held)), second.plan(), in_place=True)
     if finished == along.outputs:
         return plan
-    start = max(finished - along.before, 0)
-    before = along.before + start - finished
-    rest = along._replace(size=along.size - start, outputs=along.outputs - finished, before=before)
+    start, rest = along.part(finished, along.outputs)
     offsets = start * source.strides[last], finished * result.strides[last]
     return engine.TwoStages(plan, plan_with(rest), offsets=offsets)

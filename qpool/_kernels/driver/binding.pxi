@@ -187,7 +187,7 @@ cdef class Binding:
 
     cdef bint run_share(self, int phase, int number, int count, Tape* recorded) noexcept nogil:
         cdef Share share
-        share.phase, share.number, share.count, share.fixed = phase, number, count, False
+        share.phase, share.number, share.count, share.fixed = phase, number, count, count == 1
         share.played, share.recorded = self.tape if recorded == NULL else NULL, recorded
         share.origin, share.cursors, share.helped, share.asked, share.units = self.origin, self.cursors, 0, 0, 0
         share.shared = <char*>(self.cursors + self.most_threads)

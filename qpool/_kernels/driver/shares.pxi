@@ -35,8 +35,6 @@ cdef inline Py_ssize_t claim(Share* share, Py_ssize_t units) noexcept nogil:
     """Take a unit of this share or, once that is done, of a slower neighbour's. Gives -1 if none is left."""
     cdef Py_ssize_t first = share_start(share, units, share.number), others, taken
     share.asked, share.units, share.owner = share.asked + 1, units, share.number
-    if share.count == 1:
-        return share.asked - 1 if share.asked <= units else -1
     if share.fixed:
         return first + share.asked - 1 if first + share.asked <= share_start(share, units, share.number + 1) else -1
     if share.asked == 1 and share.number < units:
