@@ -179,6 +179,17 @@ def test_division_is_exact_around_every_multiple_and_tie(target, dtype, rule):
         check("global_avg_pool", x.astype(dtype).reshape(count, -1), layout="WC", rounding=rule)
 
 
+@pytest.mark.parametrize(("dtype", "rule"), [("uint8", "floor"), ("uint8", "half_even"), ("int8", "half_away")])
+def test_division_of_bytes_is_exact_for_each_count_that_fills_16_bits(target, dtype, rule):
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    for count in range(129, 258):
+        bases = np.array([low, (low + high) // 2, high - 2, high - 1])
+        extras = np.array([0, count // 2 - 1, count // 2, count // 2 + 1, count - 1, count])
+        x = (bases[:, None] + (np.arange(count)[:, None, None] < extras)).astype(dtype).reshape(count, -1)
+        options = {"layout": "WC", "rounding": rule}
+        arrays.assert_pooled(qpool.global_avg_pool(x, **options), "global_avg_pool", x, **options)
+
+
 @pytest.mark.parametrize("dtype", ["int64", "uint64"])
 def test_128_bit_sums_survive_short_rows(target, dtype):
     extreme = np.iinfo(dtype).min or np.iinfo(dtype).max

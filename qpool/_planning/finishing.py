@@ -144,7 +144,7 @@ class Finish:
         small = largest <= 128  # Sums of bytes then fit signed 16-bit lanes.
         by_table = counts == Counts.TABULATED and small and bits == 8 and SIZE[total] == 2 and not numbers.divisor
         if plain and bits <= 16 and largest << bits <= 2**30 and (by_table or counts < Counts.TABULATED):
-            sums = total if small else Type.I32
+            sums = total if largest <= 256 else Type.I32
             self.steps += [*convert(total, sums), Step(Kind.DIVIDE, sums, code, numbers, counts)]
             return
         # No numerator passes `bound`. While a type holds it with a bit to spare, rounding a quotient is exact.

@@ -1,7 +1,7 @@
 # Exact integer averages of 8- and 16-bit codes, by multiplying with a reciprocal.
 #
 # Signed codes are moved up by half their range, so every rounding rule is a bias before an unsigned floor division.
-# The reciprocals are exact for a divisor up to 128 in 16-bit lanes, and for sums below 2**31 in 32-bit lanes.
+# The reciprocals are exact for a divisor up to 256 in 16-bit lanes, and for sums below 2**31 in 32-bit lanes.
 
 cdef enum:
     MEAN_UNITS = 4096
@@ -34,8 +34,8 @@ cdef void plan_division(
     cdef Rounding rule = numbers.rounding
     cdef int shift = 0
     division.sign = 0x80 if code == I8 else 0x8000 if code == I16 else 0
-    division.first_positive = division.sign * n
-    division.offset = division.first_positive + (n - count) * numbers.input_zero
+    division.first_positive = (count - n) * numbers.input_zero
+    division.offset = division.sign * n - division.first_positive
     division.low = numbers.low + division.sign
     division.high = numbers.high + division.sign
     division.bias = 0 if rule == FLOOR or rule == TRUNC else n // 2
@@ -48,9 +48,13 @@ cdef void plan_division(
     while method != MULTIPLY and (1 if method == SHIFT else 2) << shift < n:
         shift += 1
     division.shift = shift
-    division.multiplier = ((<int64_t>1 << (bits + shift)) + n - 1) // n - (n == 1)
-    if n == 1 and method != SHIFT:  # Its reciprocal does not fit, and the one below it gives one less.
-        division.bias = division.negative_bias = 1
+    cdef int64_t one = <int64_t>1 << (bits + shift)
+    division.multiplier = (one + n - 1) // n
+    # A reciprocal that would not fit, or would err too much, is rounded down. The dividend then needs one more.
+    if method != SHIFT and (n == 1 or bits == 16 and n > 128 and 0 < one % n < 128):
+        division.multiplier -= 1
+        division.bias += 1
+        division.negative_bias += 1
 
 
 cdef inline vec quotient(Type lane, Method method, vec value, const Division* division) noexcept nogil:
@@ -61,8 +65,6 @@ cdef inline vec quotient(Type lane, Method method, vec value, const Division* di
 
 cdef inline vec divide_vector(Type lane, Ties ties, Method method, vec sums, const Division* division) noexcept nogil:
     cdef vec value = add(lane, sums, splat(lane, division.offset + division.bias)), negative
-    if ties != SAME_BIAS:
-        sums = add(lane, sums, splat(lane, division.offset))
     if ties == BY_PARITY:
         # Only a tie depends on the parity, and there the bias has not yet carried into the quotient.
         value = add(lane, value, both(quotient(lane, method, value, division), splat(lane, division.parity)))
@@ -97,9 +99,10 @@ cdef inline vec divide_codes(
         block[j] = divide_vector(lane, ties, method, block[j], division)
     if lane == I32:
         for j in range(count // 2):
-            block[j] = in_order(narrow(2, block[2 * j], block[2 * j + 1]))
+            block[j] = narrow(2, block[2 * j], block[2 * j + 1])
     if code == U8:
-        block[0] = in_order(narrow(1, block[0], block[1]))
+        block[0] = narrow(1, block[0], block[1])
+    block[0] = twice_in_order(block[0]) if count == 4 else in_order(block[0])
     block[0] = combine(MAX, code, block[0], splat(U16, division.low * twice))
     block[0] = combine(MIN, code, block[0], splat(U16, division.high * twice))
     return exclusive_or(block[0], splat(U16, division.sign * twice))
@@ -146,6 +149,7 @@ cdef void divide_by_table(Type code, const Lines* lines, Numbers numbers) noexce
     numbers.divisor = MEAN_UNITS
     plan_division(&division, 32, SHIFT, code, &numbers, MEAN_UNITS)
     division.offset -= MEAN_ORIGIN
+    division.first_positive += MEAN_ORIGIN
     divide_by_ties(I32, U8, SHIFT, True, lines, &division)
 
 
