@@ -69,7 +69,7 @@ def test_long_extremes_hold_exactly_their_own_elements(target, name, dtype):
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "int8"])
-@pytest.mark.parametrize("stride", [3, 5])
+@pytest.mark.parametrize("stride", [5, 7])
 def test_long_extremes_of_bytes_at_an_odd_stride(target, recipes, rng, dtype, stride):
     for kernel, width in zip([8, 9, 13, 16, 17, 33], itertools.cycle([700, 131, 2001]), strict=False):
         x = arrays.random(rng, (3, width), dtype)
@@ -88,8 +88,8 @@ def test_pixels_that_are_one_block_of_any_width(target, rng, dtype, kernel):
             check(name, x, kernel, kernel - 1, kernel // 2, layout="NWC")
 
 
-@pytest.mark.parametrize("dtype", ["float32", "float16", "uint16", "int32"])
-@pytest.mark.parametrize(("kernel", "stride"), [(2, 3), (3, 3), (5, 3), (13, 3), (7, 9)])
+@pytest.mark.parametrize("dtype", [*TUNED, "int16", "int32"])
+@pytest.mark.parametrize(("kernel", "stride"), [(2, 3), (3, 3), (5, 3), (13, 3), (17, 3), (33, 3), (7, 9)])
 def test_strides_of_three(target, rng, dtype, kernel, stride):
     for width in WIDTHS:
         x = arrays.random(rng, (2, kernel + 4, width + kernel), dtype)

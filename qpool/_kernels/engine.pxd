@@ -80,7 +80,7 @@ cdef struct Shift:
 cdef struct Fold:
     const Py_ssize_t* taps  # Byte offsets of the elements that make one result.
     Py_ssize_t tap_count
-    int skip                # Keep every result, or every second, third (of 32-bit lanes) or fourth ...
+    int skip                # Keep every result, or every second, third (see slides.py) or fourth ...
     bint paired             # ... having combined it with those that are dropped.
     int partial             # If not zero, the last tap of such a sum stands for only this many elements.
     int spread              # Or combine each extreme with those after it, this many in all.

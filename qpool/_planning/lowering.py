@@ -90,7 +90,7 @@ def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], target: Target) ->
             op = Op.WIDE_SUM if stream.total(reduced * ahead) == Type.I32 else Op.SUM
         step = Step(kind, source, engine.lane_type(op, source), op=op, axes=sum(1 << number for number in axes))
         if kind == Kind.SLIDE:
-            _add_slide(steps, step, grid, stream, vector_bytes)
+            _add_slide(steps, step, grid, stream, target)
         elif kind == Kind.PAIRS:
             step.skip, step.taps, step.permutes_bytes = 2, [(0, 0)], target.permutes_bytes
             steps.append(step)
@@ -116,10 +116,10 @@ def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], target: Target) ->
     return steps
 
 
-def _add_slide(steps: list[Step], step: Step, grid: Grid, stream: Stream, vector_bytes: int) -> None:
-    windows, pixel = grid.axes[W].windows, grid.channels * SIZE[step.source]
+def _add_slide(steps: list[Step], step: Step, grid: Grid, stream: Stream, target: Target) -> None:
+    windows, pixel, vector_bytes = grid.axes[W].windows, grid.channels * SIZE[step.source], target.vector_bytes
     spread = widest_spread(step.op, step.source) if steps else 1  # It reads too far to work on the input.
-    slide = plan_slide(windows, grid.channels, SIZE[step.target], stream.idempotent, spread)
+    slide = plan_slide(windows, grid.channels, SIZE[step.target], stream.idempotent, spread, target.has_byte_shuffle)
     step.skip, step.paired, step.taps, step.spread = slide.skip, slide.paired, slide.taps, slide.spread
     step.partial, step.hemmed = slide.partial, windows.clipped and not steps
     if steps and (windows.clipped or slide.rungs):

@@ -29,7 +29,7 @@ _ROW_STARTS, _CLIPPED = 8, 1.15  # Fitted: what other passes leave out of their 
 _SCALING = 2  # Dividing a vector in a pass of its own.
 _HEM = 6  # Finishing a clipped window that a SLIDE leaves to SEGMENTS.
 _LONG_RING = 14  # Moving on to a pixel in a ROLL of 5 x 5, whose pointers spill. Widened lanes gain enough to hide it.
-_THIRDS = 3  # Gathering and combining the lanes that a stride of three would drop.
+_THIRDS = {1: 8, 2: 8, 4: 3}  # Gathering and combining the lanes that a stride of three would drop, by their size.
 
 
 class Pass(NamedTuple):
@@ -184,12 +184,17 @@ def _permuting_choices(grid: Grid, machine: Machine) -> Iterator[Choice]:
         yield sheet_cost(grid), [Pass(Kind.SHEET, (*grid.outer_axes, W))]
 
 
+def _slide(grid: Grid, machine: Machine, lane_size: int) -> Slide:
+    windows, channels = grid.axes[W].windows, grid.channels
+    return plan_slide(windows, channels, lane_size, machine.idempotent, machine.widest_spread, machine.has_byte_shuffle)
+
+
 def _slide_choices(grid: Grid, machine: Machine, outer: tuple[int, ...], before: Choice) -> Iterator[Choice]:
     windows, channels, lanes = grid.axes[W].windows, grid.channels, machine.lanes
-    slide = plan_slide(windows, channels, machine.lane_size, machine.idempotent, machine.widest_spread)
+    slide = _slide(grid, machine, machine.lane_size)
     vectors = ceil_div(((windows.outputs - 1) * windows.stride // slide.skip + 1) * channels, lanes)
     loads = len(slide.taps) * slide.skip * vectors
-    thinning = slide.skip - 1 + _THIRDS * (slide.skip == 3 and slide.paired)
+    thinning = slide.skip - 1 + (_THIRDS[machine.lane_size] if slide.skip == 3 and slide.paired else 0)
     rest = vectors * (_STORE + thinning) + _pick_cost(windows, slide, channels, machine)
     rest += len(slide.rungs) * (RADIX + _STORE) * ceil_div((windows.size + windows.extent) * channels, lanes)
     if channels < lanes and _slides_at_once(grid, machine, outer):
@@ -206,10 +211,7 @@ def _slides_at_once(grid: Grid, machine: Machine, outer: tuple[int, ...]) -> boo
     windows = grid.axes[W].windows
     if windows.clipped and (outer or max(grid.channels, windows.dilation) > 1 or machine.lane_size > 8):
         return False
-    slides = [
-        plan_slide(windows, grid.channels, size, machine.idempotent, machine.widest_spread)
-        for size in machine.lane_sizes
-    ]
+    slides = [_slide(grid, machine, size) for size in machine.lane_sizes]
     if windows.clipped and any(each.skip != windows.stride for each in slides):
         return False
     return not any(each.rungs or each.spread > 1 or (each.partial and outer) for each in slides)

@@ -22,11 +22,14 @@ class Slide(NamedTuple):
     partial: int = 0  # If `paired`, each stands for `skip` pixels, but the last for this many, unless it is zero.
 
 
-def plan_slide(windows: Windows, channels: int, lane_size: int, idempotent: bool, widest_spread: int) -> Slide:
+def plan_slide(
+    windows: Windows, channels: int, lane_size: int, idempotent: bool, widest_spread: int, has_byte_shuffle: bool
+) -> Slide:
     kernel, stride, dilation = windows.kernel, windows.stride, windows.dilation
     skip = 1
     if channels == 1 and lane_size <= 8:
-        skip = next(each for each in (4, 2, 3, 1) if stride % each == 0 and (each != 3 or lane_size == 4))
+        thirds = lane_size == 4 or (lane_size < 4 and has_byte_shuffle)
+        skip = next(each for each in (4, 2, 3, 1) if stride % each == 0 and (each != 3 or thirds))
     if skip > 1 and dilation == 1 and skip <= kernel <= skip * _LONGEST_PLAIN_SLIDE:
         if idempotent or kernel % skip == 0:
             return Slide(skip, True, [], [(0, pixel) for pixel in _cover(kernel, skip)])

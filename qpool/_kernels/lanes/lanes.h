@@ -304,15 +304,38 @@ PRIMITIVE vec masked(Op op, Type lane, vec v, vec mask) {
 /* As `alternate` for 32-bit lanes, but with the even lanes of `a` and the odd lanes of `b`. */
 PRIMITIVE vec even_then_odd(vec a, vec b) { return alternate(0, 4, a, (vec)((u64v)b >> 32)); }
 
-/* Every third 32-bit lane of three vectors, from lane `first`. No two of them are at the same place in their vectors. */
-PRIMITIVE vec every_third(int first, vec a, vec b, vec c) {
-    enum { LANES = VECTOR_BYTES / 4 };
+/* Every third lane of 4 or 16 bytes in three vectors, from lane `first`. No two are at the same place in their vectors. */
+PRIMITIVE vec every_third(int size, int first, vec a, vec b, vec c) {
+    int words = size / 4, lanes = VECTOR_BYTES / size;
     i32v in_a = {0}, in_b = {0}, result = {0};
-    _Pragma("GCC unroll 16") for (int i = 0; i < LANES; i++)
-        in_a[i] = -(i % 3 == first), in_b[i] = -((i + LANES) % 3 == first);
+    _Pragma("GCC unroll 16") for (int i = 0; i < VECTOR_BYTES / 4; i++)
+        in_a[i] = -(i / words % 3 == first), in_b[i] = -((i / words + lanes) % 3 == first);
     i32v mixed = (i32v)blend((vec)in_a, a, blend((vec)in_b, b, c));
-    _Pragma("GCC unroll 16") for (int i = 0; i < LANES; i++) result[i] = mixed[(3 * i + first) % LANES];
+    _Pragma("GCC unroll 16") for (int i = 0; i < VECTOR_BYTES / 4; i++)
+        result[i] = mixed[(i / words * 3 + first) % lanes * words + i % words];
     return (vec)result;
+}
+
+#define IN_EACH_PIECE(...) {__VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__}
+
+/* The same for lanes of 1 or 2 bytes, and for each 16 bytes by themselves. The lanes are left at their places. */
+PRIMITIVE vec mix_thirds(int size, int first, vec a, vec b, vec c) {
+    static const uint8_t phases[2][64] = {
+        IN_EACH_PIECE(0, 1, 2, 0, 1, 2, 0, 1, 2, 0, 1, 2, 0, 1, 2, 0),
+        IN_EACH_PIECE(0, 0, 1, 1, 2, 2, 0, 0, 1, 1, 2, 2, 0, 0, 1, 1),
+    };
+    u8v phase = (u8v)load(phases[size - 1]);
+    uint8_t in_a = first, in_b = (first + 3 - 16 / size % 3) % 3;
+    return choose((vec)(phase == in_a), a, choose((vec)(phase == in_b), b, c));
+}
+
+/* Sorts the lanes that `mix_thirds` gives for a `first` of 0. */
+PRIMITIVE vec sort_thirds(int size, vec v) {
+    static const uint8_t orders[2][64] = {
+        IN_EACH_PIECE(0, 3, 6, 9, 12, 15, 2, 5, 8, 11, 14, 1, 4, 7, 10, 13),
+        IN_EACH_PIECE(0, 1, 6, 7, 12, 13, 2, 3, 8, 9, 14, 15, 4, 5, 10, 11),
+    };
+    return shuffle_within(v, load(orders[size - 1]));
 }
 
 /* 32-bit lanes from elements that lie `step` bytes apart. */

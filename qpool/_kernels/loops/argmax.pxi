@@ -40,7 +40,7 @@ cdef inline vec load_tap(Type type, Access access, bint dense, const char* sourc
         return even_then_odd(first, second)
     if dense and step == 3 * size_of(type):
         second = widen_up_to(type, source + 2 * advance, lanes - 2)
-        return every_third(0, widen(type, source), widen(type, source + advance), second)
+        return every_third(4, 0, widen(type, source), widen(type, source + advance), second)
     if dense and step == 4 * size_of(type):
         first = halve(MAX, I32, False, widen(type, source), widen(type, source + advance))
         second = widen_up_to(type, source + 3 * advance, lanes - 3)

@@ -55,17 +55,38 @@ cdef inline vec fold_halved(Op op, Type type, const Sieve* sieve, const char* so
     return halve(op, lane, sieve.paired, totals[0], totals[1])
 
 
+cdef inline vec thin_words(Op op, Type lane, bint paired, const vec* v) noexcept nogil:
+    """Give every third lane of 32 bits, combined with the next two if `paired`."""
+    cdef vec total = every_third(4, 0, v[0], v[1], v[2])
+    if paired:
+        total = combine(op, lane, total, every_third(4, 1, v[0], v[1], v[2]))
+        total = combine(op, lane, total, every_third(4, 2, v[0], v[1], v[2]))
+    return total
+
+
+cdef inline vec thin_narrow_lanes(Op op, Type lane, bint paired, const vec* v) noexcept nogil:
+    """The same for 8 or 16 bits. Those are shuffled within 16 bytes, so three successive pieces are first lined up."""
+    cdef int size = size_of(lane)
+    cdef vec a = every_third(16, 0, v[0], v[1], v[2]), b = every_third(16, 1, v[0], v[1], v[2])
+    cdef vec c = every_third(16, 2, v[0], v[1], v[2])
+    cdef vec total = mix_thirds(size, 0, a, b, c), second, third
+    if paired:
+        second, third = mix_thirds(size, 1, a, b, c), mix_thirds(size, 2, a, b, c)
+        total = combine(op, lane, total, join_pieces(second, second, size))
+        total = combine(op, lane, total, join_pieces(third, third, 2 * size))
+    return sort_thirds(size, total)
+
+
 cdef inline vec fold_thirds(Op op, Type type, const Sieve* sieve, const char* source) noexcept nogil:
+    cdef Type lane = lane_of(op, type)
     cdef vec totals[3]
     cdef Py_ssize_t tap
     for tap in range(sieve.taps.count if VECTOR_BYTES == 64 else 0):  # Measured: narrower vectors lose by it.
-        prefetch_block(source + sieve.taps.offsets[tap] + sieve.ahead, 3 * lanes_in(F32) * size_of(type))
+        prefetch_block(source + sieve.taps.offsets[tap] + sieve.ahead, 3 * lanes_in(lane) * size_of(type))
     fold_phases(op, type, 3, sieve, source, totals)
-    cdef vec total = every_third(0, totals[0], totals[1], totals[2])
-    if sieve.paired:
-        total = combine(op, lane_of(op, type), total, every_third(1, totals[0], totals[1], totals[2]))
-        total = combine(op, lane_of(op, type), total, every_third(2, totals[0], totals[1], totals[2]))
-    return total
+    if size_of(lane) == 4:
+        return thin_words(op, lane, sieve.paired, totals)
+    return thin_narrow_lanes(op, lane, sieve.paired, totals)
 
 
 cdef inline vec shift_to_codes(Type type, int rows, const Shift* shift, vec* sums) noexcept nogil:
@@ -187,9 +208,10 @@ cdef inline void thin_lines(
 
 
 cdef inline void thin_any_shape(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:
+    cdef int size = size_of(lane_of(op, type))
     if fold.skip == 2:
         thin_lines(op, type, 0, 2, fold.paired, False, lines, fold)
-    elif fold.skip == 3 and size_of(lane_of(op, type)) == 4:
+    elif fold.skip == 3 and (size == 4 or size < 4 and HAS_BYTE_SHUFFLE):
         thin_lines(op, type, 0, 3, fold.paired, False, lines, fold)
     else:
         thin_lines(op, type, 0, 4, fold.paired, False, lines, fold)
