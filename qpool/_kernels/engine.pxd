@@ -169,6 +169,7 @@ cdef struct Numbers:
     Rounding rounding
     Type real, count_type   # The lanes that AVERAGE and REQUANTIZE work in, and the type of the extra operand.
     bint reciprocal, root
+    bint rough              # A POWER may err by a billionth.
     bint streamed           # A copy that transposes planes should prefetch those that follow.
     int64_t low, high       # The range of integer output codes.
     uint64_t mask, first, spread  # An element is missing if (bits & mask) - first <= spread, unsigned.

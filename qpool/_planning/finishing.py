@@ -12,7 +12,7 @@ from qpool._planning.geometry import Windows
 from qpool._planning.memory import Array, DType
 from qpool._planning.reduction import Reduction
 from qpool._planning.steps import SIZE, SLACK, Numbers, Step, bits_of, type_of
-from qpool._planning.streams import convert, streams_of
+from qpool._planning.streams import convert, power_step, streams_of
 
 # Up to this divisor a float32 mean multiplies by the reciprocal, which is several times faster than dividing.
 # n * (1 / n) is exactly 1 for all of them; the first exception is 41. Any float mean does so for a power of two.
@@ -49,7 +49,7 @@ class Finish:
         extreme = reduction.mode in ("max", "min")
         if result.kind == "f":
             if reduction.mode == "lp" and reduction.p != 2:
-                self.steps += [Step(Kind.POWER, total, total, Numbers(power=1 / reduction.p))]
+                self.steps += [power_step(total, 1 / reduction.p, reduction.p, self.dtype)]
             elif not extreme and reduction.mode != "sum":
                 total = self._average(total)
             self._clamp(total)

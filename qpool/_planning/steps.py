@@ -41,6 +41,7 @@ class Numbers:
     count_type: Type = Type.F32
     reciprocal: bool = False
     root: bool = False
+    rough: bool = False
     streamed: bool = False
     low: int = 0
     high: int = 0

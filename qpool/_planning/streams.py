@@ -19,6 +19,7 @@ _CAPACITY = {
     Type.I32: {8: 2**31},
 }
 _INTEGERS = {4: Type.I32, 8: Type.I64}
+_LEAST_ROUGH_P = 1 / 8  # From here on, rough powers move a float32 norm by a small part of its last bit.
 
 
 class Stream(NamedTuple):
@@ -60,6 +61,11 @@ def convert(source: Type, target: Type) -> list[Step]:
     if Type.F16 in (source, target) and Type.F32 not in (source, target):
         return convert(source, Type.F32) + convert(Type.F32, target)
     return [Step(Kind.CONVERT, source, target)]
+
+
+def power_step(source: Type, power: float, p: float, dtype: DType) -> Step:
+    """Give either power of an Lp norm of `dtype`. The root multiplies the error of the first by 1 / p."""
+    return Step(Kind.POWER, source, Type.F64, Numbers(power=power, rough=dtype.itemsize <= 4 and p >= _LEAST_ROUGH_P))
 
 
 def _missing(value: float, dtype: DType) -> Numbers:
@@ -106,7 +112,8 @@ def value_stream(reduction: Reduction, dtype: DType) -> Stream:
     if mode == "rms" or (mode == "lp" and reduction.p == 2):
         return Stream(steps, Op.SQUARES, element, element)
     if mode == "lp":
-        steps += [*convert(element, Type.F64), Step(Kind.POWER, Type.F64, Type.F64, Numbers(power=reduction.p))]
+        real = max(element, Type.F32)
+        steps += [*convert(element, real), power_step(real, reduction.p, reduction.p, dtype)]
         return Stream(steps, Op.SUM, Type.F64, Type.F64)
     summed = element
     if is_float and reduction.dtype == "float64":

@@ -83,24 +83,3 @@ cdef inline void clamp_lines(const element_t* tag, const Lines* lines, const Num
                 for i in range(length):
                     value = low if source[i] < low else source[i]
                     target[i] = high if value > high else value
-
-
-cdef void power_lines(const Lines* lines, double power) noexcept nogil:
-    """Raise the magnitudes of doubles to a power. Requires distinct operands."""
-    cdef Py_ssize_t plane, row, i, length = lines.length
-    cdef const double* source
-    cdef double* target
-    cdef bint small_whole = power <= 8 and power == floor(power)
-    for plane in range(lines.planes):
-        for row in range(lines.rows):
-            source = <const double*>line_at(lines, SOURCE, plane, row)
-            target = <double*>line_at(lines, TARGET, plane, row)
-            if not small_whole:
-                for i in range(length):
-                    target[i] = pow(fabs(source[i]), power)
-                continue
-            for i in range(length):
-                target[i] = fabs(source[i])
-            for _ in range(1, <int>power):
-                for i in range(length):
-                    target[i] *= fabs(source[i])

@@ -159,8 +159,10 @@ cdef void map_entry(Kind kind, Type source, Type target, const Lines* lines, con
         dispatch[Mapping](SUM, source, &task)
     elif kind == DIVIDE:
         divide(source, target, lines, numbers)
+    elif kind == POWER and source == F32:
+        power_lines(<const float*>NULL, lines, numbers.power, numbers.rough)
     elif kind == POWER:
-        power_lines(lines, numbers.power)
+        power_lines(<const double*>NULL, lines, numbers.power, numbers.rough)
     elif (kind == AVERAGE or kind == REQUANTIZE) and numbers.real == F32:
         scale(<const float*>NULL, &task)
     elif kind == AVERAGE or kind == REQUANTIZE:

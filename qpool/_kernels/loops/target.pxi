@@ -1,8 +1,8 @@
 # Everything that is compiled once for each instruction-set target. `loops` hands it to the engine.
 
 from cpython.pycapsule cimport PyCapsule_New
-from libc.float cimport DBL_EPSILON, FLT_MAX
-from libc.math cimport INFINITY, fabs, floor, fmax, fmin, fminf, frexp, ldexp, pow
+from libc.float cimport DBL_EPSILON, DBL_MIN, FLT_MAX
+from libc.math cimport INFINITY, M_LN2, fabs, floor, fmax, fmin, fminf, frexp, ldexp, pow
 from libc.stdint cimport INT32_MAX, SIZE_MAX, int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
@@ -43,6 +43,7 @@ include "searches.pxi"
 include "move.pxi"
 include "transpose.pxi"
 include "convert.pxi"
+include "power.pxi"
 include "missing.pxi"
 include "runs.pxi"
 include "tasks.pxi"
