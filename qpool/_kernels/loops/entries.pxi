@@ -136,7 +136,7 @@ cdef void argmax_entry(Op op, Type type, const Lines* lines, const Contest* cont
 cdef void map_bits(const bits_t* tag, const Mapping* task) noexcept nogil:
     """Run a step that needs only the size of its integer or opaque elements."""
     if task.kind == COPY:
-        if not transpose(tag, task.lines, task.numbers.streamed):
+        if not (transpose(tag, task.lines, task.numbers.streamed) or shuffle(tag, task.lines)):
             copy_lines(tag, False, task.lines)
     elif task.kind == SWAP:
         copy_lines(tag, True, task.lines)

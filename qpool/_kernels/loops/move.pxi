@@ -61,8 +61,11 @@ cdef inline void copy_lines(const bits_t* tag, bint swap, const Lines* lines) no
             target = line_at(lines, TARGET, plane, row)
             if source_step == size and target_step == size:
                 copy_line(tag, swap, source, size, target, size, lines.length)
-            else:
-                copy_line(tag, swap, source, source_step, target, target_step, lines.length)
+                continue
+            for _ in range(lines.length // 2):  # A loop of one element takes up to twice as long, by where it lies.
+                copy_line(tag, swap, source, source_step, target, target_step, 2)
+                source, target = source + 2 * source_step, target + 2 * target_step
+            copy_line(tag, swap, source, source_step, target, target_step, lines.length % 2)
 
 
 cdef void pick_pixels(const Lines* lines, const Pick* pick) noexcept nogil:
