@@ -8,6 +8,7 @@ import pytest
 import qpool
 from qpool._kernels.engine import Kind
 from qpool._planning.grid import W
+from qpool._planning.steps import SIZE
 from tests import arrays
 from tests.arrays import check
 from tests.tunings import tuned
@@ -56,6 +57,23 @@ def test_rows_longer_than_one_list_or_one_tile(target, rng, listing, dtype, chan
         check(name, x, size, layout="NWC")
 
 
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_a_few_signals_in_bins_of_any_length(target, rng, recipes, dtype):
+    """Bins lie on both sides of a vector and of the longest that SEGMENTS takes from a list."""
+    for rows, bins, length in [(1, 530, 12.3), (3, 21, 31.5), (7, 9, 64.4), (1, 19, 255.5), (2, 11, 2047.6)]:
+        x = arrays.random(rng, (rows, int(bins * length)), dtype, summable=True)
+        for name in NAMES:
+            check(name, arrays.sprinkle(rng, x, np.nan, 0.001) if x.dtype.kind == "f" else x, bins, layout="CW")
+    assert any(step.kind == Kind.SEGMENTS for recipe in recipes for step in recipe.steps)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int16"])
+def test_long_bins_of_a_stereo_signal_are_listed(target, rng, recipes, dtype):
+    for name in NAMES:
+        check(name, arrays.random(rng, (45_678, 2), dtype), 1000, layout="WC")
+    assert all(map(is_listed, recipes))
+
+
 @pytest.mark.parametrize("shape", [(1, 1), (2, 1), (1, 3), (5, 2)], ids=str)
 def test_more_windows_than_elements(target, rng, listing, shape):
     for name, planes in itertools.product(NAMES, [1, 6, 70]):
@@ -74,6 +92,26 @@ def test_turned_planes(target, rng, recipes, listing, turning, dtype):
     for name, planes in itertools.product(NAMES, [33, 100, 700]):
         check(name, arrays.random(rng, (planes, 12, 17), dtype), (7, 10), layout="CHW")
     assert any(recipe.grid.turned and is_listed(recipe) for recipe in recipes)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_rows_that_are_transposed(target, rng, recipes, listing, unturned, dtype):
+    """The rows lie on both sides of a whole vector of them, and the longest fill several buffers."""
+    shapes = [((70, 31, 1), 16, 13), ((67, 700, 1), 65, 333), ((40, 90, 1), 33, 301), ((131, 290, 3), 127, 41)]
+    for name, (shape, *size) in itertools.product(NAMES, shapes):
+        x = arrays.random(rng, shape, dtype, summable=True)
+        check(name, arrays.sprinkle(rng, x, np.nan, 0.001) if x.dtype.kind == "f" else x, size, layout="HWC")
+    lists = [(each.target.vector_bytes, step) for each in recipes for step in each.steps if step.kind == Kind.LIST]
+    assert any(step.turns for _, step in lists) == any(width > 4 * SIZE[step.target] for width, step in lists)
+
+
+@pytest.mark.parametrize("arrangement", arrays.WRITABLE)
+def test_rows_that_are_transposed_straight_from_the_input_to_the_output(target, rng, listing, unturned, arrangement):
+    x = arrays.random(rng, (19, 600))
+    out = arrays.arrange(np.zeros((19, 271), np.float32), arrangement)
+    with arrays.only_view_written(out):
+        qpool.adaptive_max_pool(arrays.arrange(x, arrangement), 271, layout="CW", out=out)
+    arrays.assert_pooled(out, "adaptive_max_pool", x, 271, layout="CW")
 
 
 @pytest.mark.parametrize("arrangement", arrays.WRITABLE)

@@ -55,6 +55,7 @@ cpdef enum:
     ABREAST = 4                 # COMB and SHEET make this many vectors at once.
     SQUARE_BYTES = 16           # Of each plane, that are transposed at once.
     FEWEST_TURNED = 4           # Planes of fewer elements are transposed one element at a time.
+    TURNED_VECTORS = 256        # A LIST transposes this many elements of each row at once, which must hold a window.
     SEGMENT_ROUNDS = 16         # SEGMENTS sums this many rounds of eight loads before they join the rest.
 
 
@@ -105,6 +106,7 @@ cdef struct Spans:
     bint singly             # SEGMENTS reads even short windows one after another, and not several side by side.
     bint two_streams        # It reads two far-apart parts of the windows at once.
     int row_pixels          # It takes a window of several channels as rows of this many pixels.
+    bint turns              # LIST may transpose rows, so that a vector lies across them (turning.pxi).
     Py_ssize_t ahead        # If not zero, SWEEP and SEGMENTS prefetch at this offset from what they read.
     float divisor           # Of float32 sums, or zero. SWEEP and LIST have none, and the rest is for DEAL alone.
     bint counted            # The divisor is for each position in the window.

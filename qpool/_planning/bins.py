@@ -3,16 +3,21 @@
 import math
 from collections.abc import Sequence
 
+from qpool._kernels import engine
 from qpool._kernels.engine import Kind
-from qpool._planning.geometry import Windows
+from qpool._planning import tiling
+from qpool._planning.geometry import Windows, ceil_div
 from qpool._planning.grid import Axis, D, Grid, H, P, W
 
 # Costs are those of passes.py.
 _START = {Kind.FOLD: 100, Kind.SEGMENTS: 50, Kind.LIST: 4}  # Of each bin along a row ...
 _ROW_START = 300  # ... and of each row of them.
+_UNEVEN = 9  # Of a bin of one channel, if SEGMENTS has so few rows that it goes along each by the list.
 _FEW, _RECORDED = 128, 0.3  # So few bins in a plane are usually recorded, which leaves this much of those costs.
 _LISTED = 0.9  # A load or a store of a LIST.
-_LONGEST_LISTED = 32
+_LONGEST_LISTED = 128
+_TRANSPOSED, _TURNED_WINDOW = 5, 8  # In such loads: transposing a vector of rows, and starting a window of them.
+_LANES_FOR_A_CHANNEL = 5  # The fewest that repay that.
 _BUFFERED_VECTORS, _TILE_VECTORS = 1024, 4096  # The rows of a tile that has several passes, and of one that has one.
 
 
@@ -24,9 +29,25 @@ def can_list(columns: Axis) -> bool:
     return columns.windows.adaptive and columns.piece <= _LONGEST_LISTED and not columns.in_pieces
 
 
-def list_cost(windows: Windows, store: float) -> float:
-    """Give the cost of a result vector."""
-    return (windows.size / windows.outputs + 1 + store) * _LISTED
+def turns_rows(grid: Grid, lanes: int) -> bool:
+    """Whether a LIST that does not widen should transpose its rows.
+
+    Each tile then has a vector of them. Large windows in too few tiles are cut into pieces, which rules out a LIST.
+    """
+    rows, channels = math.prod(axis.windows.outputs for axis in grid.axes[:W]), grid.channels
+    tiles = 2 * tiling.FEW_THREADS if grid.taps((D, H, W)) >= tiling.SHARED_TAPS else 1
+    narrow = _LANES_FOR_A_CHANNEL * channels <= lanes and grid.axes[W].piece * channels <= engine.TURNED_VECTORS
+    return narrow and rows >= tiles * lanes and not grid.turned
+
+
+def list_cost(grid: Grid, lanes: int, widens: bool, store: float) -> float:
+    """Give the cost of a row."""
+    windows = grid.axes[W].windows
+    loads = windows.size + windows.outputs * (1 + store)
+    if widens or not turns_rows(grid, lanes):
+        return _LISTED * loads * ceil_div(grid.channels, lanes)
+    loads += _TRANSPOSED * (windows.size + windows.outputs) + _TURNED_WINDOW * windows.outputs
+    return _LISTED * loads * grid.channels / lanes
 
 
 def starts_cost(grid: Grid, last: Kind, last_axes: Sequence[int], passes: int, row_vectors: int) -> float:
@@ -37,5 +58,6 @@ def starts_cost(grid: Grid, last: Kind, last_axes: Sequence[int], passes: int, r
     tile_planes = max(tile_rows / plane_rows, 1)
     cost = _ROW_START / tile_planes * rows.adaptive
     if columns.adaptive:
-        cost += _START[last] * columns.outputs / (tile_planes if len(last_axes) > 1 else max(tile_rows, 1))
+        start = _START[last] / (tile_planes if len(last_axes) > 1 else max(tile_rows, 1))
+        cost += columns.outputs * (min(start, _UNEVEN) if last == Kind.SEGMENTS and grid.channels == 1 else start)
     return cost * (_RECORDED if are_few([depth, rows, columns]) else 1)

@@ -1,7 +1,5 @@
 """Decides when a fold of pixels takes its windows column by column. All the thresholds are measured."""
 
-import math
-
 from qpool._kernels import engine
 from qpool._kernels.engine import Op, Type
 from qpool._planning.grid import D, Grid, H, W
@@ -22,14 +20,14 @@ def carries(grid: Grid, op: Op, source: Type) -> bool:
 
     `can_carry` in carry.pxi decides, and also refuses a few rare folds, such as weighted ones.
     """
-    columns, height = grid.axes[W], grid.axes[D].piece * grid.axes[H].piece
+    columns, height = grid.axes[W], grid.taps((D, H))
     square = height == columns.piece == 3 and columns.windows.stride == 2 * columns.windows.dilation
     fits = grid.channels * SIZE[engine.lane_type(op, source)] <= engine.CARRIED_BYTES
     return square and fits and not grid.turned and engine.has_tuned_loops(op, source)
 
 
 def can_walk(grid: Grid, source: Type, vector_bytes: int) -> bool:
-    height, columns = grid.axes[D].piece * grid.axes[H].piece, grid.axes[W].piece
+    height, columns = grid.taps((D, H)), grid.axes[W].piece
     if source != Type.F32 or grid.turned or grid.channels < _FEWEST_CHANNELS:
         return False
     if height * columns <= _FEW_TAPS and grid.channels >= _WIDE and not grid.is_uncached(4):
@@ -40,7 +38,7 @@ def can_walk(grid: Grid, source: Type, vector_bytes: int) -> bool:
 
 def walks(grid: Grid, source: Type, vector_bytes: int) -> bool:
     """Whether a fold of whole windows is a walk. A pixel that is one block may be faster with the plain loops."""
-    columns, height = grid.axes[W], grid.axes[D].piece * grid.axes[H].piece
+    columns, height = grid.axes[W], grid.taps((D, H))
     block = grid.channels * 4 <= min(engine.BLOCK_VECTORS * vector_bytes, _BLOCK)
     plain = height * columns.piece <= _FEW_TAPS or (columns.overlapping and not grid.is_uncached(4))
     return can_walk(grid, source, vector_bytes) and not (block and plain)
@@ -50,14 +48,14 @@ def is_best_walked(grid: Grid, source: Type, vector_bytes: int) -> bool:
     """Whether to fold whole windows even if other passes have fewer loads."""
     plain = all(axis.windows.dilation == 1 and not (axis.windows.adaptive or axis.in_pieces) for axis in grid.axes)
     apart = all(axis.piece <= _MOST_OVERLAP * axis.windows.stride for axis in grid.axes)
-    columns, taps = grid.axes[W], math.prod(axis.piece for axis in grid.axes)
+    columns, taps = grid.axes[W], grid.taps((D, H, W))
     large = grid.channels >= (_WIDE // 2 if taps >= _MANY_TAPS else _WIDE) and taps > engine.MOST_UNROLLED_TAPS
     rereads = vector_bytes == 32 and columns.piece > _MOST_AVX2_OVERLAP * columns.windows.stride and large
     return plain and apart and not rereads and can_walk(grid, source, vector_bytes)
 
 
 def walks_in_passes(grid: Grid, vector_bytes: int) -> bool:
-    columns, height = grid.axes[W], grid.axes[D].piece * grid.axes[H].piece
+    columns, height = grid.axes[W], grid.taps((D, H))
     fresh_loads = height * grid.channels * 4 / vector_bytes * min(columns.windows.stride / columns.piece, 1)
     wide = grid.channels >= (_WIDE_UNCACHED if grid.is_uncached(4) else _WIDE)
     return columns.piece > 1 and (wide or fresh_loads >= _LONG_PASS)

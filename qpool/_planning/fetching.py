@@ -7,7 +7,6 @@ from qpool._kernels.engine import Kind, Op, Type
 from qpool._kernels.targets import Target
 from qpool._planning.columns import carries
 from qpool._planning.grid import SOURCE, C, D, Grid, H, W
-from qpool._planning.passes import taps_of
 from qpool._planning.steps import SIZE, Step
 
 # All measured, with sizes in bytes.
@@ -76,7 +75,7 @@ def fetches_first(grid: Grid, first: Step, itemsize: int, target: Target) -> boo
     size, columns = grid.elements * itemsize, grid.axes[W].windows
     if not grid.is_uncached(itemsize) or not _can_fetch(grid, itemsize):
         return False
-    taps, pixel = taps_of(grid, (D, H, W)), grid.channels * itemsize
+    taps, pixel = grid.taps((D, H, W)), grid.channels * itemsize
     if all(axis.windows.whole or axis.windows.kept for axis in grid.axes):
         stream = taps * pixel // max(first.pass_taps, engine.PASS_TAPS)
         return size >= _SURELY_UNCACHED and first.kind != Kind.SEGMENTS and stream in _SHORT_STREAMS

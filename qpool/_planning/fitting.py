@@ -10,9 +10,9 @@ from qpool._kernels.targets import Target
 from qpool._planning import tiling
 from qpool._planning.columns import carries, walks
 from qpool._planning.grid import SOURCE, Axis, D, Grid, H, P, W
-from qpool._planning.passes import Machine, Pass, choose_passes, pass_taps, taps_of
+from qpool._planning.passes import Machine, Pass, choose_passes, pass_taps
 from qpool._planning.runs import Run, most_channels, plan_run
-from qpool._planning.sizing import SHARED_TAPS, Setting, Tiler
+from qpool._planning.sizing import Setting, Tiler
 from qpool._planning.slides import widest_spread
 from qpool._planning.steps import SIZE
 from qpool._planning.streams import Stream
@@ -53,7 +53,7 @@ def fit(grid: Grid, setting: Setting) -> Fit:
             threads = tiling.useful_threads(load, input_vectors)
             fits = Tiler(grid, setting, passes, threads).cut()
             units = grid.tiles * grid.pieces
-            if fits and (units >= min(threads, tiling.FEW_THREADS) or taps_of(grid, (D, H, W)) < SHARED_TAPS):
+            if fits and (units >= min(threads, tiling.FEW_THREADS) or grid.taps((D, H, W)) < tiling.SHARED_TAPS):
                 brief = load <= tiling.BRIEF_WORK and grid.tiles == threads == 1
                 return Fit(passes, work, threads, min(threads, units), brief)
             # Either the smallest tile is too large, or threads have too few long windows to share.
@@ -64,7 +64,7 @@ def fit(grid: Grid, setting: Setting) -> Fit:
 def _machine(grid: Grid, setting: Setting) -> Machine:
     streams, itemsize, staged, target = setting.streams, setting.itemsize, setting.staged, setting.target
     stream, packed = streams[-1], not grid.turned and (staged or grid.packed_pixels(SOURCE, itemsize))
-    taps, size = taps_of(grid, (D, H, W)), SIZE[stream.type]
+    taps, size = grid.taps((D, H, W)), SIZE[stream.type]
     lane_size = SIZE[stream.total(taps)]
     if size == 1 and not stream.idempotent and not any(axis.overlapping for axis in grid.axes):
         lane_size = 2  # Such windows are cut until they fit.
@@ -132,21 +132,21 @@ def _too_long(grid: Grid, setting: Setting, passes: Sequence[Pass], machine: Mac
     for step in passes:
         fused = step.kind == Kind.FOLD or len(step.axes) > 1
         limit = _MOST_FOLD_TAPS if fused else longest_segment if step.kind == Kind.SEGMENTS else math.inf
-        if taps_of(grid, step.axes) > limit:
+        if grid.taps(step.axes) > limit:
             guilty = step.axes
     chains = [_longest_chain(grid, step, machine, SIZE[streams[-1].type], vector_bytes) for step in passes]
     joining = grid.pieces.bit_length() + min(grid.pieces, tiling.MOST_PARTS)  # Pairwise, and then the parts in turn.
     for stream in streams:
         if not stream.idempotent and sum(chains) + joining > _LONGEST_CHAIN.get(stream.total(1), math.inf):
             guilty = passes[chains.index(max(chains))].axes
-        if taps_of(grid, (D, H, W)) > stream.capacity:
+        if grid.taps((D, H, W)) > stream.capacity:
             guilty = (D, H, W)
     return next((grid.axes[number] for number in guilty if grid.axes[number].piece > 1), None)
 
 
 def _longest_chain(grid: Grid, step: Pass, machine: Machine, itemsize: int, vector_bytes: int) -> int:
     """Bound the number of additions in a row that one element of a sum goes through in a pass."""
-    taps = taps_of(grid, step.axes)
+    taps = grid.taps(step.axes)
     if step.kind == Kind.SEGMENTS and grid.channels > 1:
         return machine.run_chain
     if step.kind == Kind.SEGMENTS:

@@ -4,7 +4,6 @@ from qpool._kernels.engine import Counts, Kind, Op, Rounding, Type
 from qpool._planning.finishing import Finish
 from qpool._planning.grid import D, Grid, H
 from qpool._planning.lowering import gap_for_order
-from qpool._planning.passes import taps_of
 from qpool._planning.reduction import integer_range
 from qpool._planning.steps import SIZE, Shift, Step
 
@@ -69,7 +68,7 @@ def _divides_as_it_rolls(last: Step, finish: Finish) -> bool:
 def _shift(grid: Grid, last: Step, finish: Finish) -> Shift | None:
     """Describe the division of whole windows of 2, 4 or 8 codes that are summed in pairs."""
     division = finish.steps[0]
-    numbers, rule, taps = division.numbers, division.numbers.rounding, taps_of(grid, (D, H)) * len(last.taps)
+    numbers, rule, taps = division.numbers, division.numbers.rounding, grid.taps((D, H)) * len(last.taps)
     in_pairs = last.kind == Kind.SLIDE and last.paired and not last.partial and last.skip == 2 and taps in (1, 2, 4)
     if (
         not (in_pairs or (last.kind == Kind.PAIRS and taps == 2))

@@ -123,6 +123,10 @@ class Grid:
     def channels(self) -> int:
         return self.axes[C].windows.size
 
+    def taps(self, axes: Iterable[int]) -> int:
+        """Give the most elements in a piece of a window, along these axes."""
+        return math.prod(self.axes[number].piece for number in axes)
+
     def is_uncached(self, itemsize: int) -> bool:
         return self.elements * itemsize >= _UNCACHED
 

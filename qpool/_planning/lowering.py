@@ -9,10 +9,11 @@ from collections.abc import Sequence
 from qpool._kernels import engine
 from qpool._kernels.engine import Kind, Op, Type
 from qpool._kernels.targets import Target
+from qpool._planning.bins import turns_rows
 from qpool._planning.columns import carries, walks, walks_in_passes
 from qpool._planning.descents import is_best_descended
 from qpool._planning.grid import Axis, C, Grid, W
-from qpool._planning.passes import Pass, pass_taps, taps_of
+from qpool._planning.passes import Pass, pass_taps
 from qpool._planning.runs import plan_run
 from qpool._planning.sheets import outer_taps
 from qpool._planning.slides import plan_slide, widest_spread
@@ -83,7 +84,7 @@ def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], target: Target) ->
     source, op, reduced = stream.type, stream.op, 1
     windows, vector_bytes = grid.axes[W].windows, target.vector_bytes
     for kind, axes in passes:
-        reduced *= taps_of(grid, axes)
+        reduced *= grid.taps(axes)
         # A ladder's rungs all have one type, so rows that are to slide are widened in advance.
         ahead = grid.axes[W].piece if W not in axes and passes[-1].kind == Kind.SLIDE else 1
         if source <= Type.I16 and not stream.idempotent:
@@ -104,11 +105,12 @@ def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], target: Target) ->
             step.gap = vector_bytes if overwrites(grid, step, vector_bytes) else 0
             step.pass_taps = pass_taps(grid, Pass(kind, axes), SIZE[source], vector_bytes, widens=step.target != source)
             step.descends = kind == Kind.GLIDE and is_best_descended(grid, axes, SIZE[step.target], vector_bytes)
+            step.turns = kind == Kind.LIST and step.target == source and turns_rows(grid, vector_bytes // SIZE[source])
             whole = kind == Kind.FOLD and W in axes and len(passes) == 1
             if whole and carries(grid, op, source):
                 step.pass_taps = 0
             elif whole and walks(grid, source, vector_bytes):
-                step.by_columns, step.pass_taps = True, taps_of(grid, axes[:-1]) * walks_in_passes(grid, vector_bytes)
+                step.by_columns, step.pass_taps = True, grid.taps(axes[:-1]) * walks_in_passes(grid, vector_bytes)
             steps.append(step)
         source, op = step.target, min(op, Op.SUM)
     if passes[-1].kind == Kind.SLIDE and windows.stride > steps[-1].skip:

@@ -97,7 +97,7 @@ def _across_rows(grid: Grid, axes: tuple[int, ...], vectors: int) -> Choice:
         return cost, [last]
     first_cost, first = _one_axis(grid, D, vectors)
     apart = first_cost * _shrinkage(grid.axes[H]) + cost, [first, last]
-    together = grid.axes[D].piece * grid.axes[H].piece + _STORE, [Pass(Kind.FOLD, axes)]
+    together = grid.taps((D, H)) + _STORE, [Pass(Kind.FOLD, axes)]
     return together if together[0] <= apart[0] else apart
 
 
@@ -105,7 +105,7 @@ def choose_passes(grid: Grid, machine: Machine) -> Choice:
     """Give the cheapest passes, and their cost for one row of the output."""
     columns, channels, lanes = grid.axes[W], grid.channels, machine.lanes
     windows, outer = columns.windows, grid.outer_axes
-    outer_taps = grid.axes[D].piece * grid.axes[H].piece
+    outer_taps = grid.taps((D, H))
     row_vectors = ceil_div(columns.reads(windows.outputs) * channels, lanes)
     outer_cost, outer_passes = _across_rows(grid, outer, row_vectors)
     outer_cost *= row_vectors
@@ -137,7 +137,8 @@ def choose_passes(grid: Grid, machine: Machine) -> Choice:
         copy = (1 + _STORE) * row_vectors, [Pass(Kind.FOLD, ())]  # One tap, to where rows can have margins.
         choices += _slide_choices(grid, machine, outer, (outer_cost, outer_passes) if outer else copy)
     if bins.can_list(columns):
-        cost = bins.list_cost(windows, _STORE) * pixel_vectors + scaling * windows.outputs * channels / lanes
+        cost = bins.list_cost(grid, lanes, machine.widens and not outer, _STORE)
+        cost += scaling * windows.outputs * channels / lanes
         choices.append((outer_cost + cost, [*outer_passes, Pass(Kind.LIST, (W,))]))
     choices = [(cost + _calls_cost(grid, passes, row_vectors), passes) for cost, passes in choices]
     cost, passes = min(choices, key=lambda choice: choice[0])
@@ -199,7 +200,7 @@ def _slide_choices(grid: Grid, machine: Machine, outer: tuple[int, ...], before:
     rest += len(slide.rungs) * (RADIX + _STORE) * ceil_div((windows.size + windows.extent) * channels, lanes)
     if channels < lanes and _slides_at_once(grid, machine, outer):
         hems = windows.borders * (ceil_div(windows.kernel, lanes) + _HEM)
-        yield taps_of(grid, (D, H)) * loads + rest + hems, [Pass(Kind.SLIDE, (*outer, W))]
+        yield grid.taps((D, H)) * loads + rest + hems, [Pass(Kind.SLIDE, (*outer, W))]
     yield before[0] + loads + rest, [*before[1], Pass(Kind.SLIDE, (W,))]
 
 
@@ -219,7 +220,7 @@ def _slides_at_once(grid: Grid, machine: Machine, outer: tuple[int, ...]) -> boo
 
 def _is_best_dealt(grid: Grid, machine: Machine) -> bool:
     """DEAL saves trips to the second-level cache, which costs do not count, so this rule is measured."""
-    columns, streams = grid.axes[W], grid.axes[D].piece * grid.axes[H].piece
+    columns, streams = grid.axes[W], grid.taps((D, H))
     windows = columns.windows
     overlap = 1.25 if windows.adaptive else columns.piece / windows.stride
     if grid.turned or any(axis.in_pieces for axis in grid.axes) or windows.dilation > 1 or not 1 <= overlap <= 4:
@@ -237,7 +238,7 @@ def _is_best_dealt(grid: Grid, machine: Machine) -> bool:
 
 def _is_cached(grid: Grid, machine: Machine) -> bool:
     """Whether a window is still in the first-level cache when the next one reads part of it again."""
-    return taps_of(grid, (D, H, W)) * grid.channels * machine.lane_size < _CACHED_WINDOW
+    return grid.taps((D, H, W)) * grid.channels * machine.lane_size < _CACHED_WINDOW
 
 
 def _is_best_reread(grid: Grid, machine: Machine) -> bool:
@@ -286,17 +287,13 @@ def _pick_cost(windows: Windows, slide: Slide, channels: int, machine: Machine) 
     return 3 * ceil_div(windows.outputs, max(group, 1)) * ceil_div(pixel, 16)
 
 
-def taps_of(grid: Grid, axes: tuple[int, ...]) -> int:
-    return math.prod(grid.axes[number].piece for number in axes)
-
-
 def pass_taps(grid: Grid, step: Pass, itemsize: int, vector_bytes: int, widens: bool = False) -> int:
     """Give the taps that a fold takes in one pass along a line, or 0 for all. Measured; tiles do not change it."""
     if step.kind != Kind.FOLD or grid.turned:
         return 0
     columns, of_pixels, wide = grid.axes[W], W in step.axes, vector_bytes == 64
     line = (1 if of_pixels else columns.reads(columns.windows.outputs)) * grid.channels * itemsize
-    if line * taps_of(grid, step.axes) > _CACHED_WINDOW:
+    if line * grid.taps(step.axes) > _CACHED_WINDOW:
         long = line > engine.LONG_LINE * (1 + widens) if wide and of_pixels else line > engine.LONG_LINE // 2
     elif wide and of_pixels:
         long = line >= 4 * engine.LONG_LINE and not columns.overlapping

@@ -9,10 +9,11 @@ from qpool._kernels import engine
 from qpool._kernels.engine import Kind
 from qpool._kernels.targets import Target
 from qpool._planning import tiling
+from qpool._planning.bins import turns_rows
 from qpool._planning.columns import carries
 from qpool._planning.geometry import ceil_div
 from qpool._planning.grid import C, D, Grid, H, P, W
-from qpool._planning.passes import Pass, taps_of
+from qpool._planning.passes import Pass
 from qpool._planning.steps import SIZE
 from qpool._planning.streams import Stream
 
@@ -29,8 +30,6 @@ _LONG_LINE = 8192  # Channels are cut shorter than this only for the sake of thr
 _SWEPT_LINE = 256  # Or down to this, if windows are long.
 _SEGMENTS_LINE = 65536  # A row of long windows is not cut shorter.
 _LISTED_ROWS = 8  # Measured: a tile of so many rows repays finding each adaptive window.
-
-SHARED_TAPS = 128  # From this size, threads share out the pieces of a window sooner than its channels.
 
 
 class Setting(NamedTuple):
@@ -52,7 +51,7 @@ class Tiler:
         self.streams, self.itemsize, self.staged, self.divides, self.in_place, target, self.largest_buffer, _ = setting
         self.vector_bytes = target.vector_bytes
         self.staged_size = max([self.itemsize, *(SIZE[step.target] for step in self.streams[-1].preparation)])
-        self.lane_size = max(SIZE[stream.total(taps_of(grid, (D, H, W)))] for stream in self.streams)
+        self.lane_size = max(SIZE[stream.total(grid.taps((D, H, W)))] for stream in self.streams)
         self.narrow = grid.channels * self.lane_size < self.vector_bytes or last == Kind.SLIDE
         self.swept = [step.axes[0] for step in self.passes if step.kind == Kind.SWEEP]
         self.rolls, self.glides = last == Kind.ROLL, last == Kind.GLIDE
@@ -60,7 +59,10 @@ class Tiler:
         plain = passes[0] == Pass(Kind.FOLD, (H, W)) and self.lane_size == SIZE[stream.type]
         carried = plain and carries(grid, stream.op, stream.type)  # A fold that widens makes one row at a time.
         self.pairs_rows = carried or last == Kind.RAKE
-        self.buffer_limit = _TALL_BUFFER if self.swept or self.rolls else _TILE_BUFFER
+        lanes = self.vector_bytes // self.lane_size
+        turns = last == Kind.LIST and turns_rows(grid, lanes)
+        self.granules = self._granules(lanes) if turns else [1, 1, 1 + (self.rolls or last == Kind.RAKE)]
+        self.buffer_limit = _TALL_BUFFER if self.swept or self.rolls or turns else _TILE_BUFFER
         if last == Kind.FOLD and len(passes) > 1 and not self.narrow and self._shared(W):
             self.buffer_limit = max(self.buffer_limit, _TALL_BUFFER // 2)  # Measured: whole rows stream better.
         # Results that need no conversion usually go straight to the output.
@@ -68,6 +70,11 @@ class Tiler:
         converts = self.lane_size > self.itemsize and not (self.divides and (halves or self.rolls))
         self.buffers_result = self.staged or self.in_place or grid.pieces > 1 or converts
         self.input_limit = self._input_limit()
+
+    def _granules(self, rows: int) -> list[int]:
+        """Give the planes, layers and rows of the smallest tile that has so many rows in all."""
+        outputs = [axis.windows.outputs for axis in self.grid.axes[:W]]
+        return [min(ceil_div(rows, math.prod(outputs[number + 1 :])), outputs[number]) for number in (P, D, H)]
 
     def _input_limit(self) -> float:
         grid, last, columns = self.grid, self.passes[-1].kind, self.grid.axes[W].windows
@@ -152,7 +159,7 @@ class Tiler:
         line = 16 * self.vector_bytes // self.grid.channels if number == W else 1
         if self.passes[-1].kind == Kind.SEGMENTS:  # Its vectors lie within windows, so a few long ones are enough.
             line = min(line, ceil_div(_SEGMENTS_LINE, axis.piece * self.grid.channels * self.itemsize))
-        return max(floor, line, 1)
+        return max(floor, line, 1 if number == W else self.granules[number])
 
     def _work(self, tile: Sequence[int]) -> float:
         """Give the elements that the passes read for each result, with an allowance for starting each row."""
@@ -229,7 +236,7 @@ class Tiler:
     def _keeps_long_lines(self) -> bool:
         """Measured: short windows that are swept only across rows gain by few channels only if a plane then fits."""
         positions = math.prod(axis.windows.size for axis in self.grid.axes[D:C])
-        short = self.swept == [H] and taps_of(self.grid, (D, H, W)) < SHARED_TAPS
+        short = self.swept == [H] and self.grid.taps((D, H, W)) < tiling.SHARED_TAPS
         return short and positions * _SWEPT_LINE > _TILE_INPUT
 
     def cut(self) -> bool:
@@ -238,7 +245,7 @@ class Tiler:
             return self._cut_turned(tile)
         if self.passes[-1].kind == Kind.SHEET:
             return self._cut_sheets(tile)
-        floors = [(P, 1), *((number, self._floor(number)) for number in (D, H, W))]
+        floors = [(P, self.granules[P]), *((number, self._floor(number)) for number in (D, H, W))]
         channels, granule = self.grid.channels, tiling.CHANNEL_GRANULE
         if self.passes[-1].kind == Kind.SEGMENTS:  # It needs whole pixels.
             channels = 0
@@ -248,7 +255,7 @@ class Tiler:
             floors.insert(1, (C, max(granule, _SWEPT_LINE // self.itemsize)))
         if cuttable_channels:
             entries = self.grid.entries * math.prod(tile[:C])
-            whole = self.grid.pieces * taps_of(self.grid, (D, H, W)) >= SHARED_TAPS
+            whole = self.grid.pieces * self.grid.taps((D, H, W)) >= tiling.SHARED_TAPS
             share = channels if whole else channels * entries // min(self.threads, tiling.FEW_THREADS)
             floors.append((C, max(2 * granule, min(_LONG_LINE // self.itemsize, share))))
         tiling.shrink(tile, floors, self._comfort)
@@ -256,7 +263,7 @@ class Tiler:
         floors = [(P, 1), (D, 1), *([(H, 2), (W, 8), *cuttable_channels] if self.rolls else []), (H, 1), (W, 1)]
         if not tiling.shrink(tile, floors + cuttable_channels, self._necessity):
             return False
-        if (self.rolls or self.passes[-1].kind == Kind.RAKE) and 2 <= tile[H] < self.grid.axes[H].windows.outputs:
-            self.grid.axes[H].granule = 2
+        for axis, length, granule in zip(self.grid.axes, tile, self.granules, strict=False):
+            axis.granule = min(length, granule)
         tiling.cut(self.grid, tile, self.threads)
         return True

@@ -94,6 +94,7 @@ class Step:
     relays: bool = False
     descends: bool = False
     permutes_bytes: bool = False
+    turns: bool = False
     taps: list[tuple[int, int]] = field(default_factory=list)  # (rung of the ladder, pixel) along a row.
     offset: int = -1
     masked: int = -1

@@ -13,6 +13,8 @@ _FETCH = 2  # What it adds to bring a vector of the input into the first-level c
 
 FEW_THREADS = 4  # Tiles are made smaller than is best for one thread only so that this many have work.
 
+SHARED_TAPS = 128  # From this size, threads share out the pieces of a window sooner than its channels.
+
 MOST_PARTS = 16  # Where tiles are fewer, threads share out about this many runs of their pieces.
 
 # Measured: up to about this many, walking a tile and handing over the GIL are a large part of a run.

@@ -165,7 +165,8 @@ def test_hems_stay_inside_the_views(hemming, target, rng, dtype):
 @pytest.mark.parametrize("dtype", ["float32", "float16", "uint8", "float64"])
 @isolated()
 def test_lists_stay_inside_the_views(target, rng, dtype):
-    for shape, size in [((1, 301, 1), (1, 200)), ((9, 50, 1), (5, 31)), ((1, 77, 3), (1, 30)), ((7, 20, 37), (4, 13))]:
+    cases = [((1, 301, 1), (1, 200)), ((9, 50, 1), (5, 31)), ((1, 77, 3), (1, 30)), ((7, 20, 37), (4, 13))]
+    for shape, size in [*cases, ((67, 300, 1), (67, 131)), ((67, 41, 2), (67, 3))]:
         x = rng.integers(0, 100, shape).astype(dtype)
         for name, placement in itertools.product(["AdaptiveMaxPool", "AdaptiveAvgPool"], placements(rng, x)):
             with tuned("listing"):
@@ -250,6 +251,29 @@ def test_the_ends_of_a_large_tile_stay_inside_the_views(target, rng, shape, dtyp
         for operator in (qpool.MaxPool, qpool.AvgPool):
             for at_end in (True, False):
                 check_between_guards(operator(kernel, stride, padding, layout="CHW"), [x], {"at_end": at_end})
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16", "uint8"])
+@isolated()
+def test_uneven_segments_stay_inside_their_rows(target, rng, dtype):
+    for rows, length in itertools.product([1, 3], [250, 640, 1293]):
+        x = rng.integers(0, 100, (rows, length)).astype(dtype)
+        for name, placement in itertools.product(["AdaptiveMaxPool", "AdaptiveAvgPool"], placements(rng, x)):
+            check_between_guards(getattr(qpool, name)(19, layout="CW"), [x], placement)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32"])
+@isolated()
+def test_shuffled_pixels_stay_inside_their_rows(target, rng, dtype):
+    for channels, width, at_end in itertools.product([1, 2, 3, 4, 5, 16], [22, 67, 131], [True, False]):
+        x = rng.integers(0, 100, (2, width, channels)).astype(dtype)
+        for axes in [(), (1,), (2,), (1, 2)]:
+            source = np.flip(Guarded(x.shape, dtype, split=1, at_end=at_end).array, axes)
+            source[...] = x
+            out = Guarded(x.shape, dtype, order=None if axes else (2, 0, 1), split=1, at_end=at_end)
+            assert_array_equal(qpool.MaxPool(1, layout="HWC").setup(source, out=out.array).run(), x)
+            out.erase()
+            assert out.is_blank(), "a byte outside the view was written"
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float16", "uint16", "uint8"])

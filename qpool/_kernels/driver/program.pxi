@@ -16,7 +16,7 @@ cdef struct Step:
     Py_ssize_t reach_before
     Shift shift
     int skip, partial, spread, pass_taps, row_pixels
-    bint paired, scaled, bypasses, singly, two_streams, prefetches, by_columns, relays, descends, permutes_bytes
+    bint paired, scaled, bypasses, singly, two_streams, prefetches, by_columns, relays, descends, permutes_bytes, turns
     Counts counts
     Numbers numbers
 

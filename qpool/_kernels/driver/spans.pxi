@@ -67,7 +67,7 @@ cdef void spans_step(const Worker* worker, const Step* step, const View* source,
     begin_call(&call, worker, step)
     call.details.spans.divisor, call.details.spans.tap_count = step.numbers.divisor, 0
     call.details.spans.singly, call.details.spans.two_streams = step.singly, step.two_streams
-    call.details.spans.row_pixels = step.row_pixels
+    call.details.spans.row_pixels, call.details.spans.turns = step.row_pixels, step.turns
     call.details.spans.ahead = 0
     if step.prefetches:
         call.details.spans.ahead = sweep_lead(&worker.grid.axes[a], a, source) if step.kind == SWEEP else SEGMENTS_LEAD

@@ -20,6 +20,9 @@ cdef inline void reduce(Op op, Type type, const task_t* task) noexcept nogil:
     elif task_t is SegmentingInTurn:
         if type != I128:
             reduce_segments_in_turn(op, type, task.segments[0])
+    elif task_t is SegmentingUnevenly:
+        if type != I128:
+            reduce_uneven_segments(op, type, task.segments[0], task.spans[0])
     elif task_t is Scanning:
         if op < SUM and type != F16:
             scan_segments(op, type, task.segments[0])

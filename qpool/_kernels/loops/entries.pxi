@@ -75,7 +75,10 @@ cdef void sweep_entry(Op op, Type type, const Lines* lines, const Spans* spans) 
 
 cdef void list_entry(Op op, Type type, const Lines* lines, const Spans* spans) noexcept nogil:
     cdef Listing task = Listing(lines, spans)
-    dispatch[Listing](op, type, &task)
+    if spans.turns and lines.rows >= lanes_in(type):
+        list_turned(op, type, lines, spans)
+    else:
+        dispatch[Listing](op, type, &task)
 
 
 cdef void deal_entry(Op op, Type type, const Lines* lines, const Spans* spans) noexcept nogil:
@@ -99,13 +102,26 @@ cdef void reduce_segments(Op op, Type type, bint singly, const Segments* segment
         dispatch[SegmentingInTurn](op, type, &in_turn)
 
 
+cdef inline bint suits_uneven_segments(Type type, const Lines* lines, const Spans* spans) noexcept nogil:
+    """Whether rows are too few to share the cost of starting each window."""
+    cdef Py_ssize_t window, size
+    if spans.stride or lines.length > 1 or lines.rows >= min(spans.count, MOST_TOGETHER):
+        return False
+    for window in range(spans.count):
+        size = (spans.end[window] - spans.first[window]) * size_of(type)
+        if size == 0 or is_long_segment(type, size):
+            return False
+    return True
+
+
 cdef void segments_entry(Op op, Type type, const Lines* lines, const Spans* spans) noexcept nogil:
-    """Take the windows of each row in turn if they are alike, and otherwise each window in all the rows."""
-    cdef bint by_rows = spans.stride != 0
+    """Take the windows of each row in turn or, if they are unlike and rows are many, each window in all the rows."""
+    cdef bint uneven = suits_uneven_segments(type, lines, spans), by_rows = uneven or spans.stride != 0
     cdef Segments segments = Segments(
         NULL, NULL, lines.rows, 0, lines.row[SOURCE], lines.row[TARGET], spans.divisor, spans.two_streams, spans.ahead,
         lines.length, spans.row_pixels,
     )
+    cdef SegmentingUnevenly unevenly = SegmentingUnevenly(&segments, spans)
     cdef Py_ssize_t plane, turn, row, window, pixel = lines.length * size_of(type)
     if by_rows:
         segments.count, segments.target_step = spans.count, spans.target_step
@@ -116,7 +132,10 @@ cdef void segments_entry(Op op, Type type, const Lines* lines, const Spans* span
             segments.source = line_at(lines, SOURCE, plane, row) + spans.first[window] * pixel
             segments.target = line_at(lines, TARGET, plane, row) + window * spans.target_step
             segments.size = (spans.end[window] - spans.first[window]) * pixel
-            reduce_segments(op, type, spans.singly, &segments)
+            if uneven:
+                dispatch[SegmentingUnevenly](op, type, &unevenly)
+            else:
+                reduce_segments(op, type, spans.singly, &segments)
 
 
 cdef void argmax_entry(Op op, Type type, const Lines* lines, const Contest* contest) noexcept nogil:

@@ -53,6 +53,10 @@ cdef inline Py_ssize_t load_size(Type type) noexcept nogil:
     return VECTOR_BYTES // 2 if type == F16 else VECTOR_BYTES
 
 
+cdef inline bint is_long_segment(Type type, Py_ssize_t size) noexcept nogil:
+    return size > 4 * SEGMENT_ROUNDS * load_size(type)
+
+
 cdef inline Type step_lane(Op op, Type type) noexcept nogil:
     """Give the lanes in which a few loads are combined."""
     cdef bint pairs_of_bytes = type == I8 or type == U8 and BYTES_IN_A_SUM == 2
@@ -285,7 +289,7 @@ cdef inline void reduce_segments_in_turn(Op op, Type type, Segments segments) no
             for j in range(count):
                 kept[j] = scan_halves(op, tour.place, segments.size, segments.lead)
                 go_on(&tour)
-        elif segments.size > 4 * SEGMENT_ROUNDS * load_size(type):
+        elif is_long_segment(type, segments.size):
             j = 0
             while type != F16 and half and j + (segments.size < SHORTEST_HALVED) < count:
                 j += reduce_in_two_streams(op, type, &tour, segments.size, &kept[j])
@@ -300,4 +304,28 @@ cdef inline void reduce_segments_in_turn(Op op, Type type, Segments segments) no
         for j in range(together):
             totals[j] = kept[j]
         put_segments(op, lane, &segments, first, count, half, totals)
+        first += count
+
+
+cdef inline void reduce_uneven_segments(Op op, Type type, Segments segments, Spans spans) noexcept nogil:
+    """Take the windows from a list, in which none is empty or long. The source points at the first."""
+    cdef Type lane = lane_of(op, type)
+    cdef int together = min(MOST_TOGETHER, lanes_in(lane)), count, j
+    cdef Py_ssize_t first = 0, size
+    cdef vec kept[MOST_TOGETHER]
+    cdef vec totals[MOST_TOGETHER]
+    cdef vec inside
+    cdef const char* source
+    for j in range(together):
+        kept[j] = identity(op, lane)
+    while first < spans.count:
+        count = min(together, spans.count - first)
+        for j in range(count):
+            source = segments.source + (spans.first[first + j] - spans.first[0]) * size_of(type)
+            size = (spans.end[first + j] - spans.first[first + j]) * size_of(type)
+            inside = last_mask(type, size)
+            kept[j] = reduce_segment(op, type, source, size, max(size - load_size(type), 0), &inside)
+        for j in range(together):
+            totals[j] = kept[j]
+        put_segments(op, lane, &segments, first, count, 0, totals)
         first += count

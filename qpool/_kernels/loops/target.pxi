@@ -54,6 +54,7 @@ include "scale.pxi"
 include "exact_codes.pxi"
 include "dispatch.pxi"
 include "relay.pxi"
+include "turning.pxi"
 include "entries.pxi"
 
 cdef Loops table = Loops(

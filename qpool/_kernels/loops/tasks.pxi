@@ -99,6 +99,11 @@ cdef struct SegmentingInTurn:
     const Segments* segments
 
 
+cdef struct SegmentingUnevenly:
+    const Segments* segments
+    const Spans* spans
+
+
 cdef struct Scanning:
     const Segments* segments
 
@@ -138,3 +143,4 @@ ctypedef fused task_t:
     Carrying
     Descending
     FoldingShort
+    SegmentingUnevenly
