@@ -119,6 +119,14 @@ def test_lengthwise_finds_the_first_of_two_winners_at_any_places(target, rng, dt
 
 
 @pytest.mark.parametrize("dtype", NARROW)
+@pytest.mark.parametrize("arrangement", ["contiguous", "fortran", "reversed", "stepped", "last_axis_broadcast"])
+def test_lengthwise_gathers_rows_that_are_not_contiguous(target, rng, dtype, arrangement):
+    x = arrays.arrange(tied(rng, (21, 70, 3), dtype), arrangement)
+    assert "lengthwise" in check_routes("adaptive_argmax_pool", x, (4, 3), layout="HWC")
+    assert "lengthwise" in check_routes("argmax_pool", x, (5, 19), (4, 17), (2, 1), layout="HWC", index="tensor")
+
+
+@pytest.mark.parametrize("dtype", NARROW)
 def test_adaptive_windows(target, rng, dtype):
     for shape, size, kind in [((3, 9, 7), 1, "lengthwise"), ((2, 50, 94), 4, "lengthwise"), ((67, 10, 10), 4, (P, 1))]:
         assert kind in check_routes("adaptive_argmax_pool", tied(rng, shape, dtype), size, layout="CHW")

@@ -44,7 +44,7 @@ def _cheapest(routes: list[Route]) -> Route:
 
 def _detours(plain: Route, order: Sequence[int], target: Target) -> Iterator[Route]:
     grid, sizes, axes, lanes = plain.grid, plain.sizes, plain.grid.axes, target.vector_bytes // plain.sizes.lane
-    if sizes.position == 8 and sizes.lane == 4 and _run(grid, order, sizes.element) >= lanes:
+    if sizes.position == 8 and sizes.lane == 4 and _run(grid, order) >= lanes:
         yield Route(grid, sizes, target, [order], lengthwise=True)
     groupings: list[Groups] = []
     if not any(axis.windows.adaptive for axis in axes):
@@ -60,12 +60,12 @@ def _detours(plain: Route, order: Sequence[int], target: Target) -> Iterator[Rou
             yield from (Route(grid, sizes, target, groups, turned) for groups in [[order], *groupings * (turned == P)])
 
 
-def _run(grid: Grid, order: Sequence[int], size: int) -> int:
-    """Give the taps that are contiguous, in memory and in the index, even in the most clipped window."""
-    run, weight = 1, grid.axes[order[0]].strides[INDEX]
+def _run(grid: Grid, order: Sequence[int]) -> int:
+    """Give the taps that are evenly spaced, in memory and in the index, even in the most clipped window."""
+    run, step, weight = 1, grid.axes[order[0]].strides[SOURCE], grid.axes[order[0]].strides[INDEX]
     for axis in (grid.axes[number] for number in order):
         windows = axis.windows
-        if (axis.strides[SOURCE], axis.strides[INDEX], windows.dilation) != (run * size, run * weight, 1):
+        if (axis.strides[SOURCE], axis.strides[INDEX], windows.dilation) != (run * step, run * weight, 1):
             break
         run *= max(windows.kernel - (2 if windows.adaptive else windows.before + windows.overrun), 1)
     return run
@@ -82,8 +82,9 @@ def _cost(route: Route) -> float:
         taps = math.prod(_mean_taps(grid.axes[each]) for each in group)
         cost += _BOX * math.prod(1 + _clipped(grid.axes[each]) for each in group)
         if route.lengthwise:
-            run = _run(grid, group, route.sizes.element)
-            cost += math.prod(extent) * (_WINDOW + _RUN * taps / run * ceil_div(run, route.lanes))
+            run, gathers = _run(grid, group), grid.axes[group[0]].strides[SOURCE] != route.sizes.element
+            vectors = taps / run * ceil_div(run, route.lanes)
+            cost += math.prod(extent) * (_WINDOW + (_RUN + _GATHERED * route.lanes * gathers) * vectors)
         else:
             cost += _pass_cost(route, group, extent, taps, read_along=inner[number], written_along=inner[number + 1])
     if route.turned != UNTURNED:

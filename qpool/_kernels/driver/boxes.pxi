@@ -88,8 +88,8 @@ cdef void find_taps(const Pass* now, const Run* runs, int along, Taps* taps) noe
 cdef bint list_for_vectors(const Pass* now, Taps taps, const Lines* lines, Contest* contest) noexcept nogil:
     """Give the contest its taps and return True, if a vector loop can take these lines."""
     cdef Py_ssize_t lanes = lanes_of(now), size = size_of(now.search.type)
-    contest.run = take_run(&taps, size, lanes) if now.search.lengthwise else 0
-    contest.run_label = taps.label[2]
+    contest.run = take_run(&taps, lanes) if now.search.lengthwise else 0
+    contest.run_step, contest.run_label = taps.step[2], taps.label[2]
     if taps.count[0] * taps.count[1] * taps.count[2] > now.search.most_taps:
         return False
     if not contest.run and (lines.length < lanes or contest.earlier_labels != NULL and lines.step[SOURCE] != size):

@@ -131,14 +131,14 @@ cdef Py_ssize_t list_leads(const Taps* taps, const Lines* lines, Py_ssize_t* off
     return count
 
 
-cdef Py_ssize_t take_run(Taps* taps, Py_ssize_t size, Py_ssize_t least) noexcept nogil:
-    """Keep one tap of each contiguous run, and give a run's length. If that is under `least`, just give zero."""
-    cdef Py_ssize_t run = taps.count[2]
+cdef Py_ssize_t take_run(Taps* taps, Py_ssize_t least) noexcept nogil:
+    """Keep one tap of each evenly spaced run, and give a run's length. If that is under `least`, just give zero."""
+    cdef Py_ssize_t run = taps.count[2], step = taps.step[2]
     cdef int i = 1
-    while i >= 0 and (taps.count[i] == 1 or taps.step[i] == run * size and taps.label[i] == run * taps.label[2]):
+    while i >= 0 and (taps.count[i] == 1 or taps.step[i] == run * step and taps.label[i] == run * taps.label[2]):
         run *= taps.count[i]
         i -= 1
-    if taps.step[2] != size or run < least:
+    if run < least:
         return 0
     for i in range(i + 1, 3):
         taps.count[i] = 1

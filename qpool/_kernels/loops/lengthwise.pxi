@@ -11,25 +11,32 @@ cdef inline vec across_lanes(Op op, Type lane, vec v) noexcept nogil:
     return combine(op, lane, v, join_pieces(v, v, 4))
 
 
-cdef inline uint32_t best_place(Op op, Type type, int width, const Contest* contest, const char* window) noexcept nogil:
+cdef inline vec load_run(Type type, bint gathers, const char* source, Py_ssize_t step) noexcept nogil:
+    return gather_lanes(type, source, step) if gathers else widen(type, source)
+
+
+cdef inline uint32_t best_place(
+    Op op, Type type, int width, bint gathers, const Contest* contest, const char* window
+) noexcept nogil:
     """Requires rows of at least `width` vectors."""
     cdef Type lane = search_lane(type)
-    cdef Py_ssize_t lanes = lanes_in(I32), size = size_of(type), row, at
+    cdef Py_ssize_t lanes = lanes_in(I32), step = contest.run_step if gathers else size_of(type), row, at
     cdef vec best[4]
     cdef vec places[4]
-    cdef vec place, top
+    cdef vec place, top, value
     cdef const char* source
     cdef uint32_t first
     cdef int j
     for j in range(width):
-        best[j], places[j] = widen(type, window + j * lanes * size), splat_i32(0)
+        best[j], places[j] = load_run(type, gathers, window + j * lanes * step, step), splat_i32(0)
     for row in range(contest.tap_count):
         at = 0
         while at >= 0:
-            source, place = window + contest.taps[row] + at * size, splat_i32(<int32_t>(row * contest.run + at))
-            prefetch_block(source + PREFETCH_BYTES, width * lanes * size)
+            source, place = window + contest.taps[row] + at * step, splat_i32(<int32_t>(row * contest.run + at))
+            prefetch_block(source + PREFETCH_BYTES, 0 if gathers else width * lanes * step)
             for j in range(width):
-                challenge(op, lane, widen(type, source + j * lanes * size), place, &best[j], &places[j])
+                value = load_run(type, gathers, source + j * lanes * step, step)
+                challenge(op, lane, value, place, &best[j], &places[j])
             at = next_block(at, width * lanes, contest.run - width * lanes)
     top = best[0]
     for j in range(1, width):
@@ -45,7 +52,7 @@ cdef inline uint32_t best_place(Op op, Type type, int width, const Contest* cont
 
 
 cdef inline void argmax_lengthwise(
-    Op op, Type type, int width, const Lines* given_lines, const Contest* given
+    Op op, Type type, int width, bint gathers, const Lines* given_lines, const Contest* given
 ) noexcept nogil:
     """The taps are the starts of a window's rows. Indices are 64 bits wide."""
     cdef Lines lines = given_lines[0]
@@ -58,10 +65,10 @@ cdef inline void argmax_lengthwise(
         for row in range(lines.rows):
             for column in range(lines.length):
                 window = line_at(&lines, SOURCE, plane, row) + column * lines.step[SOURCE]
-                place = best_place(op, type, width, &contest, window)
+                place = best_place(op, type, width, gathers, &contest, window)
                 tap, place = place // run, place % run
                 index = contest.index + plane * contest.index_plane + row * contest.index_row
                 index += column * contest.index_step + contest.labels[tap] + place * contest.run_label
-                window += contest.taps[tap] + place * size
+                window += contest.taps[tap] + place * contest.run_step
                 memcpy(line_at(&lines, TARGET, plane, row) + column * lines.step[TARGET], window, size)
                 memcpy(line_at(&lines, EXTRA, plane, row) + column * lines.step[EXTRA], &index, sizeof(index))

@@ -35,10 +35,12 @@ cdef inline void search(Op op, Type type, const search_t* task) noexcept nogil:
         argmax_by_access(op, type, task.lines, task.contest)
     elif search_t is SearchingAgain:
         argmax_again(op, type, task.lines, task.contest)
+    elif task.contest.run_step != size_of(type):
+        argmax_lengthwise(op, type, 1, True, task.lines, task.contest)
     elif task.contest.run >= 4 * lanes_in(I32):
-        argmax_lengthwise(op, type, 4, task.lines, task.contest)
+        argmax_lengthwise(op, type, 4, False, task.lines, task.contest)
     else:
-        argmax_lengthwise(op, type, 1, task.lines, task.contest)
+        argmax_lengthwise(op, type, 1, False, task.lines, task.contest)
 
 
 cdef void perform_search(Op op, const searched_t* tag, const search_t* task) noexcept nogil:
