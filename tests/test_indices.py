@@ -1,4 +1,4 @@
-"""The three kinds of argmax index, their ties, and unpooling."""
+"""The three kinds of argmax index, and their ties."""
 
 from itertools import product
 
@@ -7,8 +7,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import qpool
-from tests import arrays, reference
-from tests.arrays import arrange, assert_same, check, refused
+from tests import arrays
+from tests.arrays import assert_same, check, refused
 
 KINDS = ["plane", "tensor", "window"]
 IMAGE = np.array([[1, 9, 2, 3], [4, 5, 8, 6]], np.float32)
@@ -125,95 +125,3 @@ def test_bad_out_pair_is_refused_with_nothing_written():
 def test_index_kind_is_checked_at_creation(operator, options):
     with refused(ValueError, operator, options["index"]):
         getattr(qpool, operator)(2, **options)
-
-
-@pytest.mark.parametrize("index", KINDS)
-def test_unpool_puts_maxima_back_and_zeroes_the_rest(target, index):
-    values, indices = qpool.argmax_pool(IMAGE, 2, index=index)
-    expected = np.array([[0, 9, 0, 0], [0, 0, 8, 0]], np.float32)
-    assert_same(qpool.max_unpool(values, indices, output_shape=(2, 4), kernel=2, index=index), expected)
-    out = np.ones((2, 4), np.float32)
-    assert qpool.MaxUnpool(2, index=index)(values, indices, (2, 4), out=out) is out
-    assert_same(out, expected)
-
-
-@pytest.mark.parametrize("index", KINDS)
-@pytest.mark.parametrize("arrangement", arrays.ARRANGEMENTS)
-def test_unpool_of_awkward_arrays(target, rng, arrangement, index):
-    shape, options = (2, 7, 8, 5), {"kernel": 3, "stride": 2, "padding": 1, "layout": "NHWC", "index": index}
-    maxima, indices = reference.argmax_pool(arrays.random(rng, shape), **options)
-    values, indices = arrange(arrays.random(rng, maxima.shape), arrangement), arrange(indices, arrangement)
-    expected = reference.max_unpool(values, indices, shape, **options)
-    assert_same(qpool.MaxUnpool(**options)(values, indices, shape), expected)
-    if arrangement in arrays.WRITABLE:
-        out = arrange(np.ones(shape, np.float32), arrangement)
-        with arrays.only_view_written(out):
-            qpool.MaxUnpool(**options)(values, indices, shape, out=out)
-        assert_same(out, expected)
-
-
-@pytest.mark.parametrize("order", ["C", "F"])
-@pytest.mark.parametrize("index", ["plane", "tensor"])
-def test_last_of_equal_indices_wins(target, index, order):
-    values = np.array([[1, 2], [3, 4]], np.float32, order=order)
-    indices = np.array([[0, 5], [5, 15]], order=order)
-    assert qpool.MaxUnpool(2, index=index)(values, indices, (4, 4)).flat[5] == 3
-
-
-def test_last_of_equal_indices_wins_on_any_thread_count(target, rng):
-    values = arrays.random(rng, (4, 128, 128))
-    indices = rng.integers(0, 1000, values.shape)
-    for index in ("plane", "tensor"):
-        expected = reference.max_unpool(values, indices, (4, 256, 256), 2, layout="CHW", index=index)
-        for threads in (1, 2, 3):
-            op = qpool.MaxUnpool(2, layout="CHW", index=index, threads=threads)
-            assert_same(op(values, indices, (4, 256, 256)), expected)
-
-
-def test_unpool_clamps_a_padded_tap_to_the_edge(target):
-    op = qpool.MaxUnpool(3, padding=1, index="window")
-    assert op(np.array([5, 7], np.float32), np.array([0, 2], np.uint32), (4,)).tolist() == [5, 0, 0, 7]
-
-
-def test_unpool_by_position_has_no_limit_on_pooled_axes(target):
-    actual = qpool.MaxUnpool((2, 2, 2, 2))(np.full((1, 1, 1, 1), 5), np.full((1, 1, 1, 1), 11), (2, 2, 2, 2))
-    assert_same(actual, np.where(np.arange(16) == 11, 5, 0).reshape(2, 2, 2, 2))
-
-
-def test_unpool_run_reads_current_arrays_and_clears_the_last_result(target):
-    values, indices = np.array([5, 7], np.int8), np.array([0, 2])
-    op = qpool.MaxUnpool(2).setup(values, indices, (4,))
-    assert op.run().tolist() == [5, 0, 7, 0]
-    values[:], indices[:] = [1, 2], [1, 3]
-    assert op.run().tolist() == [0, 1, 0, 2]
-
-
-@pytest.mark.parametrize(
-    ("index", "bad"),
-    [("plane", -1), ("plane", 8), ("plane", 2**32), ("tensor", -(2**63)), ("tensor", 16), ("window", 4),
-     ("window", 2**32 - 1)],
-)  # fmt: skip
-def test_each_run_checks_the_indices_before_writing(target, index, bad):
-    values, indices = qpool.argmax_pool(np.stack([IMAGE, IMAGE]), 2, layout="CHW", index=index)
-    out = np.empty((2, 2, 4), np.float32)
-    op = qpool.MaxUnpool(2, layout="CHW", index=index).setup(values, indices, out.shape, out=out)
-    op.run()
-    out[...], indices[-1, -1, -1] = 3, bad
-    with refused(ValueError, "MaxUnpool", bad):
-        op.run()
-    assert_array_equal(out, 3)
-
-
-@pytest.mark.parametrize(
-    ("error", "indices", "shape"),
-    [
-        (TypeError, np.zeros((3, 2), np.float32), (3, 4)),
-        (ValueError, np.zeros((3, 1), np.int64), (3, 4)),
-        (ValueError, np.zeros((3, 2), np.int64), (4,)),
-        (ValueError, np.zeros((3, 2), np.int64), (2, 4)),
-        (ValueError, np.zeros((3, 2), np.int64), (3, -4)),
-    ],
-)
-def test_unpool_refuses_mismatched_arguments(error, indices, shape):
-    with refused(error, "MaxUnpool"):
-        qpool.MaxUnpool(2, layout="CW").setup(np.ones((3, 2), np.float32), indices, shape)

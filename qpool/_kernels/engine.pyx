@@ -16,7 +16,7 @@ from cpython.pythread cimport (
 )
 from cython.parallel cimport prange
 from libc.limits cimport INT_MAX
-from libc.stdint cimport UINT64_MAX, uint8_t
+from libc.stdint cimport uint8_t, uint16_t
 from libc.string cimport memcmp, memcpy, memset
 from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
@@ -100,4 +100,5 @@ include "driver/taps.pxi"
 include "driver/boxes.pxi"
 include "driver/argmax.pxi"
 include "driver/bands.pxi"
+include "driver/scatter.pxi"
 include "driver/unpool.pxi"

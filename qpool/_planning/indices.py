@@ -1,14 +1,13 @@
-"""Plans for argmax and unpooling, and the numbering of positions that they share."""
+"""Plans for argmax, and the numbering of positions that unpooling shares."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from qpool._kernels import engine
 from qpool._kernels.engine import Type
 from qpool._planning import bands, tiling
-from qpool._planning.geometry import Shape, Windows, round_up
+from qpool._planning.geometry import Windows, round_up
 from qpool._planning.grid import D, Grid, H, W, arrange
 from qpool._planning.memory import Form, packed_strides
 from qpool._planning.routes import MOST_VECTOR_TAPS, Sizes
@@ -88,106 +87,3 @@ def plan_argmax(index: str, spatial: Sequence[int], windows: Sequence[Windows], 
         useful_threads=min(threads, route.grid.tiles),
     )
     return engine.ArgmaxPlan(search, route.target.loops, route.turner.loops)
-
-
-class Extent(NamedTuple):
-    size: int
-    strides: Shape  # In the values, the output and the indices, and a fourth that is not used.
-
-
-class Nest(NamedTuple):
-    """Loops from the outermost to the innermost, and the one that threads may share out, or -1."""
-
-    extents: list[Extent]
-    split: int
-
-
-class Digit(NamedTuple):
-    """One coordinate within an index; driver/unpool.pxi says what each field means."""
-
-    radix: int
-    target_stride: int
-    stride: int = 0
-    before: int = 0
-    size: int = 0
-    axis: int = 0
-
-
-@dataclass
-class Scatter:
-    """What `engine.UnpoolPlan` reads."""
-
-    nests: list[Nest]
-    digits: list[Digit]
-    value_size: int
-    index_size: int
-    index_signed: bool
-    index_swapped: bool
-    value_swapped: bool
-    limit: int
-    useful_threads: int
-    scratch_bytes: int = 0
-    shared_bytes: int = 0
-
-    @property
-    def effort(self) -> int:
-        return self.useful_threads
-
-
-def _any_order_nest(form: Form, operand: int) -> Nest:
-    extents = [Extent(1, (0, 0, 0, 0))]
-    for axis in form.order:
-        size, stride = form.shape[axis], form.strides[axis]
-        if size != 1:
-            if extents[-1].size == 1 or extents[-1].strides[operand] == stride * size:
-                size *= extents.pop().size
-            extents.append(Extent(size, tuple(stride * (each == operand) for each in range(4))))
-    return Nest(extents, max(range(len(extents)), key=lambda number: extents[number].size))
-
-
-def index_limit(index: str, spatial: Sequence[int], windows: Sequence[Windows], shape: Shape) -> int:
-    """Give the number of different indices for an output of `shape`. `windows` matter only to window indices."""
-    if index == "window":
-        return math.prod(axis.kernel for axis in windows)
-    return math.prod(shape[axis] for axis in numbered_axes(index, len(shape), spatial))
-
-
-def plan_unpool(
-    index: str, spatial: Sequence[int], windows: Sequence[Windows], values: Form, indices: Form, result: Form
-) -> engine.Plan:
-    numbered = numbered_axes(index, len(values.shape), spatial)
-    # Equal indices must be met in row-major order, so numbered axes keep that order. The rest follow the memory.
-    row_major = iter(sorted(numbered))
-    order = [next(row_major) if axis in numbered else axis for axis in values.order]
-    extents = [
-        Extent(
-            values.shape[axis],
-            (values.strides[axis], result.strides[axis] * (axis not in numbered), indices.strides[axis], 0),
-        )
-        for axis in order
-    ]
-    apart = [place for place, axis in enumerate(order) if axis not in numbered and values.shape[axis] > 1]
-    digits: list[Digit] = []
-    for axis in reversed(numbered):
-        size, stride = result.shape[axis], result.strides[axis]
-        if index == "window":
-            along = windows[axis]
-            digits.append(Digit(along.kernel, stride, along.stride, along.before, size, order.index(axis)))
-        elif digits and digits[-1].radix * digits[-1].target_stride == stride:
-            digits[-1] = digits[-1]._replace(radix=digits[-1].radix * size)
-        else:
-            digits.append(Digit(size, stride))
-    # Sharing out the innermost axis would have threads write the same cache lines.
-    split = apart[0] if apart and apart[0] < len(order) - 1 else -1
-    scatter = Scatter(
-        [_any_order_nest(indices, 2), _any_order_nest(result, 1), Nest(extents, split)],
-        digits,
-        values.dtype.itemsize,
-        indices.dtype.itemsize,
-        indices.dtype.kind == "i",
-        not indices.dtype.isnative,
-        values.dtype.isnative != result.dtype.isnative,
-        index_limit(index, spatial, windows, result.shape),
-        tiling.useful_threads(math.prod(values.shape) * 2 + math.prod(result.shape) / 8, 0),
-    )
-    return engine.UnpoolPlan(scatter)

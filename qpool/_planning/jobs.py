@@ -90,12 +90,12 @@ class Unpool(NamedTuple):
         return spatial, self.placement.windows(self.shape) if self.numbering == "window" else []
 
     def index_limit(self) -> int:
-        from qpool._planning import indices
+        from qpool._planning import scattering
 
-        return indices.index_limit(self.numbering, *self._geometry(), self.shape)
+        return scattering.index_limit(self.numbering, *self._geometry(), self.shape)
 
     def prepare(self, values: Form, positions: Form, outs: Sequence[Form] | None) -> Prepared:
-        from qpool._planning import indices
+        from qpool._planning.scattering import plan_unpool
 
         if positions.dtype.kind not in "iu":
             raise TypeError(f"indices must be integers, got {positions.dtype}")
@@ -115,7 +115,7 @@ class Unpool(NamedTuple):
             return Prepared(None, results)
         if 0 in self.shape:
             raise ValueError(f"output_shape {self.shape} has no room for values of shape {values.shape}")
-        return Prepared(indices.plan_unpool(self.numbering, spatial, windows, values, positions, *results), results)
+        return Prepared(plan_unpool(self.numbering, spatial, windows, values, positions, *results), results)
 
 
 def check_dtype(dtype: DType) -> None:

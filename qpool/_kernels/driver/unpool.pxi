@@ -2,24 +2,13 @@
 
 cdef enum:
     CHECKING, ZEROING, SCATTERING
+    MOST_LOOPS = MAX_RANK + 2
 
 
 cdef struct Nest:
-    Extent extents[MAX_RANK]
+    Extent extents[MOST_LOOPS]
     int rank
     int split  # Threads share out this axis.
-
-
-cdef struct Digit:
-    # One coordinate within an index, fastest first. It lands at position[axis] * stride - before + digit.
-    Py_ssize_t radix, stride, before, size, target_stride
-    int axis
-
-
-cdef struct Scatter:
-    int value_size, index_size
-    bint index_signed, index_swapped, value_swapped
-    uint64_t limit
 
 
 cdef class UnpoolPlan(Plan):
@@ -29,11 +18,12 @@ cdef class UnpoolPlan(Plan):
     cdef Nest nests[3]
     cdef Digit digits[MAX_RANK]
     cdef int digit_count
+    cdef const Py_ssize_t[::1] offsets  # Of a window's taps, or None.
 
     def __init__(self, scatter):
         cdef int i, phase
         super().__init__(scatter)
-        self.scatter = vars(scatter)
+        self.scatter, self.offsets = vars(scatter), scatter.offsets
         for phase, nest in enumerate(scatter.nests):
             self.nests[phase].rank, self.nests[phase].split = len(nest.extents), nest.split
             for i, extent in enumerate(nest.extents):
@@ -44,16 +34,17 @@ cdef class UnpoolPlan(Plan):
         self.phases = 3
 
     cdef int threads_for(self, int phase, int threads) noexcept nogil:
-        return 1 if self.nests[phase].split < 0 else threads
+        return threads if self.nests[phase].split >= 0 or self.scatter.by_range else 1
 
     cdef bint work(
         self, const uint8_t[::1] source, const uint8_t[::1] target, const uint8_t[::1] extra, Share* share
     ) noexcept nogil:
         cdef const Nest* nest = &self.nests[share.phase]
-        cdef Py_ssize_t start[MAX_RANK]
-        cdef Py_ssize_t end[MAX_RANK]
-        cdef Py_ssize_t position[MAX_RANK]
+        cdef Py_ssize_t start[MOST_LOOPS]
+        cdef Py_ssize_t end[MOST_LOOPS]
+        cdef Py_ssize_t position[MOST_LOOPS]
         cdef Py_ssize_t at[3]
+        cdef Lines lines
         cdef int axis, operand, last = nest.rank - 1
         for axis in range(nest.rank):
             start[axis], end[axis] = 0, nest.extents[axis].size
@@ -63,22 +54,25 @@ cdef class UnpoolPlan(Plan):
             if start[axis] == end[axis]:
                 return True
             position[axis] = start[axis]
+        lines.planes, lines.length = 1, end[last] - start[last]
+        lines.rows = end[last - 1] - start[last - 1] if share.phase == SCATTERING and self.scatter.direct else 1
+        for operand in range(3):
+            lines.row[operand] = nest.extents[last - 1].strides[operand]
+            lines.step[operand] = nest.extents[last].strides[operand]
         while True:
             for operand in range(3):
                 at[operand] = share.origin[operand]
                 for axis in range(nest.rank):
                     at[operand] += position[axis] * nest.extents[axis].strides[operand]
-            if share.phase == CHECKING:
-                if not self.check(<const char*>&extra[at[EXTRA]], &nest.extents[last], end[last] - start[last]):
-                    return False
+            lines.data[SOURCE], lines.data[TARGET] = <char*>&source[at[SOURCE]], <char*>&target[at[TARGET]]
+            lines.data[EXTRA] = <char*>&extra[at[EXTRA]]
+            if share.phase == SCATTERING:
+                self.place(share, &lines, position, last)
             elif share.phase == ZEROING:
-                self.zero(<char*>&target[at[TARGET]], &nest.extents[last], end[last] - start[last])
-            else:
-                self.place(
-                    <const char*>&source[at[SOURCE]], <char*>&target[at[TARGET]], <const char*>&extra[at[EXTRA]],
-                    &nest.extents[last], end[last] - start[last], position, last,
-                )
-            axis = last - 1
+                zero_line(self.scatter.value_size, lines.data[TARGET], lines.step[TARGET], lines.length)
+            elif not check_line(self.scatter, lines.data[EXTRA], lines.step[EXTRA], lines.length):
+                return False
+            axis = last - 1 - (lines.rows > 1)
             while axis >= 0 and position[axis] + 1 == end[axis]:
                 position[axis] = start[axis]
                 axis -= 1
@@ -86,55 +80,16 @@ cdef class UnpoolPlan(Plan):
                 return True
             position[axis] += 1
 
-    cdef bint check(self, const char* indices, const Extent* line, Py_ssize_t length) noexcept nogil:
-        cdef Scatter scatter = self.scatter
-        cdef Py_ssize_t i
-        for i in range(length):
-            if read_index(&scatter, indices + i * line.strides[EXTRA]) >= scatter.limit:
-                return False
-        return True
-
-    cdef void zero(self, char* target, const Extent* line, Py_ssize_t length) noexcept nogil:
-        cdef Py_ssize_t i
-        if line.strides[TARGET] == self.scatter.value_size:
-            memset(target, 0, length * self.scatter.value_size)
+    cdef void place(self, const Share* share, const Lines* lines, const Py_ssize_t* position, int last) noexcept nogil:
+        cdef Placing placing = Placing(0, self.scatter.limit, self.digits[0].target_stride, NULL)
+        if self.offsets is not None:
+            placing.offsets = &self.offsets[0]
+        if self.scatter.by_range:
+            placing.first = share_start(share, self.scatter.limit, share.number)
+            placing.count = share_start(share, self.scatter.limit, share.number + 1) - placing.first
+        if not self.scatter.direct:
+            place_by_digits(self.scatter, lines[0], self.digits, self.digit_count, position, last)
+        elif self.scatter.index_size == 4:
+            place_by_size(<const uint32_t*>NULL, self.scatter.value_size, lines, &placing)
         else:
-            for i in range(length):
-                write_bits(target + i * line.strides[TARGET], 0, self.scatter.value_size)
-
-    cdef void place(
-        self, const char* values, char* target, const char* indices, const Extent* given, Py_ssize_t length,
-        const Py_ssize_t* position, int last,
-    ) noexcept nogil:
-        cdef Scatter scatter = self.scatter
-        cdef Extent line = given[0]
-        cdef const Digit* digit
-        cdef Py_ssize_t i, offset, coordinate
-        cdef uint64_t index, rest, bits
-        cdef int d, digits = self.digit_count
-        for i in range(length):
-            index = read_index(&scatter, indices + i * line.strides[EXTRA])
-            if index >= scatter.limit:  # Another thread has changed it since it was checked.
-                continue
-            offset = i * line.strides[TARGET]
-            for d in range(digits):
-                digit = &self.digits[d]
-                rest = index // <uint64_t>digit.radix if d + 1 < digits else 0
-                coordinate = index - rest * digit.radix
-                index = rest
-                if digit.stride:
-                    coordinate += (position[digit.axis] + (i if digit.axis == last else 0)) * digit.stride
-                    coordinate = min(max(coordinate - digit.before, 0), digit.size - 1)
-                offset += coordinate * digit.target_stride
-            bits = read_bits(values + i * line.strides[SOURCE], scatter.value_size)
-            if scatter.value_swapped:
-                bits = swap_bytes(bits, scatter.value_size)
-            write_bits(target + offset, bits, scatter.value_size)
-
-
-cdef inline uint64_t read_index(const Scatter* scatter, const char* at) noexcept nogil:
-    """Read an index of any integer dtype. A negative one comes out above every limit."""
-    cdef uint64_t bits = read_bits(at, scatter.index_size)
-    if scatter.index_swapped:
-        bits = swap_bytes(bits, scatter.index_size)
-    return UINT64_MAX if scatter.index_signed and bits >> (8 * scatter.index_size - 1) else bits
+            place_by_size(<const uint64_t*>NULL, self.scatter.value_size, lines, &placing)
