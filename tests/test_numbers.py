@@ -190,6 +190,13 @@ def test_64_bit_integers_do_not_pass_through_floats(target, dtype):
     assert qpool.sum_pool(x[2:], 2).tolist() == [top - 2]
 
 
+@pytest.mark.parametrize("dtype", ["int64", "uint64"])
+def test_64_bit_means_carry_into_the_upper_half_of_their_sums(target, rng, dtype):
+    low, high = limits(dtype)
+    x = rng.choice(np.array([low, low + 1, high - 1, high, 0, 1, high // 2 + 1], dtype), (6, 301))
+    assert qpool.avg_pool(x, (4, 1))[0].tolist() == [sum(column[:4]) / 4 for column in x.T.tolist()]
+
+
 def test_bool_pools_as_any_all_count_and_share(target):
     x = np.array([False, False, False, True, True, True])
     assert_same(qpool.max_pool(x, 2), np.array([False, True, True]))

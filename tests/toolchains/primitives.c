@@ -61,7 +61,7 @@ int main(void) {
                 CHECK(U8, load_lanes(flag ? SUM : WIDE_SUM, type, memory + 1));
                 CHECK(U8, pair_sums(type, a));
             }
-            if (type == U8) CHECK(U8, byte_sums(a));
+            if (type == U8) CHECK(U8, flag ? byte_sums(a) : add_with_carry(a, b));
             if (type == U16 || type == I32) {
                 CHECK(U8, multiply_high(type, a, splat(type, ((i32v)b)[0])));
                 CHECK(U8, interleave(flag, size_of(type), a, b));

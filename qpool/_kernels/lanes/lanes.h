@@ -34,7 +34,6 @@ VECTOR_OF(int16_t, i16v);
 VECTOR_OF(uint32_t, u32v);
 VECTOR_OF(int32_t, i32v);
 VECTOR_OF(uint64_t, u64v);
-VECTOR_OF(unsigned __int128, u128v);
 VECTOR_OF(float, f32v);
 VECTOR_OF(double, f64v);
 
@@ -115,6 +114,7 @@ PRIMITIVE vec both(vec a, vec b) { return a & b; }
 PRIMITIVE vec exclusive_or(vec a, vec b) { return a ^ b; }
 PRIMITIVE vec choose(vec mask, vec yes, vec no) { return (mask & yes) | (~mask & no); }
 
+/* In lanes of up to 64 bits. */
 PRIMITIVE vec add(Type lane, vec a, vec b) {
     if (lane == F32) return (vec)((f32v)a + (f32v)b);
     if (lane == F64) return (vec)((f64v)a + (f64v)b);
@@ -122,8 +122,7 @@ PRIMITIVE vec add(Type lane, vec a, vec b) {
     case 1: return (vec)((u8v)a + (u8v)b);
     case 2: return (vec)((u16v)a + (u16v)b);
     case 4: return (vec)((u32v)a + (u32v)b);
-    case 8: return (vec)((u64v)a + (u64v)b);
-    default: return (vec)((u128v)a + (u128v)b);
+    default: return (vec)((u64v)a + (u64v)b);
     }
 }
 
@@ -200,7 +199,7 @@ PRIMITIVE vec round_to_f32(vec v) { /* In float64 lanes. */
 PRIMITIVE vec add_beside_conversions(vec a, vec b) { return add(F32, a, b); }
 #endif
 
-#ifndef HAS_BLEND /* For 32-bit lanes. */
+#ifndef HAS_BLEND /* For 32-bit lanes, and `blend` for wider ones too. */
 PRIMITIVE vec not_at_most(vec a, vec b) { return ~(vec)((f32v)a <= (f32v)b); }
 PRIMITIVE vec blend(vec mask, vec yes, vec no) { return choose(mask, yes, no); }
 #endif
@@ -239,6 +238,12 @@ PRIMITIVE vec identity(Op op, Type lane) {
     return low ? lowest : ~lowest;
 }
 
+/* In 128-bit lanes, which gcc would take through memory one by one, and stall on loading them again. */
+PRIMITIVE vec add_with_carry(vec a, vec b) {
+    vec sum = add(U64, a, b), carries = (vec)((u64v)((a & b) | ((a | b) & ~sum)) >> 63);
+    return add(U64, sum, interleave_within(0, 8, (vec){0}, carries));
+}
+
 /* gcc compiles each loop for any reduction before it specialises it, so a switch in `combine` would be copied whole to
  * every use. A lookup is as small as one case. It too is gone in the end, if `op` and `lane` follow from inlining alone,
  * and not from a loop's counter. */
@@ -249,7 +254,7 @@ PRIMITIVE vec identity(Op op, Type lane) {
     COMBINER combine_min_##lane(vec a, vec b) { return extreme(0, 1, lane, a, b); }      \
     COMBINER combine_bare_max_##lane(vec a, vec b) { return extreme(1, 0, lane, a, b); } \
     COMBINER combine_bare_min_##lane(vec a, vec b) { return extreme(0, 0, lane, a, b); } \
-    COMBINER combine_sum_##lane(vec a, vec b) { return add(lane, a, b); }
+    COMBINER combine_sum_##lane(vec a, vec b) { return lane == I128 ? add_with_carry(a, b) : add(lane, a, b); }
 #define LIST_COMBINERS(lane) \
     [lane] = {combine_max_##lane, combine_min_##lane, combine_bare_max_##lane, combine_bare_min_##lane, combine_sum_##lane},
 

@@ -18,7 +18,10 @@ cdef inline void convert_lines(const element_t* tag, const total_t* target_tag, 
                 source = <const element_t*>line_at(lines, SOURCE, plane, row)
                 target = <total_t*>line_at(lines, TARGET, plane, row)
                 for i in range(length):
-                    target[i] = <total_t>source[i]
+                    if element_t is int128_t and source[i] == <int64_t>source[i]:  # Any other is a call.
+                        target[i] = <total_t><int64_t>source[i]
+                    else:
+                        target[i] = <total_t>source[i]
 
 
 cdef inline void convert_half_vector(Type type, const char* source, char* target) noexcept nogil:
