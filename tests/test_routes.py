@@ -132,6 +132,26 @@ def test_adaptive_windows(target, rng, dtype):
         assert kind in check_routes("adaptive_argmax_pool", tied(rng, shape, dtype), size, layout="CHW")
 
 
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("index", ["plane", "tensor"])
+def test_adaptive_windows_in_passes(target, rng, dtype, index):
+    """Some axes are uneven and some even, some shrink and some grow."""
+    for layout, shape, size in [
+        ("CHW", (2, 50, 94), (21, 40)),
+        ("HWC", (41, 18, 3), (21, 23)),
+        ("HWC", (23, 60, 17), (9, 20)),
+        ("DHW", (11, 37, 45), (7, 22, 19)),
+    ]:
+        kinds = check_routes("adaptive_argmax_pool", tied(rng, shape, dtype), size, layout=layout, index=index)
+        assert (UNTURNED, len(size)) in kinds
+
+
+@pytest.mark.parametrize("dtype", ["float64", "int64", "uint64"])
+def test_blocks_of_64_bit_lanes(target, rng, dtype):
+    for layout, shape in [("HWC", (5, 6, 32)), ("HWC", (5, 6, 101)), ("CHW", (2, 5, 130))]:
+        check_routes("argmax_pool", tied(rng, shape, dtype), 3, 1, 1, layout=layout)
+
+
 @pytest.mark.parametrize(("layout", "shape"), [("CHW", (2, 300, 301)), ("HWC", (300, 301, 3)), ("HWC", (300, 301, 17))])
 def test_a_window_with_more_taps_than_can_be_listed(target, rng, layout, shape):
     x = rng.integers(0, 60_000, shape).astype(np.uint16)

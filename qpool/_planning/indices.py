@@ -10,7 +10,7 @@ from qpool._planning import bands, tiling
 from qpool._planning.geometry import Windows, round_up
 from qpool._planning.grid import D, Grid, H, W, arrange
 from qpool._planning.memory import Form, packed_strides
-from qpool._planning.routes import MOST_VECTOR_TAPS, Sizes
+from qpool._planning.routes import MOST_LABELS, MOST_VECTOR_TAPS, Sizes
 from qpool._planning.routing import best_route
 from qpool._planning.steps import type_of
 
@@ -63,7 +63,7 @@ def plan_argmax(index: str, spatial: Sequence[int], windows: Sequence[Windows], 
     taps = math.prod(axis.most_taps for axis in windows)
     swapped = [not form.dtype.isnative for form in forms]
     largest_label = sum((axis.extent - 1) * weight for axis, weight in zip(windows, weights, strict=True))
-    vectorised = dtype.kind != "b" and not any(swapped) and largest_label < 2**31 - 1
+    vectorised = dtype.kind != "b" and not any(swapped) and largest_label < MOST_LABELS
     threads = tiling.useful_threads(
         math.prod(forms[1].shape) * (taps + 4) / (4 if vectorised else 1), grid.elements / 8
     )

@@ -15,6 +15,7 @@ Groups = Sequence[Sequence[int]]  # The pooled axes of each pass, from the faste
 
 UNTURNED = -1
 MOST_VECTOR_TAPS = 65536  # Scratch memory lists no more.
+MOST_LABELS = 2**31 - 1
 _TILE_INPUT = 256 * 1024
 _TILE_ACROSS_PLANES = 64 * 1024  # Measured: vectors that are gathered from several planes want them in cache.
 _BUFFERS, _MOST_BUFFERS = 256 * 1024, 2 << 20  # The bytes of buffers to aim for, and to allow.

@@ -7,7 +7,7 @@ from qpool._kernels import engine, targets
 from qpool._kernels.targets import Target
 from qpool._planning.geometry import ceil_div, round_up
 from qpool._planning.grid import EXTRA, INDEX, SOURCE, TARGET, Axis, C, D, Grid, H, P, W
-from qpool._planning.routes import MOST_VECTOR_TAPS, UNTURNED, Groups, Route, Sizes
+from qpool._planning.routes import MOST_LABELS, MOST_VECTOR_TAPS, UNTURNED, Groups, Route, Sizes
 
 # Nanoseconds, fitted to the times of every route on 3,000 random shapes, on Zen 5; those of results on Zen 4.
 _TILE, _BOX = 250, 60
@@ -47,7 +47,8 @@ def _detours(plain: Route, order: Sequence[int], target: Target) -> Iterator[Rou
     if sizes.position == 8 and sizes.lane == 4 and _run(grid, order) >= lanes:
         yield Route(grid, sizes, target, [order], lengthwise=True)
     groupings: list[Groups] = []
-    if not any(axis.windows.adaptive for axis in axes):
+    reach = sum((axis.windows.size - 1) * axis.strides[INDEX] for axis in axes[D:C])
+    if reach < MOST_LABELS or not any(axis.windows.adaptive for axis in axes):  # Their labels span the whole axis.
         worth_a_pass = [axes[number].overlapping or axes[number].piece >= lanes for number in order]
         cuts = [place for place in (1, 2) if worth_a_pass[place] and axes[order[place - 1]].piece > 1]
         groupings += [[order[:place], order[place:]] for place in cuts]
@@ -67,7 +68,7 @@ def _run(grid: Grid, order: Sequence[int]) -> int:
         windows = axis.windows
         if (axis.strides[SOURCE], axis.strides[INDEX], windows.dilation) != (run * step, run * weight, 1):
             break
-        run *= max(windows.kernel - (2 if windows.adaptive else windows.before + windows.overrun), 1)
+        run *= max(min(windows.kernel, windows.size) - (2 if windows.adaptive else max(windows.before, windows.overrun)), 1)
     return run
 
 

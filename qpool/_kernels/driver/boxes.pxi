@@ -9,7 +9,7 @@ cdef struct Pass:
     Op op
     int axes, turned
     int along               # The axis for vectors to lie along, or -1 for whichever is long enough.
-    bint last               # Its labels become indices. Until then they count from the start of a window.
+    bint last               # Its labels become indices. Until then they count from the start of an ordinary window.
     View views[3]
     const int32_t* earlier_labels
 
@@ -41,9 +41,11 @@ cdef void search_box(const Pass* now, const Tile* tile, const Run* runs) noexcep
             stride[a][SOURCE] = size
         elif now.axes >> a & 1:
             stride[a][SOURCE] *= axis.stride
-        stride[a][INDEX] = now.last * axis.stride * weight
         offset[INDEX] += runs[a].clipped * axis.dilation * weight
-        offset[INDEX] += now.last * window_start(axis, tile.start[a] + runs[a].at) * weight
+        # The last pass adds where windows start. It cannot step to adaptive ones, so their own pass adds those.
+        weight *= now.axes >> a & 1 if axis.adaptive else <int>now.last
+        stride[a][INDEX] = axis.stride * weight
+        offset[INDEX] += window_start(axis, tile.start[a] + runs[a].at) * weight
     order_axes(runs, lanes_of(now), now.along, order)
     lines.planes, lines.rows, lines.length = runs[order[2]].length, runs[order[3]].length, runs[order[4]].length
     for operand in range(3):
