@@ -146,6 +146,19 @@ def test_adaptive_windows_in_passes(target, rng, dtype, index):
         assert (UNTURNED, len(size)) in kinds
 
 
+@pytest.mark.parametrize("index", ["plane", "tensor", "window"])
+@pytest.mark.parametrize("kernel", [(1, 1, 2), (1, 2, 3), (2, 1, 6), (3, 1, 1)], ids=str)
+def test_a_short_axis_that_is_kept_does_not_take_the_place_of_the_planes(target, rng, kernel, index):
+    routes = checked_routes("argmax_pool", tied(rng, (70, 3, 4, 6), "float32"), kernel, layout="CDHW", index=index)
+    assert all(route.grid.axes[P].windows.size >= 70 for route in routes)
+
+
+@pytest.mark.parametrize(("shape", "size"), [((300, 400, 3), 7), ((300, 400, 3), (47, 33)), ((500, 301, 1), (9, 200))])
+def test_adaptive_windows_of_one_image_give_work_to_threads(target, rng, shape, size):
+    routes = checked_routes("adaptive_argmax_pool", tied(rng, shape, "uint8"), size, layout="HWC")
+    assert all(route.grid.tiles > 1 for route in routes)
+
+
 @pytest.mark.parametrize("dtype", ["float64", "int64", "uint64"])
 def test_blocks_of_64_bit_lanes(target, rng, dtype):
     for layout, shape in [("HWC", (5, 6, 32)), ("HWC", (5, 6, 101)), ("CHW", (2, 5, 130))]:

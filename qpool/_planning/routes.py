@@ -19,6 +19,7 @@ MOST_LABELS = 2**31 - 1
 _TILE_INPUT = 256 * 1024
 _TILE_ACROSS_PLANES = 64 * 1024  # Measured: vectors that are gathered from several planes want them in cache.
 _BUFFERS, _MOST_BUFFERS = 256 * 1024, 2 << 20  # The bytes of buffers to aim for, and to allow.
+_ADAPTIVE_VECTORS = 8  # The least input of a tile along an adaptive axis.
 _LONG_LINE = 128  # Windows. Tiles are cut no shorter than this along the vectors, unless those lie across planes.
 
 
@@ -119,6 +120,9 @@ class Route:
         narrow = tile[C] < lanes
         floors = [(P, planes), (D, 1), (H, lanes if narrow else 1), (W, 64 if narrow else 1), (C, 128)]
         tiling.shrink(tile, floors, lambda tile: self.input_bytes(tile) / limit)
+        spare = [number for number in (H, W) if tile[number] < lanes or self.grid.axes[number].windows.adaptive]
+        # No vector lies along these, so threads may cut them shorter.
+        tiling.shrink(tile, [(number, 1) for number in spare], lambda tile: self.input_bytes(tile) / share)
 
     def _shrink_to_buffers(self, tile: list[int], share: float) -> None:
         axes, turned = self.grid.axes, self.turned
@@ -129,8 +133,11 @@ class Route:
         floors = [(P, axes[P].granule), (C, tiling.CHANNEL_GRANULE)]
         along = W if turned == UNTURNED and tile[C] < self.lanes else turned
         for number in (D, H, W):  # Tiles repeat the input that they share, so they stay longer than that if they can.
-            overlap = ceil_div(axes[number].windows.extent, axes[number].windows.stride) - 1
-            floors.append((number, _LONG_LINE if number == along else max(2 * overlap, 1)))
+            windows = axes[number].windows
+            floor = 2 * (ceil_div(windows.extent, windows.stride) - 1)
+            if windows.adaptive:  # These share little, but an earlier pass may need vectors along their input.
+                floor = ceil_div(_ADAPTIVE_VECTORS * self.lanes * windows.outputs, windows.size)
+            floors.append((number, _LONG_LINE if number == along else max(floor, 1)))
 
         def load(tile: Sequence[int]) -> float:
             return sum(self._buffers(tile)) / _BUFFERS
