@@ -7,9 +7,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from qpool._kernels import targets
-from qpool._planning import jobs
 from qpool._planning.recipe import Recipe
-from tests.tunings import on_target, tuned
+from tests.tunings import forget_plans, on_target, tuned
 
 settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -117,7 +116,7 @@ def recipes(monkeypatch):
     """The recipe of each plan that the test makes."""
     made, plan = [], Recipe.plan
     monkeypatch.setattr(Recipe, "plan", lambda recipe: made.append(recipe) or plan(recipe))
-    jobs.prepare.cache_clear()
+    forget_plans()
     return made
 
 

@@ -10,10 +10,9 @@ from hypothesis import strategies as st
 import qpool
 from qpool._kernels import targets
 from qpool._kernels.engine import Kind
-from qpool._planning import jobs
 from tests import arrays
 from tests.arrays import MEANS, REDUCTIONS, check
-from tests.tunings import tuned
+from tests.tunings import forget_plans, tuned
 
 OF_FLOATS = [(name, dtype) for name, dtype in REDUCTIONS if dtype in arrays.FLOATS]
 
@@ -23,7 +22,7 @@ def permutes_bytes(request, monkeypatch):
     """Plan for this CPU, and for one that has AVX-512 without its permutations of bytes."""
     monkeypatch.setattr(targets, "active", targets.active._replace(permutes_bytes=request.param))
     yield request.param
-    jobs.prepare.cache_clear()
+    forget_plans()
 
 
 @pytest.mark.parametrize(

@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 
 import qpool
 from qpool._kernels import targets
-from qpool._planning import jobs, routing
+from qpool._planning import routing
 from qpool._planning.grid import D, H, P, W
 from qpool._planning.routes import UNTURNED
 from tests import arrays, reference
 from tests.arrays import assert_same
-from tests.tunings import every_route, tuned
+from tests.tunings import every_route, forget_plans, tuned
 
 NARROW = [*arrays.TUNED, "int16", "int32"]
 DTYPES = [*NARROW, "uint32", "int64", "uint64", "float64"]
@@ -60,7 +60,7 @@ def tied(rng, shape, dtype):
 def test_typical_shapes_take_their_route(monkeypatch, layout, shape, window, kind):
     taken, cheapest = [], routing._cheapest
     monkeypatch.setattr(routing, "_cheapest", lambda routes: taken.append(cheapest(routes)) or taken[-1])
-    jobs.prepare.cache_clear()
+    forget_plans()
     qpool.ArgmaxPool(*window, layout=layout).setup(np.empty(shape, np.float32))
     assert [kind_of(route) for route in taken] == [kind]
 

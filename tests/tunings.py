@@ -42,18 +42,25 @@ TUNINGS = {
 }
 
 
+def forget_plans():
+    """A one-call function's operator also keeps a plan, for its last tiny array."""
+    from qpool._operators import base  # An isolated test chooses when its interpreter loads qpool.
+    from qpool._planning import jobs
+
+    jobs.prepare.cache_clear()
+    base._recent_operator.cache_clear()
+
+
 @contextlib.contextmanager
 def tuned(name):
-    from qpool._planning import jobs  # An isolated test chooses when its interpreter loads qpool.
-
     with pytest.MonkeyPatch.context() as patch:
         for threshold, value in TUNINGS[name].items():
             patch.setattr(f"qpool._planning.{threshold}", value)
-        jobs.prepare.cache_clear()
+        forget_plans()
         try:
             yield
         finally:
-            jobs.prepare.cache_clear()
+            forget_plans()
 
 
 @contextlib.contextmanager
@@ -67,8 +74,6 @@ def on_target(name):
 
 def every_route(run):
     """Call `run`, which must plan one argmax, once for each route that the planner offers. Give the routes."""
-    from qpool._planning import jobs
-
     taken, offered = [], [None]
 
     def take_next(routes):
@@ -80,9 +85,9 @@ def every_route(run):
         patch.setattr("qpool._planning.routing._cheapest", take_next)
         try:
             while (before := len(taken)) < len(offered):
-                jobs.prepare.cache_clear()
+                forget_plans()
                 run()
                 assert len(taken) == before + 1
         finally:
-            jobs.prepare.cache_clear()
+            forget_plans()
     return taken
