@@ -129,6 +129,8 @@ def _pooling(mode: str, rank: int, indices: bool, options: Mapping[str, Any]) ->
 
 
 def _unpool(call: Call, rank: int, window: Mapping[str, Any]) -> TranslatedUnpool:
+    unbatched, batched = (placement(layout=channels_first(rank, batch), **window) for batch in (False, True))
+
     def translate(values: Array, output_size: Any) -> jobs.Unpool:
         _check_rank(rank, values.shape)
         geometry = zip(values.shape[-rank:], window["kernel"], window["stride"], window["padding"], strict=True)
@@ -139,7 +141,6 @@ def _unpool(call: Call, rank: int, window: Mapping[str, Any]) -> TranslatedUnpoo
             abs(a - b) >= step for a, b, step in zip(sizes, default, window["stride"], strict=True)
         ):
             raise ValueError(f"output_size must be positive and less than a stride from {default}, got {sizes}")
-        sliding = placement(layout=channels_first(rank, values.ndim == rank + 2), **window)
-        return jobs.Unpool(sliding, "plane", values.shape[:-rank] + sizes)
+        return jobs.Unpool(batched if values.ndim == rank + 2 else unbatched, "plane", values.shape[:-rank] + sizes)
 
     return TranslatedUnpool(call, translate)
