@@ -16,7 +16,7 @@ from . import cases, cores, drawn, report
 from .contestants import PEERS
 from .race import race
 
-DRAWN_CASES = 200
+DRAWN_CASES, DRAWN_MODULES = 200, 1000
 
 
 def parse_arguments():
@@ -25,6 +25,7 @@ def parse_arguments():
     mode = parser.add_mutually_exclusive_group().add_argument
     mode("--sweep", action="store_true", help="run the awkward shapes of sweep.csv instead of cases.csv")
     mode("--drawn", type=int, metavar="SEED", help=f"run {DRAWN_CASES} shapes drawn at random instead")
+    mode("--modules", type=int, metavar="SEED", help=f"race {DRAWN_MODULES} random modules of PyTorch, on one thread")
     mode("--limits", action="store_true", help="measure call overhead, scaling, memory and automatic threading")
     mode("--load", type=Path, metavar="FILE", help="report the results saved by --json, and time nothing")
     add("--only", default="", metavar="REGEX", help="the cases to run; with --limits, the sections")
@@ -40,8 +41,8 @@ def parse_arguments():
     add("--json", type=Path, metavar="FILE", help="save every contestant's time and chosen variant")
     add("--chart", type=Path, metavar="FILE", help="draw the ratios, as SVG or PNG")
     arguments = parser.parse_args()
-    if arguments.limits and (arguments.json or arguments.chart or arguments.against):
-        parser.error("--limits only prints: it takes no --json, --chart or --against")
+    if (arguments.limits or arguments.modules is not None) and (arguments.json or arguments.chart or arguments.against):
+        parser.error("--limits and --modules only print: they take no --json, --chart or --against")
     if arguments.peers is None:
         arguments.peers = [] if arguments.against else PEERS
     return arguments
@@ -91,6 +92,11 @@ def main():
         from . import limits
 
         limits.print_all(arguments.only, arguments.threads, arguments.rounds)
+        return 0
+    if arguments.modules is not None:
+        from . import modules
+
+        modules.print_all(arguments.modules, DRAWN_MODULES, arguments.rounds)
         return 0
 
     earlier = json.loads(arguments.against.read_text()) if arguments.against else None

@@ -23,9 +23,9 @@ def sample(call, seconds=SAMPLE_SECONDS):
     return statistics.median(batches) / calls * 1e6
 
 
-def interleave(calls, rounds):
+def interleave(calls, rounds, seconds=SAMPLE_SECONDS):
     """The median microseconds of each call, timed in turn within this process."""
-    samples = [[sample(call) for call in calls] for _ in range(rounds)]
+    samples = [[sample(call, seconds) for call in calls] for _ in range(rounds)]
     return [statistics.median(column) for column in zip(*samples, strict=True)]
 
 
