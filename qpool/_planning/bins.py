@@ -17,7 +17,7 @@ _FEW, _RECORDED = 128, 0.3  # So few bins in a plane are usually recorded, which
 _LISTED = 0.9  # A load or a store of a LIST.
 _LONGEST_LISTED = 128
 _TRANSPOSED, _TURNED_WINDOW = 5, 8  # In such loads: transposing a vector of rows, and starting a window of them.
-_LANES_FOR_A_CHANNEL = 5  # The fewest that repay that.
+_LANES_FOR_A_CHANNEL = 5  # With fewer, transposing gains nothing.
 _BUFFERED_VECTORS, _TILE_VECTORS = 1024, 4096  # The rows of a tile that has several passes, and of one that has one.
 
 

@@ -141,10 +141,10 @@ class Finish:
         numbers.rounding = rule = Rounding[self.reduction.rounding.upper()]
         numbers.low, numbers.high = self.reduction.code_range(self.result)
         plain = source == target and rule < Rounding.FP32 and numbers.divisor in (0, largest)
-        small = largest <= 128  # Sums of bytes then fit signed 16-bit lanes.
-        by_table = counts == Counts.TABULATED and small and bits == 8 and SIZE[total] == 2 and not numbers.divisor
+        signed_sums = bits == 8 and SIZE[total] == 2 and largest <= 128  # Even those of uint8 then fit int16.
+        by_table = counts == Counts.TABULATED and signed_sums and not numbers.divisor
         if plain and bits <= 16 and largest << bits <= 2**30 and (by_table or counts < Counts.TABULATED):
-            sums = total if largest <= 256 else Type.I32
+            sums = total if largest <= 256 else Type.I32  # With its offset and bias, a sum of bytes then fits uint16.
             self.steps += [*convert(total, sums), Step(Kind.DIVIDE, sums, code, numbers, counts)]
             return
         # No numerator passes `bound`. While a type holds it with a bit to spare, rounding a quotient is exact.

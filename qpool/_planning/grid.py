@@ -206,7 +206,9 @@ def arrange(
     if join_whole and len(pooled) == 2 and [axis.windows.kept for axis in axes[-3:]] == [False, True, False]:
         pooled.insert(1, kept.pop())  # An axis between the pooled ones stays there, and the planes are those outside.
     if weights and len(pooled) < 3 and len(kept) > 1 and kept[-1].windows.size < kept[-2].windows.size:
-        pooled.insert(0, replace(kept.pop(), number=-1))  # An index may count it, which keeps it apart from the planes.
+        # An axis that an index counts joins no other, and as the planes a short one would make tiles tiny. With no
+        # number, it is the slowest in ties.
+        pooled.insert(0, replace(kept.pop(), number=-1))
     if join_whole:
         pooled = _join_whole(pooled)
         pooled = _recut(pooled[0], kept, channels, run_channels) if len(pooled) == 1 else pooled

@@ -48,7 +48,8 @@ def _detours(plain: Route, order: Sequence[int], target: Target) -> Iterator[Rou
         yield Route(grid, sizes, target, [order], lengthwise=True)
     groupings: list[Groups] = []
     reach = sum((axis.windows.size - 1) * axis.strides[INDEX] for axis in axes[D:C])
-    if reach < MOST_LABELS or not any(axis.windows.adaptive for axis in axes):  # Their labels span the whole axis.
+    # Between passes, the labels of adaptive windows count from the start of the axis.
+    if reach < MOST_LABELS or not any(axis.windows.adaptive for axis in axes):
         worth_a_pass = [axes[number].overlapping or axes[number].piece >= lanes for number in order]
         cuts = [place for place in (1, 2) if worth_a_pass[place] and axes[order[place - 1]].piece > 1]
         groupings += [[order[:place], order[place:]] for place in cuts]

@@ -63,7 +63,7 @@ class Scatter:
         return self.useful_threads
 
 
-_UNIT = Extent(1, (0, 0, 0, 0), apart=False)
+_OUTERMOST = [Extent(1, (0, 0, 0, 0), apart=False)] * 2  # So that every nest has two loops.
 
 
 def _joined(extents: Iterable[Extent]) -> list[Extent]:
@@ -80,13 +80,13 @@ def _joined(extents: Iterable[Extent]) -> list[Extent]:
 def _any_order_nest(form: Form, operand: int) -> Nest:
     only = [int(each == operand) for each in range(4)]
     axes = (Extent(form.shape[axis], tuple(form.strides[axis] * each for each in only)) for axis in form.order)
-    extents = [_UNIT, _UNIT, *_joined(axes)]
+    extents = _OUTERMOST + _joined(axes)
     return Nest(extents, max(range(len(extents)), key=lambda number: extents[number].size))
 
 
 def _scattering_nest(extents: list[Extent]) -> Nest:
-    """Threads that shared out an inner axis of the output would write the same cache lines."""
-    extents = [_UNIT, _UNIT, *extents]
+    """Share out the first loop that allows it, but not the innermost, where threads would write the same lines."""
+    extents = _OUTERMOST + extents
     apart = [number for number, each in enumerate(extents) if each.apart and each.size > 1]
     innermost = apart[:1] == [len(extents) - 1] and any(each.size > 1 for each in extents[:-1])
     return Nest(extents, apart[0] if apart and not innermost else -1)
@@ -109,6 +109,14 @@ def _position_digits(numbered: Sequence[int], result: Form) -> list[Digit]:
     return digits or [Digit(1, 0)]
 
 
+def _tap_digits(numbered: Sequence[int], windows: Sequence[Windows], result: Form, order: list[int]) -> list[Digit]:
+    digits = []
+    for axis in reversed(numbered):
+        along, loop = windows[axis], len(_OUTERMOST) + order.index(axis)
+        digits.append(Digit(along.kernel, result.strides[axis], along.stride, along.before, along.size, loop))
+    return digits
+
+
 def _tap_offsets(digits: Sequence[Digit]) -> Array:
     offsets = np.zeros(1, np.intp)
     for digit in digits:
@@ -119,10 +127,8 @@ def _tap_offsets(digits: Sequence[Digit]) -> Array:
 def plan_unpool(
     index: str, spatial: Sequence[int], windows: Sequence[Windows], values: Form, indices: Form, result: Form
 ) -> engine.Plan:
-    numbered, limit = (
-        numbered_axes(index, len(values.shape), spatial),
-        index_limit(index, spatial, windows, result.shape),
-    )
+    numbered = numbered_axes(index, len(values.shape), spatial)
+    limit = index_limit(index, spatial, windows, result.shape)
     by_window, swapped = index == "window", values.dtype.isnative != result.dtype.isnative
     # Equal places must be met in row-major order, so axes that can repeat one keep that order.
     repeating = [axis for axis in numbered if not by_window or windows[axis].kernel > windows[axis].stride]
@@ -132,16 +138,11 @@ def plan_unpool(
     direct, offsets = indices.dtype.isnative and indices.dtype.itemsize >= 4 and not swapped, None
     steps = [stride * (axis not in numbered) for axis, stride in enumerate(result.strides)]
     if by_window:
-        digits = [
-            Digit(along.kernel, result.strides[axis], along.stride, along.before, along.size, 2 + order.index(axis))
-            for axis, along in ((axis, windows[axis]) for axis in reversed(numbered))
-        ]
+        digits = _tap_digits(numbered, windows, result, order)
         direct = direct and limit <= _MOST_LISTED_TAPS and not any(along.clipped for along in windows)
         if direct:
             offsets = _tap_offsets(digits)
-            steps = [
-                each.stride * (each.outputs > 1) * step for each, step in zip(windows, result.strides, strict=True)
-            ]
+            steps = [each.stride * (each.outputs > 1) * result.strides[axis] for axis, each in enumerate(windows)]
     else:
         digits = _position_digits(numbered, result)
         direct = direct and len(digits) == 1

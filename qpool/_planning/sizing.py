@@ -60,7 +60,8 @@ class Tiler:
         carried = plain and carries(grid, stream.op, stream.type)  # A fold that widens makes one row at a time.
         self.pairs_rows = carried or last == Kind.RAKE
         lanes = self.vector_bytes // self.lane_size
-        turns = last == Kind.LIST and turns_rows(grid, lanes)
+        widened = len(passes) > 1 or self.lane_size == SIZE[self.streams[-1].type]  # Before the last pass, if at all.
+        turns = last == Kind.LIST and widened and turns_rows(grid, lanes)
         self.granules = self._granules(lanes) if turns else [1, 1, 1 + (self.rolls or last == Kind.RAKE)]
         self.buffer_limit = _TALL_BUFFER if self.swept or self.rolls or turns else _TILE_BUFFER
         if last == Kind.FOLD and len(passes) > 1 and not self.narrow and self._shared(W):

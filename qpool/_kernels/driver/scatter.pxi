@@ -10,12 +10,12 @@ cdef struct Scatter:
     int value_size, index_size
     bint index_swapped, value_swapped
     bint direct  # Nothing is swapped, and an index of 32 or 64 bits gives its offset by one multiplication or a table.
-    bint by_range  # No loop can be shared out. So each thread reads all the indices, and places a range of them.
+    bint by_range  # Threads share out no loop. Each reads all the indices, and places a range of them.
     uint64_t limit
 
 
 cdef struct Placing:
-    uint64_t first, count      # The indices that this thread places. Another may have changed one since its check.
+    uint64_t first, count      # The indices to place. The program may have changed one since it was checked.
     Py_ssize_t step            # An index's offset is a multiple of this ...
     const Py_ssize_t* offsets  # ... or is listed here, unless this is NULL.
 
@@ -37,7 +37,7 @@ cdef inline uint64_t read_index(const Scatter* scatter, const char* at) noexcept
 
 
 cdef bint are_below(const index_t* tag, const char* indices, Py_ssize_t length, uint64_t limit) noexcept nogil:
-    """Test contiguous indices by the top bit of a difference, which vectorises on any CPU."""
+    """Test contiguous indices against a limit of up to 2**63, by a top bit, which vectorises on any CPU."""
     cdef uint64_t beyond = 0, index
     cdef Py_ssize_t i
     for i in range(length):
@@ -107,7 +107,7 @@ cdef void place_by_digits(
     cdef int d
     for i in range(line.length):
         index = read_index(&scatter, line.data[EXTRA] + i * line.step[EXTRA])
-        if index >= scatter.limit:  # Another thread has changed it since it was checked.
+        if index >= scatter.limit:  # The program has changed it since it was checked.
             continue
         offset = i * line.step[TARGET]
         for d in range(count):

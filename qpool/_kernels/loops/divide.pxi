@@ -50,7 +50,8 @@ cdef void plan_division(
     division.shift = shift
     cdef int64_t one = <int64_t>1 << (bits + shift)
     division.multiplier = (one + n - 1) // n
-    # A reciprocal that would not fit, or would err too much, is rounded down. The dividend then needs one more.
+    # A reciprocal that would not fit is rounded down, and the dividend then needs one more. So is one past 128 if that
+    # errs by under 2**shift, which is 128 there and is enough for any 16 bits. If not, rounding up errs so little.
     if method != SHIFT and (n == 1 or bits == 16 and n > 128 and 0 < one % n < 128):
         division.multiplier -= 1
         division.bias += 1

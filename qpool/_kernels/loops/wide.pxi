@@ -54,7 +54,7 @@ cdef inline void argmax_wide(Type type, int width, const Lines* given_lines, con
     cdef const char* source
     cdef char* values
     cdef char* indices
-    if width > 1:
+    if width > 1:  # These are so already, but become constants.
         step = lines.step[TARGET] = lines.step[EXTRA] = 8
         contest.earlier_labels, contest.narrow = NULL, False
     for column in range(lanes):
