@@ -69,9 +69,8 @@ def _run(grid: Grid, order: Sequence[int]) -> int:
         windows = axis.windows
         if (axis.strides[SOURCE], axis.strides[INDEX], windows.dilation) != (run * step, run * weight, 1):
             break
-        run *= max(
-            min(windows.kernel, windows.size) - (2 if windows.adaptive else max(windows.before, windows.overrun)), 1
-        )
+        clipped = 2 if windows.adaptive else max(windows.before, windows.overrun)
+        run *= max(min(windows.kernel, windows.size) - clipped, 1)
     return run
 
 

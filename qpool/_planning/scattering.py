@@ -12,6 +12,7 @@ from qpool._planning import tiling
 from qpool._planning.geometry import Shape, Windows
 from qpool._planning.indices import numbered_axes
 from qpool._planning.memory import Array, Form
+from qpool._planning.reduction import integer_range
 
 _MOST_LISTED_TAPS = 4096
 
@@ -162,7 +163,7 @@ def plan_unpool(
         indices.dtype.itemsize,
         not indices.dtype.isnative,
         swapped,
-        min(limit, int(np.iinfo(indices.dtype).max) + 1),  # So a negative index, read as unsigned, is beyond it.
+        min(limit, integer_range(indices.dtype)[1] + 1),  # So a negative index, read as unsigned, is beyond it.
         tiling.useful_threads(math.prod(values.shape) * 2 + math.prod(result.shape) / 8, 0),
     )
     return engine.UnpoolPlan(scatter)
