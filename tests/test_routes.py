@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import qpool
-from qpool._kernels import targets
+from qpool._kernels import engine, targets
 from qpool._planning import routing
 from qpool._planning.grid import D, H, P, W
 from qpool._planning.routes import UNTURNED
@@ -14,8 +14,8 @@ from tests import arrays, reference
 from tests.arrays import assert_same
 from tests.tunings import every_route, forget_plans, tuned
 
-NARROW = [*arrays.TUNED, "int16", "int32"]
-DTYPES = [*NARROW, "uint32", "int64", "uint64", "float64"]
+NARROW = [*arrays.TUNED, "int16", "int32", "uint32"]
+DTYPES = [*NARROW, "int64", "uint64", "float64"]
 
 
 def kind_of(route):
@@ -108,7 +108,7 @@ def test_too_few_planes_for_a_vector_are_turned_by_a_narrower_target(target, rng
     assert (P, 1) in kinds or "baseline" not in targets.BUILT
 
 
-@pytest.mark.parametrize("dtype", NARROW)
+@pytest.mark.parametrize("dtype", DTYPES)
 def test_lengthwise_finds_the_first_of_two_winners_at_any_places(target, rng, dtype):
     for rows, columns in [(1, 16), (3, 17), (2, 63), (2, 64), (3, 131)]:
         x = np.full((rows * columns, rows, columns + 1), -np.inf if "float" in dtype else 0, dtype)
@@ -118,7 +118,7 @@ def test_lengthwise_finds_the_first_of_two_winners_at_any_places(target, rng, dt
         assert "lengthwise" in check_routes("argmax_pool", x, (rows, columns), layout="CHW")
 
 
-@pytest.mark.parametrize("dtype", NARROW)
+@pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("arrangement", ["contiguous", "fortran", "reversed", "stepped", "last_axis_broadcast"])
 def test_lengthwise_gathers_rows_that_are_not_contiguous(target, rng, dtype, arrangement):
     x = arrays.arrange(tied(rng, (21, 70, 3), dtype), arrangement)
@@ -126,7 +126,7 @@ def test_lengthwise_gathers_rows_that_are_not_contiguous(target, rng, dtype, arr
     assert "lengthwise" in check_routes("argmax_pool", x, (5, 19), (4, 17), (2, 1), layout="HWC", index="tensor")
 
 
-@pytest.mark.parametrize("dtype", NARROW)
+@pytest.mark.parametrize("dtype", DTYPES)
 def test_adaptive_windows(target, rng, dtype):
     for shape, size, kind in [((3, 9, 7), 1, "lengthwise"), ((2, 50, 94), 4, "lengthwise"), ((67, 10, 10), 4, (P, 1))]:
         assert kind in check_routes("adaptive_argmax_pool", tied(rng, shape, dtype), size, layout="CHW")
@@ -159,10 +159,24 @@ def test_adaptive_windows_of_one_image_give_work_to_threads(target, rng, shape, 
     assert all(route.grid.tiles > 1 for route in routes)
 
 
-@pytest.mark.parametrize("dtype", ["float64", "int64", "uint64"])
-def test_blocks_of_64_bit_lanes(target, rng, dtype):
-    for layout, shape in [("HWC", (5, 6, 32)), ("HWC", (5, 6, 101)), ("CHW", (2, 5, 130))]:
-        check_routes("argmax_pool", tied(rng, shape, dtype), 3, 1, 1, layout=layout)
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("index", ["tensor", "window"])
+def test_vectors_abreast_along_a_line_and_across_rows(target, rng, dtype, index):
+    for layout, shape in [("HWC", (3, 6, 64)), ("HWC", (3, 6, 201)), ("HWC", (3, 9, 17)), ("CHW", (2, 13, 37))]:
+        for stride in (1, 2):
+            check_routes("argmax_pool", tied(rng, shape, dtype), 3, stride, 1, layout=layout, index=index)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_large_windows_of_wide_pixels_are_read_in_pieces(target, rng, dtype):
+    """The widest pixels are just within, and just beyond, what the loop can hold."""
+    most = engine.LONGEST_PIECED // max(np.dtype(dtype).itemsize, 4)
+    for width, channels in [(1201, 65), (333, 250), (71, most - 1), (71, most), (71, most + 1)]:
+        x = tied(rng, (width, channels), dtype)
+        x[rng.integers(0, width, channels), np.arange(channels)] = x[np.isfinite(x)].max()
+        x[: width // 3] = x[np.isfinite(x)].min()  # So that many winners are in a later piece.
+        check_routes("argmax_pool", x, width // 2, layout="WC", index="window")
+        check_routes("adaptive_argmax_pool", np.tile(x, (4, 1))[:-1], 7, layout="WC", index="tensor")
 
 
 @pytest.mark.parametrize(("layout", "shape"), [("CHW", (2, 300, 301)), ("HWC", (300, 301, 3)), ("HWC", (300, 301, 17))])

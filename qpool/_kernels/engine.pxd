@@ -15,7 +15,7 @@ cdef extern from "lanes/types.h" nogil:
     int size_of(Type type)
     Type lane_of(Op op, Type source)
     bint is_tuned(Op op, Type source)
-    int search_lane_size(Type type)
+    Type search_lane(Type type)
     int widest_spread(Type lane)
     uint64_t swap_bytes(uint64_t bits, int size)
     uint64_t read_bits(const char* source, int size)
@@ -52,10 +52,12 @@ cpdef enum:
     LONGEST_ROLL = 5
     LONGEST_RAKE = 6            # The strides that a window may reach beyond its first.
     LONGEST_BLANK = 65536       # Bytes in a row of a tile, for GLIDE.
-    ABREAST = 4                 # COMB and SHEET make this many vectors at once.
+    ABREAST = 4                 # COMB, SHEET and an argmax make this many vectors at once.
     SQUARE_BYTES = 16           # Of each plane, that are transposed at once.
     FEWEST_TURNED = 4           # Planes of fewer elements are transposed one element at a time.
     TURNED_VECTORS = 256        # A LIST transposes this many elements of each row at once, which must hold a window.
+    LONGEST_PIECED = 8192       # Bytes of lanes in a line whose large windows an argmax reads in order.
+    MOST_BINS = 512             # Adaptive windows along the axis that an argmax lists.
     SEGMENT_ROUNDS = 16         # SEGMENTS sums this many rounds of eight loads before they join the rest.
 
 
@@ -148,7 +150,26 @@ cdef struct Pick:
     Py_ssize_t pixels, size, step
 
 
+cdef struct BinList:
+    # The adaptive windows along one axis of a tile, counted from the first. Each is long, or else shorter by one.
+    Py_ssize_t start[MOST_BINS]       # In bytes.
+    Py_ssize_t late_start[MOST_BINS]  # Where a long one would start that ends with it.
+    int32_t label[MOST_BINS]          # What it adds to the index.
+    int64_t wide_label[MOST_BINS]
+
+
+cdef inline bint is_long_bin(const BinList* bins, Py_ssize_t number) noexcept nogil:
+    """On a broadcast axis all seem long, which changes no result."""
+    return bins.start[number] == bins.late_start[number]
+
+
+cdef inline bint suits_rows_abreast(Py_ssize_t rows) noexcept nogil:
+    """Measured: an argmax gains more by taking ABREAST rows at once than it loses if the last groups overlap."""
+    return rows == ABREAST or rows > ABREAST + 1
+
+
 cdef struct Contest:
+    # If the rows are bins, a loop is given two of these: for the short bins, and then for the long.
     const Py_ssize_t* taps  # Byte offsets, in the order in which they win ties.
     const int32_t* labels   # What each tap adds to the index.
     Py_ssize_t tap_count
@@ -160,8 +181,10 @@ cdef struct Contest:
     Py_ssize_t run          # If not zero, each tap stands for this many elements (lengthwise.pxi) ...
     Py_ssize_t run_step     # ... so many bytes apart ...
     Py_ssize_t run_label    # ... each of which adds this to the index.
-    const char* earlier_values      # The start of the source, if it is the result of an earlier pass ...
-    const int32_t* earlier_labels   # ... and a label for each of its elements, or else NULL.
+    const char* earlier_values  # The start of the source, if it is the result of an earlier pass ...
+    const char* earlier_labels  # ... and a label as wide as a lane for each of its elements, or else NULL.
+    const BinList* bins     # If not NULL, gives the rows or, if there is a `lateness`, the windows along a line.
+    const int32_t* lateness  # For each tap, whether only long bins have it.
 
 
 cdef struct Numbers:

@@ -66,7 +66,7 @@ def has_tuned_loops(Op op, Type source):
 
 
 def argmax_lane_size(Type type):
-    return search_lane_size(type)
+    return size_of(search_lane(type))
 
 
 def most_spread(Type lane):

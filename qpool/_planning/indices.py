@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from qpool._kernels import engine
 from qpool._kernels.engine import Type
 from qpool._planning import bands, tiling
-from qpool._planning.geometry import Windows, round_up
+from qpool._planning.geometry import Windows
 from qpool._planning.grid import D, Grid, H, W, arrange
 from qpool._planning.memory import Form, packed_strides
-from qpool._planning.routes import MOST_LABELS, MOST_VECTOR_TAPS, Sizes
+from qpool._planning.routes import MOST_LABELS, MOST_VECTOR_TAPS, UNBINNED, Sizes
 from qpool._planning.routing import best_route
 from qpool._planning.steps import type_of
 
@@ -70,7 +70,7 @@ def plan_argmax(index: str, spatial: Sequence[int], windows: Sequence[Windows], 
     widths = Sizes(dtype.itemsize, forms[2].dtype.itemsize, engine.argmax_lane_size(type_of(dtype)))
     route = best_route(grid, order[::-1], widths, threads, vectorised)
     most_taps = min(taps, MOST_VECTOR_TAPS) * vectorised
-    fields, scratch_bytes = route.fields(round_up(12 * most_taps, engine.ALIGNMENT))
+    fields, scratch_bytes = route.fields(engine.tap_list_bytes(most_taps) * (1 + (max(route.binned) != UNBINNED)))
     search = Search(
         route.grid,
         fields,

@@ -9,11 +9,11 @@ from qpool._kernels import engine, targets
 from qpool._kernels.targets import Target
 from qpool._planning import tiling
 from qpool._planning.geometry import ceil_div, round_up
-from qpool._planning.grid import Axis, C, D, Grid, H, P, W
+from qpool._planning.grid import INDEX, Axis, C, D, Grid, H, P, W
 
 Groups = Sequence[Sequence[int]]  # The pooled axes of each pass, from the fastest in the order that breaks ties.
 
-UNTURNED = -1
+UNTURNED = UNBINNED = -1
 MOST_VECTOR_TAPS = 65536  # Scratch memory lists no more.
 MOST_LABELS = 2**31 - 1
 _TILE_INPUT = 256 * 1024
@@ -31,6 +31,11 @@ class Sizes(NamedTuple):
     lane: int
 
 
+def has_short_labels(grid: Grid) -> bool:
+    """Whether labels fit in 32 bits even if they count from the start of the pooled axes."""
+    return sum((axis.windows.size - 1) * axis.strides[INDEX] for axis in grid.axes[D:C]) < MOST_LABELS
+
+
 class Route:
     """`turned` is the axis to lay side by side."""
 
@@ -46,18 +51,23 @@ class Route:
         self.grid, self.sizes, self.target, self.groups = grid.uncut(), sizes, target, groups
         self.turned, self.lengthwise = turned, lengthwise
         self.lanes = target.vector_bytes // sizes.lane
+        self.binned = [self._binned_axis(group) for group in groups]
         self.turner = target  # Transposes the values, which may fill only a narrower vector.
 
     def cut(self, threads: int) -> bool:
         """Cut the grid into tiles, and say whether the route can take them."""
         grid, size = self.grid, self.sizes.element
         tile = [axis.windows.outputs for axis in grid.axes]
+        for number in set(self.binned) - {UNBINNED}:
+            tile[number] = min(tile[number], engine.MOST_BINS)
         share = grid.elements * size / min(threads, tiling.FEW_THREADS)
         if self.turned == UNTURNED and len(self.groups) == 1:
             self._shrink_in_place(tile, share)
         else:
             self._shrink_to_buffers(tile, share)
         tiling.cut(grid, tile, threads)
+        # Bins need two lists of taps, which is no fewer than two boxes do.
+        self.binned = [number if grid.axes[number].longest_tile > 2 else UNBINNED for number in self.binned]
         if self.turned != UNTURNED:
             whole = grid.axes[self.turned].shortest_tile - grid.axes[self.turned].windows.borders
             turner = targets.filled_by(whole * size, self.target)
@@ -75,6 +85,7 @@ class Route:
             "pass_count": len(self.groups),
             "passes": [sum(1 << number for number in group) for group in self.groups] + unused,
             "inner": [*self.inner_axes(), C, *unused],
+            "binned": self.binned + unused,
             "turned": self.turned,
             "fewest": max(self.lanes, self.turner.vector_bytes // self.sizes.element),
             "input_at": places[0],
@@ -101,6 +112,16 @@ class Route:
     def input_bytes(self, tile: Sequence[int]) -> int:
         return math.prod(map(Axis.reads, self.grid.axes, tile)) * self.sizes.element
 
+    def _binned_axis(self, group: Sequence[int]) -> int:
+        """Give the adaptive axis whose windows a pass lists, so that they are not each a box.
+
+        Its loop is the innermost but one, so in an array at most one axis may lie inside it.
+        """
+        axes = self.grid.axes
+        number = max((each for each in group if axes[each].windows.adaptive and axes[each].piece > 1), default=UNBINNED)
+        inside = sum(axis.windows.outputs > 1 for axis in axes[number + 1 :])
+        return number if has_short_labels(self.grid) and (inside <= 1 or self.turned != UNTURNED) else UNBINNED
+
     def _buffers(self, tile: Sequence[int]) -> list[int]:
         """Give the bytes of the turned input, and then of the values and the labels from each pass."""
         if self.turned == UNTURNED:
@@ -108,8 +129,8 @@ class Route:
         else:
             lanes = engine.padded_lanes(tile[self.turned])
             counts = [math.prod(extent) * lanes for extent in self.lane_extents(tile)]
-        size, index_size, _ = self.sizes
-        between = [count * each for count in counts[1:-1] for each in (size, 4)]
+        size, index_size, lane = self.sizes
+        between = [count * each for count in counts[1:-1] for each in (size, lane)]
         return [counts[0] * size, *between, counts[-1] * size, counts[-1] * index_size]
 
     def _shrink_in_place(self, tile: list[int], share: float) -> None:
@@ -118,11 +139,17 @@ class Route:
         planes = lanes if max(tile[H], tile[W], tile[C]) < 2 * lanes else 1
         limit = min(_TILE_INPUT if planes == 1 else _TILE_ACROSS_PLANES, share)
         narrow = tile[C] < lanes
-        floors = [(P, planes), (D, 1), (H, lanes if narrow else 1), (W, 64 if narrow else 1), (C, 128)]
+        # Whole pixels are read in order, but windows that overlap much need their shared input to stay in cache.
+        sliding = [axis for axis in self.grid.axes if axis.overlapping and not axis.windows.adaptive]
+        shared = any(axis.piece >= 2 * axis.windows.stride for axis in sliding)
+        line = _LONG_LINE if shared else engine.LONGEST_PIECED // self.sizes.lane
+        floors = [(P, planes), (D, 1), (H, lanes if narrow else 1), (W, 64 if narrow else 1), (C, line)]
         tiling.shrink(tile, floors, lambda tile: self.input_bytes(tile) / limit)
-        spare = [number for number in (H, W) if tile[number] < lanes or self.grid.axes[number].windows.adaptive]
+        boxed = [number for number in (H, W) if self.grid.axes[number].windows.adaptive and number not in self.binned]
+        spare = [number for number in (H, W) if tile[number] < lanes or number in boxed]
         # No vector lies along these, so threads may cut them shorter.
-        tiling.shrink(tile, [(number, 1) for number in spare], lambda tile: self.input_bytes(tile) / share)
+        floors = [*((number, 1) for number in spare), (C, _LONG_LINE)]
+        tiling.shrink(tile, floors, lambda tile: self.input_bytes(tile) / share)
 
     def _shrink_to_buffers(self, tile: list[int], share: float) -> None:
         axes, turned = self.grid.axes, self.turned

@@ -7,17 +7,17 @@ from qpool._kernels import engine, targets
 from qpool._kernels.targets import Target
 from qpool._planning.geometry import ceil_div, round_up
 from qpool._planning.grid import EXTRA, INDEX, SOURCE, TARGET, Axis, C, D, Grid, H, P, W
-from qpool._planning.routes import MOST_LABELS, MOST_VECTOR_TAPS, UNTURNED, Groups, Route, Sizes
+from qpool._planning.routes import MOST_VECTOR_TAPS, UNBINNED, UNTURNED, Groups, Route, Sizes, has_short_labels
 
-# Nanoseconds, fitted to the times of every route on 3,000 random shapes, on Zen 5; those of results on Zen 4.
-_TILE, _BOX = 250, 60
+# Nanoseconds, fitted to the times of every route on thousands of random shapes, on Zen 3 to Zen 5.
+_TILE, _BOX, _LISTED = 250, 60, 1.6  # The last is for each tap in a box's list.
 _TAP, _LABELLED_TAP, _STRIDED_TAP = 0.53, 0.66, 0.47  # For a vector. The last is for each unit of the stride.
-_WIDE_TAP = 0.6  # What a vector of 64-bit lanes adds.
 _SQUARE_OF_TAPS = 1.6  # All four of a halving.
-_GATHERED, _SCALAR = 0.3, 2.5  # For an element.
+_GATHERED, _BINNED, _SCALAR = 0.25, 0.4, 2.5  # For an element.
+_BIN = 3  # Entering a row that is a bin, or a vector of bins.
 _RESULT = 1.5  # Storing a vector of values and indices ...
 _INTERLEAVED, _SCATTERED = 1, 2  # ... and then each of them by itself: among a few channels, or farther apart.
-_RUN, _WINDOW = 1, 5  # Lengthwise: a vector, and finding the best of its lanes.
+_RUN, _LONG_RUN, _WINDOW = 1, 0.5, 12  # Lengthwise: a vector, one of four abreast, and finding the best of the lanes.
 _TURNED, _COPIED = 1.25, 0.42  # Transposing 64 bytes, and copying an element that cannot be.
 _FAR_LINE, _FAR_TURNED, _FAR_PIECE = 1, 1.3, 0.2  # Out of cache: reading 64 bytes, turning them back, and a jump.
 
@@ -44,12 +44,11 @@ def _cheapest(routes: list[Route]) -> Route:
 
 def _detours(plain: Route, order: Sequence[int], target: Target) -> Iterator[Route]:
     grid, sizes, axes, lanes = plain.grid, plain.sizes, plain.grid.axes, target.vector_bytes // plain.sizes.lane
-    if sizes.position == 8 and sizes.lane == 4 and _run(grid, order) >= lanes:
+    if sizes.position == 8 and _run(grid, order) >= lanes:
         yield Route(grid, sizes, target, [order], lengthwise=True)
     groupings: list[Groups] = []
-    reach = sum((axis.windows.size - 1) * axis.strides[INDEX] for axis in axes[D:C])
     # Between passes, the labels of adaptive windows count from the start of the axis.
-    if reach < MOST_LABELS or not any(axis.windows.adaptive for axis in axes):
+    if has_short_labels(grid) or not any(axis.windows.adaptive for axis in axes):
         worth_a_pass = [axes[number].overlapping or axes[number].piece >= lanes for number in order]
         cuts = [place for place in (1, 2) if worth_a_pass[place] and axes[order[place - 1]].piece > 1]
         groupings += [[order[:place], order[place:]] for place in cuts]
@@ -83,11 +82,14 @@ def _cost(route: Route) -> float:
     inner = [None, *route.inner_axes(), None] if route.turned == UNTURNED else [route.turned] * 4
     for number, (group, extent) in enumerate(zip(route.groups, grid.extents(tile, route.groups)[1:], strict=True)):
         taps = math.prod(_mean_taps(grid.axes[each]) for each in group)
-        cost += _BOX * math.prod(1 + _clipped(grid.axes[each]) for each in group)
+        lists = 0 if route.lengthwise else 1 + (route.binned[number] != UNBINNED)
+        cost += (_BOX + _LISTED * lists * taps) * math.prod(1 + _clipped(route, each) for each in group)
         if route.lengthwise:
             run, gathers = _run(grid, group), grid.axes[group[0]].strides[SOURCE] != route.sizes.element
             vectors = taps / run * ceil_div(run, route.lanes)
-            cost += math.prod(extent) * (_WINDOW + (_RUN + _GATHERED * route.lanes * gathers) * vectors)
+            abreast = run >= engine.ABREAST * route.lanes and not gathers
+            vector = _LONG_RUN if abreast else _RUN + _GATHERED * route.lanes * gathers
+            cost += math.prod(extent) * (_WINDOW + vector * vectors)
         else:
             cost += _pass_cost(route, group, extent, taps, read_along=inner[number], written_along=inner[number + 1])
     if route.turned != UNTURNED:
@@ -95,9 +97,10 @@ def _cost(route: Route) -> float:
     return cost * grid.tiles
 
 
-def _clipped(axis: Axis) -> float:
-    """Give the windows of an average tile that are boxes of their own."""
-    return (axis.runs - 1) / axis.tiles
+def _clipped(route: Route, number: int) -> float:
+    """Give the windows of an average tile that are boxes of their own, along one axis."""
+    axis = route.grid.axes[number]
+    return 0 if number in route.binned else (axis.runs - 1) / axis.tiles
 
 
 def _mean_taps(axis: Axis) -> float:
@@ -123,24 +126,27 @@ def _pass_cost(
     cost, left, wide = 0.0, float(math.prod(extent)), route.sizes.lane == 8
     for number in (C, W, H, D, P) if read_along is None else [read_along]:
         axis = route.grid.axes[number]
-        length = extent[number] - _clipped(axis) * (number in group)
+        length = extent[number] - _clipped(route, number) * (number in group)
         if length < route.lanes or taps > MOST_VECTOR_TAPS:
             continue
         stored_in_line = math.prod(extent[number + 1 :]) == 1 if written_along is None else number == written_along
         step = abs(axis.strides[SOURCE]) // route.sizes.element * (axis.windows.stride if number in group else 1)
         if group != route.groups[0]:
             search = taps * _LABELLED_TAP
+        elif number in route.binned:
+            search = taps / _mean_taps(axis) * axis.piece * _BINNED * route.lanes + _BIN
         elif step == 1 or number == route.turned:
             search = taps * _TAP
-        elif wide:
-            search = taps * _GATHERED * route.lanes
         elif step == 2 and taps == 4 and stored_in_line:
             search = _SQUARE_OF_TAPS
+        elif step <= (2 if wide else 4) and route.grid.dense:
+            search = taps * _STRIDED_TAP * step
         else:
-            search = taps * (_STRIDED_TAP * step if step <= 4 and route.grid.dense else _GATHERED * route.lanes)
+            search = taps * _GATHERED * route.lanes
         vectors = left / extent[number] * math.ceil(length / route.lanes)
         scattering = 0 if stored_in_line else _INTERLEAVED if number == W else _SCATTERED
-        cost += vectors * (search + _WIDE_TAP * taps * wide + _RESULT + scattering * route.lanes)
+        cost += vectors * (search + _RESULT + scattering * route.lanes)
+        cost += left / extent[number] * _BIN * any(each in route.binned for each in group)
         left *= 1 - length / extent[number]
     return cost + left * (taps + 1) * (_SCALAR if route.turned == UNTURNED or not cost else _GATHERED)
 

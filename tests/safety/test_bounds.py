@@ -188,8 +188,12 @@ def test_bands_and_short_last_windows_stay_inside_the_views(target, rng, dtype):
 @isolated()
 def test_every_route_of_an_argmax_stays_inside_the_views(target, rng, dtype):
     cases = [((67, 7, 5, 1), 3, 1), ((17, 2, 3, 1), 2, 2), ((1, 70, 90, 1), 5, 5), ((2, 41, 50, 3), 4, 2)]
-    for shape, kernel, stride in [*cases, ((2, 20, 17, 1), 17, 1), ((1, 9, 9, 19), 5, 1)]:
-        x, operator = rng.integers(0, 100, shape).astype(dtype), qpool.ArgmaxPool(kernel, stride, layout="NHWC")
+    cases += [((2, 20, 17, 1), 17, 1), ((1, 9, 9, 19), 5, 1), ((1, 13, 13, 201), 13, 1)]
+    operators = [(shape, qpool.ArgmaxPool(kernel, stride, layout="NHWC")) for shape, kernel, stride in cases]
+    bins = [((2, 5, 100, 1), (2, 37)), ((1, 3, 7, 2), (2, 18)), ((1, 9, 66, 17), (4, 4))]
+    operators += [(shape, qpool.AdaptiveArgmaxPool(size, layout="NHWC")) for shape, size in bins]
+    for shape, operator in operators:
+        x = rng.integers(0, 100, shape).astype(dtype)
         expected = operator(x)
         for placement in placements(rng, x):
             source, *outs = (Guarded(each.shape, each.dtype, **placement) for each in (x, *expected))

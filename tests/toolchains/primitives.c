@@ -68,8 +68,11 @@ int main(void) {
                 CHECK(U8, narrow(size_of(type) / 2, shift_right(type, 0, a, 4 * size_of(type)), shift_right(type, 0, b, 4 * size_of(type))));
                 CHECK(U8, saturate(size_of(type) / 2, shift_right(type, 1, a, flag * 4 * size_of(type)), b));
             }
-            if (type == I32 || type == F32) {
+            if (type == search_lane(type) && type != I128) {
                 CHECK(U8, contest(type, a, b));
+                CHECK(U8, even_then_odd(size_of(type), a, b));
+            }
+            if (type == I32 || type == F32) {
                 CHECK(U8, widen_half(flag, a));
             }
             if (type == F32) {

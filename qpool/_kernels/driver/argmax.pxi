@@ -5,6 +5,7 @@ cdef struct Route:
     int pass_count
     int passes[3]           # The axes of each, as a bit mask. They follow the order that breaks ties, fastest first.
     int inner[3]            # Unturned, the axis that is contiguous in the results of each pass but the last.
+    int binned[3]           # For each pass, the adaptive axis whose windows it lists, or -1.
     int turned              # An axis, or -1.
     Py_ssize_t fewest       # The windows along it that are worth turning.
     Py_ssize_t input_at     # Places in scratch memory: for the turned input, and for the results of each pass.
@@ -68,7 +69,7 @@ cdef class ArgmaxPlan(Plan):
     ) noexcept nogil:
         cdef char* data[3]
         cdef Py_ssize_t number
-        cdef bint may_drop = self.search.most_taps > 0 and F16 <= self.search.type <= F32  # Other loops keep a NaN.
+        cdef bint may_drop = self.search.most_taps > 0 and self.search.type >= F16  # The scalar loop keeps a NaN.
         cdef bint watching = NAN_FLAG_WORKS and may_drop
         cdef Tile tile
         data[SOURCE] = <char*>&source[share.origin[SOURCE]]
@@ -99,11 +100,12 @@ cdef class ArgmaxPlan(Plan):
             self.search_part(op, data, &part, turned if run.length >= self.route.fewest else -1, scratch)
 
     cdef void search_part(self, Op op, char** data, Tile* tile, int turned, char* scratch) noexcept nogil:
-        cdef Py_ssize_t size = size_of(self.search.type), index_size = 4 if self.search.by_window else 8
+        cdef Py_ssize_t size = size_of(self.search.type), index_size = 4 if self.search.by_window else 8, label_size
         cdef Py_ssize_t lanes = 0 if turned < 0 else padded_lanes(tile.extent[turned])
         cdef Pass now
         cdef View* views = now.views
         cdef Run runs[AXES]
+        cdef BinList bins
         cdef int number, a, inner = turned
         now.grid, now.search, now.loops, now.scratch = &self.grid, &self.search, self.loops, scratch
         now.op, now.turned, now.earlier_labels = op, turned, NULL
@@ -126,16 +128,19 @@ cdef class ArgmaxPlan(Plan):
                     lanes = views[TARGET].extent[inner]
                 views[EXTRA] = views[TARGET]
                 pack_side_by_side(&views[TARGET], scratch + self.route.values_at[number], size, inner, lanes)
-                pack_side_by_side(
-                    &views[EXTRA], scratch + self.route.labels_at[number], index_size if now.last else 4, inner, lanes
-                )
+                label_size = index_size if now.last else max(size, 4)
+                pack_side_by_side(&views[EXTRA], scratch + self.route.labels_at[number], label_size, inner, lanes)
             first_runs(&self.grid, tile, now.axes, views[SOURCE].extent, runs)
             if turned >= 0:
                 runs[turned].length = tile.extent[turned]
+            now.binned, now.bins = self.route.binned[number], NULL
+            if now.binned >= 0:
+                gather_bins(&now, tile, &runs[now.binned], &bins)
+                now.bins = &bins
             search_box(&now, tile, runs)
             while next_runs(&self.grid, tile, now.axes, runs):
                 search_box(&now, tile, runs)
-            views[SOURCE], now.earlier_labels = views[TARGET], <const int32_t*>views[EXTRA].data
+            views[SOURCE], now.earlier_labels = views[TARGET], views[EXTRA].data
         if turned >= 0:
             self.turn_back(tile, &views[TARGET], TARGET, data[TARGET], self.search.type)
             self.turn_back(tile, &views[EXTRA], EXTRA, data[EXTRA], U32 if self.search.by_window else I64)

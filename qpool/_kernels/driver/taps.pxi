@@ -68,24 +68,30 @@ cdef inline const char* find_winner(
 cdef inline void search_lines(
     const Search* given, int size, const Lines* lines, const Taps* taps, const Contest* contest
 ) noexcept nogil:
+    """If the rows are bins, `taps` has those of the short ones, and then of the long."""
     cdef Search search = given[0]
-    cdef Py_ssize_t plane, row, column, label
+    cdef Py_ssize_t plane, row, column, label, start, first_index, place
     cdef uint64_t bits
     cdef int operand, index_size = 4 if contest.narrow else 8
     cdef char* at[3]
     cdef const char* winner
+    cdef const Taps* sized = taps
     for plane in range(lines.planes):
         for row in range(lines.rows):
+            start, first_index = row * lines.row[SOURCE], row * contest.index_row
+            if contest.bins != NULL:
+                start, first_index = contest.bins.start[row], contest.bins.label[row]
+                sized = taps + is_long_bin(contest.bins, row)
             for column in range(lines.length):
                 for operand in range(3):
-                    at[operand] = lines.data[operand] + plane * lines.plane[operand] + row * lines.row[operand]
-                    at[operand] += column * lines.step[operand]
-                winner = find_winner(&search, size, taps, at[SOURCE], &label)
+                    at[operand] = lines.data[operand] + plane * lines.plane[operand] + column * lines.step[operand]
+                    at[operand] += start if operand == SOURCE else row * lines.row[operand]
+                winner = find_winner(&search, size, sized, at[SOURCE], &label)
                 if contest.earlier_labels != NULL:
-                    label += contest.earlier_labels[(winner - contest.earlier_values) // size]
+                    place = (winner - contest.earlier_values) // size
+                    label += read_bits(contest.earlier_labels + place * max(size, 4), 4)
                 put_bits(at[TARGET], read_bits(winner, size), size, search.swapped[SOURCE] != search.swapped[TARGET])
-                bits = label + contest.index + plane * contest.index_plane + row * contest.index_row
-                bits += column * contest.index_step
+                bits = label + contest.index + plane * contest.index_plane + first_index + column * contest.index_step
                 put_bits(at[EXTRA], bits, index_size, search.swapped[EXTRA])
 
 
@@ -103,14 +109,26 @@ cdef void search_by_size(
 
 
 cdef Py_ssize_t list_taps(const Taps* taps, Py_ssize_t* offsets, int32_t* labels) noexcept nogil:
-    cdef Py_ssize_t i, j, k, count = 0
+    cdef Py_ssize_t i, j, k, count = 0, offset, length = taps.count[2], step = taps.step[2]
+    cdef int32_t label, late = taps.late[2], label_step = taps.label[2]
+    for i in range(taps.count[0]):
+        for j in range(taps.count[1]):
+            offset, label = i * taps.step[0] + j * taps.step[1], label_of(taps, 0, i) + label_of(taps, 1, j)
+            for k in range(length):
+                offsets[count + k], labels[count + k] = offset + k * step, label + late + <int32_t>k * label_step
+            labels[count] = label
+            count += length
+    return count
+
+
+cdef void list_lateness(const Taps* taps, int binned, int32_t* lateness) noexcept nogil:
+    """Mark the taps that are the last along one of the three axes."""
+    cdef Py_ssize_t i, j, k
     for i in range(taps.count[0]):
         for j in range(taps.count[1]):
             for k in range(taps.count[2]):
-                offsets[count] = i * taps.step[0] + j * taps.step[1] + k * taps.step[2]
-                labels[count] = <int32_t>(label_of(taps, 0, i) + label_of(taps, 1, j) + label_of(taps, 2, k))
-                count += 1
-    return count
+                lateness[0] = (i if binned == 0 else j if binned == 1 else k) == taps.count[binned] - 1
+                lateness += 1
 
 
 cdef Py_ssize_t list_leads(const Taps* taps, const Lines* lines, Py_ssize_t* offsets) noexcept nogil:

@@ -214,11 +214,15 @@ PRIMITIVE void store_leading(char *to, vec v, ptrdiff_t size) {
     }
 }
 
-/* These two are for 32-bit lanes. */
+/* For lanes of 32 or 64 bits. */
 PRIMITIVE vec where_greater(Type lane, vec a, vec b, vec yes, vec no) { return blend(greater(lane, a, b), yes, no); }
 
-/* The low `size` bytes, 1 or 2, of each lane. They come first in the result. */
+/* The low `size` bytes, 1 or 2, of each 32-bit lane. They come first in the result. */
 PRIMITIVE vec low_parts(int size, vec v) {
+#if VECTOR_BYTES == 32
+    v = shuffle_within(v, splat_i64(size == 1 ? 0x0c080400 : 0x0d0c090805040100));
+    return interleave_within(0, 4 * size, v, pieces_after(v, v));
+#endif
     v = in_order(alternate(0, 2, v, v));
     return size == 1 ? in_order(alternate(0, 1, v, v)) : v;
 }
@@ -275,23 +279,18 @@ PRIMITIVE vec take_in(Op op, Type source, vec total, const void *from) {
     return op == SUM && source == F16 ? add_beside_conversions(total, v) : combine(op, lane_of(op, source), total, v);
 }
 
-/* One round of an argmax in 32-bit lanes: `value` and its label take over if it is greater or, under MAX, the first NaN.
- * BARE_MAX is quicker, as the next round need not wait for the comparison. */
+/* One round of an argmax in lanes of 32 or 64 bits: `value` and its label take over if it is greater or, under MAX, the
+ * first NaN. BARE_MAX is quicker, as the next round need not wait for the comparison. */
 PRIMITIVE void challenge(Op op, Type lane, vec value, vec label, vec *best, vec *best_label) {
-    if (lane == F32 && op == MAX) {
-        vec wins = not_at_most(value, *best) & (vec)((f32v)*best == (f32v)*best);
+    if (lane >= F32 && op == MAX) {
+        vec wins = lane == F32 ? not_at_most(value, *best) & (vec)((f32v)*best == (f32v)*best)
+                               : ~(vec)((f64v)value <= (f64v)*best) & (vec)((f64v)*best == (f64v)*best);
         *best_label = blend(wins, label, *best_label);
         *best = blend(wins, value, *best);
     } else {
         *best_label = where_greater(lane, value, *best, label, *best_label);
-        *best = combine(op, lane, value, *best);
+        *best = lane == I64 || lane == U64 ? where_greater(lane, value, *best, value, *best) : combine(op, lane, value, *best);
     }
-}
-
-/* The same test in 64-bit lanes, as a mask. */
-PRIMITIVE vec beats(Type lane, vec value, vec best) {
-    if (lane != F64) return greater(lane, value, best);
-    return ~(vec)((f64v)value <= (f64v)best) & (vec)((f64v)best == (f64v)best);
 }
 
 /* What `masked` needs to keep the lanes that are all ones in `inside`, and give the identity in the others.
@@ -306,8 +305,10 @@ PRIMITIVE vec masked(Op op, Type lane, vec v, vec mask) {
     return masks_by_extreme(op, lane) ? combine(op ^ 1, lane, mask, v) : choose(mask, v, identity(op, lane));
 }
 
-/* As `alternate` for 32-bit lanes, but with the even lanes of `a` and the odd lanes of `b`. */
-PRIMITIVE vec even_then_odd(vec a, vec b) { return alternate(0, 4, a, (vec)((u64v)b >> 32)); }
+/* As `alternate` for lanes of 4 or 8 bytes, but with the even lanes of `a` and the odd lanes of `b`. */
+PRIMITIVE vec even_then_odd(int size, vec a, vec b) {
+    return alternate(0, size, a, size == 8 ? alternate(1, 8, b, b) : (vec)((u64v)b >> 32));
+}
 
 /* Every third lane of 4 or 16 bytes in three vectors, from lane `first`. No two are at the same place in their vectors. */
 PRIMITIVE vec every_third(int size, int first, vec a, vec b, vec c) {
@@ -343,21 +344,24 @@ PRIMITIVE vec sort_thirds(int size, vec v) {
     return shuffle_within(v, load(orders[size - 1]));
 }
 
-/* 32-bit lanes from elements that lie `step` bytes apart. */
-PRIMITIVE vec gather_lanes(Type source, const char *from, ptrdiff_t step) {
+#ifndef HAS_GATHER
+/* The lanes of an argmax, from the elements at some offsets. */
+PRIMITIVE vec gather_listed(Type source, const char *from, const ptrdiff_t *offsets) {
     i32v lanes = {0};
-    for (int i = 0; i < VECTOR_BYTES / 4; i++) {
-        uint32_t bits = read_bits(from + i * step, size_of(source));
-        lanes[i] = source == I8 ? (int8_t)bits : source == I16 ? (int16_t)bits : (int32_t)bits;
+    u64v wide = {0};
+    for (int i = 0; i < VECTOR_BYTES / size_of(search_lane(source)); i++) {
+        uint64_t bits = read_bits(from + offsets[i], size_of(source));
+        if (size_of(source) == 8) wide[i] = bits;
+        else lanes[i] = source == I8 ? (int8_t)bits : source == I16 ? (int16_t)bits : (int32_t)bits;
     }
-    return source == F16 ? floats_from_half_bits((vec)lanes) : (vec)lanes;
+    return size_of(source) == 8 ? (vec)wide : source == F16 ? floats_from_half_bits((vec)lanes) : (vec)lanes;
 }
+#endif
 
-/* 64-bit lanes from such elements, as unsigned numbers. */
-PRIMITIVE vec gather_wide(int size, const char *from, ptrdiff_t step) {
-    u64v lanes = {0};
-    for (int i = 0; i < VECTOR_BYTES / 8; i++) lanes[i] = read_bits(from + i * step, size);
-    return (vec)lanes;
+PRIMITIVE vec gather_lanes(Type source, const char *from, ptrdiff_t step) {
+    ptrdiff_t offsets[VECTOR_BYTES / 4];
+    _Pragma("GCC unroll 16") for (int i = 0; i < VECTOR_BYTES / 4; i++) offsets[i] = i * (size_t)step;
+    return gather_listed(source, from, offsets);
 }
 
 #include "permuting.h"

@@ -40,8 +40,8 @@ PRIMITIVE int is_tuned(Op op, Type source) {
     return op == WIDE_SUM ? source == U16 : source <= U16;
 }
 
-/* The bytes of the lanes in which an argmax compares elements. */
-PRIMITIVE int search_lane_size(Type type) { return size_of(type) == 8 || type == U32 ? 8 : 4; }
+/* The type in which an argmax compares elements. */
+PRIMITIVE Type search_lane(Type type) { return type == F16 ? F32 : type <= I16 ? I32 : type; }
 
 /* The most neighbours that two rounds of register shifts can combine, as no shift passes 16 bytes. */
 PRIMITIVE int widest_spread(Type lane) { return size_of(lane) == 1 ? 16 : size_of(lane) == 2 ? 12 : 8; }

@@ -81,6 +81,39 @@ PRIMITIVE vec join_pieces(vec low, vec high, int skipped) {
     return shuffle_within(low, (vec)(order + 0x70)) | shuffle_within(high, (vec)(order - 16));
 }
 
+/* gcc builds the portable form by a chain of shifts or shuffles, and the gather instructions are slower still on AMD. */
+#define HAS_GATHER
+#define ELEMENT(i, size) read_bits(from + offsets[i], size)
+
+PRIMITIVE __m256i gather_32_bytes(int size, const char *from, const ptrdiff_t *offsets) {
+#define WORD(i) _mm256_set1_epi32(ELEMENT(i, 4))
+#define WORDS(i) (size == 8 ? _mm256_set1_epi64x(ELEMENT(i, 8)) : _mm256_blend_epi32(WORD(2 * i), WORD(2 * i + 1), 0xaa))
+    return _mm256_blend_epi32(_mm256_blend_epi32(WORDS(0), WORDS(1), 0xcc), _mm256_blend_epi32(WORDS(2), WORDS(3), 0xcc), 0xf0);
+}
+
+PRIMITIVE __m128i gather_eight(int size, const char *from, const ptrdiff_t *offsets) {
+    __m128i v = _mm_cvtsi32_si128(ELEMENT(0, size));
+#define INSERT(i) v = size == 1 ? _mm_insert_epi8(v, ELEMENT(i, 1), i) : _mm_insert_epi16(v, ELEMENT(i, 2), i)
+    INSERT(1), INSERT(2), INSERT(3), INSERT(4), INSERT(5), INSERT(6), INSERT(7);
+    return v;
+}
+
+PRIMITIVE vec gather_listed(Type source, const char *from, const ptrdiff_t *offsets) {
+    int size = size_of(source);
+#if VECTOR_BYTES == 64
+    if (size >= 4) {
+        __m256i high = gather_32_bytes(size, from, offsets + 32 / size);
+        return _mm512_inserti64x4(_mm512_castsi256_si512(gather_32_bytes(size, from, offsets)), high, 1);
+    }
+    __m128i low = gather_eight(size, from, offsets), high = gather_eight(size, from, offsets + 8);
+    half_vector packed = size == 1 ? _mm256_castsi128_si256(_mm_unpacklo_epi64(low, high)) : _mm256_set_m128i(high, low);
+#else
+    if (size >= 4) return gather_32_bytes(size, from, offsets);
+    half_vector packed = gather_eight(size, from, offsets);
+#endif
+    return load_widened(source, search_lane(source), &packed);
+}
+
 /* Each 16 bytes of the vector lie `step` bytes after the last, and are stored in that order. */
 PRIMITIVE vec load_pieces(const char *from, ptrdiff_t step) {
 #define PIECE(i) _mm_loadu_si128((const __m128i *)(from + i * step))
@@ -276,8 +309,14 @@ PRIMITIVE void store_leading(char *to, vec v, ptrdiff_t size) {
 }
 
 PRIMITIVE vec where_greater(Type lane, vec a, vec b, vec yes, vec no) {
-    __mmask16 wins = lane == F32 ? _mm512_cmp_ps_mask((f32v)a, (f32v)b, _CMP_GT_OS) : _mm512_cmpgt_epi32_mask(a, b);
-    return _mm512_mask_mov_epi32(no, wins, yes);
+    switch (lane) {
+    case U32: return _mm512_mask_mov_epi32(no, _mm512_cmpgt_epu32_mask(a, b), yes);
+    case I32: return _mm512_mask_mov_epi32(no, _mm512_cmpgt_epi32_mask(a, b), yes);
+    case F32: return _mm512_mask_mov_epi32(no, _mm512_cmp_ps_mask((f32v)a, (f32v)b, _CMP_GT_OS), yes);
+    case U64: return _mm512_mask_mov_epi64(no, _mm512_cmpgt_epu64_mask(a, b), yes);
+    case I64: return _mm512_mask_mov_epi64(no, _mm512_cmpgt_epi64_mask(a, b), yes);
+    default: return _mm512_mask_mov_epi64(no, _mm512_cmp_pd_mask((f64v)a, (f64v)b, _CMP_GT_OS), yes);
+    }
 }
 
 PRIMITIVE vec low_parts(int size, vec v) {

@@ -1,256 +1,249 @@
-# Argmax of many windows at once, one to a 32-bit lane. All of them have their taps at the same offsets.
+# Argmax of many windows at once, one to a lane. All of them have their taps at the same offsets, unless they are bins.
 
-cdef enum Access:
-    EARLIER_BLOCKS, EARLIER  # The contiguous winners of an earlier pass.
-    CONTIGUOUS_BLOCKS, CONTIGUOUS, SCATTERED
-    EVERY_OTHER  # From here on, windows are searched in the order of lanes that `alternate` gives.
-    SQUARE_BY_ROWS, SQUARE_BY_COLUMNS  # 2 x 2 at a stride of two along a line, in either order of taps.
-
-
-cdef inline int width_of(Access access) noexcept nogil:
-    """Give the vectors of windows that are searched together."""
-    return 4 if access == CONTIGUOUS_BLOCKS or access == EARLIER_BLOCKS else 1
+cdef enum Gait:
+    SINGLY       # A vector of windows at a time. The others need contiguous results.
+    FOUR_TAPS    # The same, unrolled.
+    IN_BLOCKS    # ABREAST vectors of a line at once, which share the reading of the taps' list ...
+    ACROSS_ROWS  # ... or one from each of so many rows.
+    IN_PIECES    # Blocks that each take a few taps in turn, so that a large window is read in order.
 
 
-cdef inline Type search_lane(Type type) noexcept nogil:
-    return F32 if type >= F16 else I32
+cdef enum:
+    PIECE_BYTES = 8192  # Measured: what a piece should read ...
+    FEWEST_IN_PIECE = 16  # ... if that makes this many taps.
 
 
-cdef inline vec widen(Type type, const void* source) noexcept nogil:
-    return load(source) if size_of(type) == 4 else load_widened(type, search_lane(type), source)
+cdef inline int width_of(Gait gait) noexcept nogil:
+    return ABREAST if gait >= IN_BLOCKS else 1
 
 
-cdef inline vec widen_up_to(Type type, const char* source, int needed) noexcept nogil:
-    """Give the first `needed` lanes, which are all but at most four. Reads before `source`, and not after them."""
-    cdef int unneeded = lanes_in(I32) - needed
-    cdef vec earlier = widen(type, source - unneeded * size_of(type))
-    return join_pieces(earlier, pieces_after(earlier, earlier), 4 * unneeded)
-
-
-cdef inline vec load_tap(Type type, Access access, bint dense, const char* source, Py_ssize_t step) noexcept nogil:
-    """Load one element for each lane, and no byte outside the first to the last of them."""
-    cdef Py_ssize_t lanes = lanes_in(I32), advance = lanes * size_of(type)
-    cdef vec first, second
-    if access <= CONTIGUOUS:
-        return widen(type, source)
-    if access == EVERY_OTHER:
-        # The second load starts one element early, so it ends on the last that is needed and holds them in odd lanes.
-        first = widen(type, source)
-        second = widen(type, source + (lanes - 1) * size_of(type))
-        return even_then_odd(first, second)
-    if dense and step == 3 * size_of(type):
-        second = widen_up_to(type, source + 2 * advance, lanes - 2)
-        return every_third(4, 0, widen(type, source), widen(type, source + advance), second)
-    if dense and step == 4 * size_of(type):
-        first = halve(MAX, I32, False, widen(type, source), widen(type, source + advance))
-        second = widen_up_to(type, source + 3 * advance, lanes - 3)
-        return halve(MAX, I32, False, first, halve(MAX, I32, False, widen(type, source + 2 * advance), second))
-    return gather_lanes(type, source, step)
-
-
-cdef inline void scatter(
-    char* target, Py_ssize_t step, int size, int count, const vec* lanes, int pitch
-) noexcept nogil:
-    """Write `size` bytes from each of `count` lanes, which are `pitch` bytes apart."""
-    cdef Py_ssize_t lane
-    for lane in range(count):
-        memcpy(target + lane * step, <const char*>lanes + lane * pitch, size)
-
-
-cdef inline void store_values(Type type, char* target, Py_ssize_t step, vec best) noexcept nogil:
-    cdef Py_ssize_t size = size_of(type)
-    cdef vec packed = best
-    if type == F16:
-        store_halves(&packed, best)
-    elif size < 4:
-        packed = low_parts(size, best)
-    if step == size:
-        prefetch(target + STORE_LEAD)
-        memcpy(target, &packed, lanes_in(I32) * size)
-    else:
-        scatter(target, step, size, lanes_in(I32), &packed, size)
-
-
-cdef inline void store_indices(
-    char* target, Py_ssize_t step, bint narrow, bint alternated, vec labels, const vec* firsts
-) noexcept nogil:
-    """`firsts` holds the index of each lane's first tap, in 64-bit lanes unless they are narrow."""
-    cdef vec wide[2]
-    cdef int half
-    if narrow:
-        store_values(I32, target, step, add(I32, in_order(labels) if alternated else labels, firsts[0]))
-        return
-    for half in range(2):
-        wide[half] = widen_half(half, labels) if alternated else interleave(half, 4, labels, splat_i32(0))
-        wide[half] = add(I64, wide[half], firsts[half])
-    if step == 8:
-        store_in_stream(target, wide[0])
-        store_in_stream(target + VECTOR_BYTES, wide[1])
-    else:
-        scatter(target, step, 8, lanes_in(I32), wide, 8)
-
-
-cdef inline void load_pairs(Type type, const char* source, vec* pair) noexcept nogil:
-    """Give the even and the odd elements of two vectors, both in the order that `in_order` takes."""
-    cdef vec first = widen(type, source), second = widen(type, source + lanes_in(I32) * size_of(type))
-    pair[0], pair[1] = alternate(0, 4, first, second), alternate(1, 4, first, second)
+cdef inline Py_ssize_t block_of(Type type, Gait gait) noexcept nogil:
+    """Give the windows of a line that are searched together."""
+    return search_lanes(type) * (1 if gait == ACROSS_ROWS else width_of(gait))
 
 
 cdef inline void find_best_again(
-    Op op, Type type, int width, const Contest* contest, const char* source, vec* best, vec* labels
+    Op op, Type type, int width, const Contest* contest, const char* source, Py_ssize_t jump, vec* best, vec* labels
 ) noexcept nogil:
     """Search contiguous winners of an earlier pass, whose labels add to those of the taps."""
     cdef Type lane = search_lane(type)
-    cdef Py_ssize_t lanes = lanes_in(I32), size = size_of(type), tap
-    cdef const char* earlier = <const char*>contest.earlier_labels + (source - contest.earlier_values) * (4 // size)
+    cdef Py_ssize_t spread = size_of(lane) // size_of(type), tap, at
+    cdef const char* earlier = contest.earlier_labels + (source - contest.earlier_values) * spread
     cdef vec label
     cdef int j
     for j in range(width):
-        best[j] = widen(type, source + j * lanes * size)
-        labels[j] = add(I32, splat_i32(contest.labels[0]), load(earlier + j * VECTOR_BYTES))
+        best[j] = widen(type, source + j * jump)
+        labels[j] = add(I32, splat_i32(contest.labels[0]), load(earlier + j * jump * spread))
     for tap in range(1, contest.tap_count):
         for j in range(width):
-            label = load(earlier + contest.taps[tap] * (4 // size) + j * VECTOR_BYTES)
-            label = add(I32, splat_i32(contest.labels[tap]), label)
-            challenge(op, lane, widen(type, source + contest.taps[tap] + j * lanes * size), label, &best[j], &labels[j])
+            at = contest.taps[tap] + j * jump
+            label = add(I32, splat_i32(contest.labels[tap]), load(earlier + at * spread))
+            challenge(op, lane, widen(type, source + at), label, &best[j], &labels[j])
+
+
+cdef inline void find_best_in_bins(
+    Op op, Type type, const Contest* contest, const char* line, Py_ssize_t first, vec* best, vec* labels
+) noexcept nogil:
+    """A short bin takes its last element twice, which cannot win the second time."""
+    cdef const BinList* bins = contest.bins
+    cdef const Py_ssize_t* starts
+    cdef Py_ssize_t tap
+    cdef vec value
+    best[0], labels[0] = gather_listed(type, line, &bins.start[first]), splat_i32(0)
+    for tap in range(1, contest.tap_count):
+        starts = &bins.start[first]
+        if contest.lateness[tap]:
+            starts = &bins.late_start[first]
+        value = gather_listed(type, opaque(line + contest.taps[tap]), starts)
+        challenge(op, search_lane(type), value, splat_i32(contest.labels[tap]), best, labels)
+    if size_of(type) == 8:
+        labels[0] = add(I32, labels[0], load(&bins.wide_label[first]))
+    else:
+        labels[0] = add(I32, labels[0], load(&bins.label[first]))
 
 
 cdef inline void find_best(
-    Op op, Type type, Access access, const Contest* contest, const char* source, Py_ssize_t step, vec* best,
-    vec* labels,
+    Op op, Type type, Access access, int width, const Contest* contest, const char* source, Py_ssize_t step,
+    Py_ssize_t jump, vec* best, vec* labels,
 ) noexcept nogil:
-    """Alternated lanes are left so."""
-    cdef Type lane = search_lane(type)
-    cdef vec square[4]
-    cdef vec value
-    cdef Py_ssize_t tap, advance = lanes_in(I32) * size_of(type)
+    """Search `width` vectors of windows, which are `jump` bytes apart. Alternated lanes are left so."""
     cdef int j
-    for j in range(width_of(access)):
+    for j in range(width):
+        best[j] = load_tap(type, access, source + contest.taps[0] + j * jump, step)
         labels[j] = splat_i32(contest.labels[0])
-    if access < SQUARE_BY_ROWS:
-        for j in range(width_of(access)):
-            best[j] = load_tap(type, access, contest.dense, source + contest.taps[0] + j * advance, step)
-        for tap in range(1, contest.tap_count):
-            for j in range(width_of(access)):
-                value = load_tap(type, access, contest.dense, source + contest.taps[tap] + j * advance, step)
-                challenge(op, lane, value, splat_i32(contest.labels[tap]), &best[j], &labels[j])
-        return
+    find_better(op, type, access, width, contest, 1, contest.tap_count, source, step, jump, best, labels)
+
+
+cdef inline void find_better(
+    Op op, Type type, Access access, int width, const Contest* contest, Py_ssize_t first_tap, Py_ssize_t end_tap,
+    const char* source, Py_ssize_t step, Py_ssize_t jump, vec* best, vec* labels,
+) noexcept nogil:
+    cdef vec value
+    cdef Py_ssize_t tap
+    cdef int j
+    for tap in range(first_tap, end_tap):
+        for j in range(width):
+            value = load_tap(type, access, source + contest.taps[tap] + j * jump, step)
+            challenge(op, search_lane(type), value, splat_i32(contest.labels[tap]), &best[j], &labels[j])
+
+
+cdef inline void find_best_in_squares(
+    Op op, Type type, Access access, const Contest* contest, const char* source, vec* best, vec* labels
+) noexcept nogil:
+    cdef vec square[4]
+    cdef int tap
     load_pairs(type, source + contest.taps[0], &square[0])
     load_pairs(type, source + contest.taps[3] - size_of(type), &square[2])
     if access == SQUARE_BY_COLUMNS:
         square[1], square[2] = square[2], square[1]
+    best[0], labels[0] = square[0], splat_i32(contest.labels[0])
     for tap in range(1, 4):
-        challenge(op, lane, square[tap], splat_i32(contest.labels[tap]), &square[0], labels)
-    best[0] = square[0]
+        challenge(op, search_lane(type), square[tap], splat_i32(contest.labels[tap]), best, labels)
+
+
+cdef inline void store_winners(
+    Type type, bint alternated, Gait gait, const Lines* lines, const Contest* contest, char* values, char* indices,
+    int64_t index, const int64_t* growth, const vec* best, const vec* labels,
+) noexcept nogil:
+    cdef bint across = gait == ACROSS_ROWS
+    cdef Py_ssize_t lanes = search_lanes(type), step = lines.step[EXTRA], j
+    cdef Py_ssize_t value_jump = lines.row[TARGET] if across else lanes * lines.step[TARGET]
+    cdef Py_ssize_t jump = lines.row[EXTRA] if across else lanes * step
+    for j in range(width_of(gait)):
+        store_values(type, values + j * value_jump, lines.step[TARGET], in_order(best[j]) if alternated else best[j])
+    for j in range(width_of(gait) if across else 1):
+        prefetch_block(values + j * value_jump + STORE_LEAD, block_of(type, gait) * size_of(type))
+        prefetch_block(indices + j * jump + STORE_LEAD, block_of(type, gait) * 8)
+    if contest.narrow:
+        for j in range(width_of(gait)):
+            store_narrow_indices(type, indices + j * jump, step, alternated, labels[j], index + growth[j * lanes])
+    else:
+        for j in range(width_of(gait)):
+            store_indices(type, indices + j * jump, step, alternated, labels[j], splat_i64(index), growth + j * lanes)
+
+
+cdef inline void argmax_line(
+    Op op, Type type, Access access, Gait gait, const Lines* lines, const Contest* contest, const char* source,
+    char* values, char* indices, int64_t index, const int64_t* growth, Py_ssize_t ahead,
+) noexcept nogil:
+    """`growth` has what each lane adds to the index, and `ahead` is how far an unrolled loop prefetches."""
+    cdef bint across = gait == ACROSS_ROWS
+    cdef int width = width_of(gait), j
+    cdef Py_ssize_t step = lines.step[SOURCE], block = block_of(type, gait), first = 0, lead
+    cdef Py_ssize_t jump = lines.row[SOURCE] if across else search_lanes(type) * step
+    cdef vec best[ABREAST]
+    cdef vec labels[ABREAST]
+    cdef const char* at
+    while first >= 0:
+        at = opaque(source + first * step)
+        if access == EARLIER:
+            find_best_again(op, type, width, contest, at, jump, best, labels)
+        elif access == BINNED:
+            find_best_in_bins(op, type, contest, source, first, best, labels)
+        elif access >= SQUARE_BY_ROWS:
+            find_best_in_squares(op, type, access, contest, at, best, labels)
+        else:
+            find_best(op, type, access, width, contest, at, step, jump, best, labels)
+        if gait == FOUR_TAPS:
+            prefetch(at + contest.taps[0] + ahead + first * step * (access == CONTIGUOUS))
+            prefetch(at + contest.taps[3] + ahead + first * step * (access == CONTIGUOUS))
+        elif access != EARLIER and access != BINNED and unlikely(contest.lead_count):
+            for lead in range(contest.lead_count):
+                for j in range(width if across else 1):
+                    prefetch_block(at + contest.leads[lead] + j * jump, block * step)
+        store_winners(
+            type, access >= EVERY_OTHER, gait, lines, contest, values + first * lines.step[TARGET],
+            indices + first * lines.step[EXTRA], index + first * contest.index_step, growth, best, labels,
+        )
+        first = next_block(first, block, lines.length - block)
+
+
+cdef inline void argmax_line_in_pieces(
+    Op op, Type type, const Lines* lines, const Contest* contest, const char* source, char* values, char* indices,
+    int64_t index, const int64_t* growth,
+) noexcept nogil:
+    """Requires a contiguous line of at least a block, whose lanes take at most LONGEST_PIECED bytes."""
+    cdef Py_ssize_t size = size_of(type), block = block_of(type, IN_PIECES), jump = search_lanes(type) * size
+    cdef Py_ssize_t piece = max(PIECE_BYTES // (lines.length * size), FEWEST_IN_PIECE), tap = 0, end, first
+    cdef char held[2 * LONGEST_PIECED]
+    cdef char* state
+    cdef const char* at
+    cdef vec best[ABREAST]
+    cdef vec labels[ABREAST]
+    cdef int j
+    while tap < contest.tap_count:
+        end, first, state = min(tap + piece, contest.tap_count), 0, held
+        while first >= 0:
+            at = opaque(source + first * size)
+            for j in range(ABREAST):
+                if tap:
+                    best[j], labels[j] = load(state + j * VECTOR_BYTES), load(state + LONGEST_PIECED + j * VECTOR_BYTES)
+                else:
+                    best[j] = widen(type, at + contest.taps[0] + j * jump)
+                    labels[j] = splat_i32(contest.labels[0])
+            find_better(op, type, CONTIGUOUS, ABREAST, contest, tap, end, at, size, jump, best, labels)
+            for j in range(ABREAST):
+                store(state + j * VECTOR_BYTES, best[j])
+                store(state + LONGEST_PIECED + j * VECTOR_BYTES, labels[j])
+            if end == contest.tap_count:
+                store_winners(
+                    type, False, IN_PIECES, lines, contest, values + first * size, indices + first * lines.step[EXTRA],
+                    index + first * contest.index_step, growth, best, labels,
+                )
+            first, state = next_block(first, block, lines.length - block), state + ABREAST * VECTOR_BYTES
+        tap = end
+
+
+cdef inline Py_ssize_t enter_bin(Contest* contest, const Contest* pair, Py_ssize_t number) noexcept nogil:
+    """Take the taps of a row that is a bin, and give its offset."""
+    cdef const Contest* sized = pair + is_long_bin(contest.bins, number)
+    contest.taps, contest.labels, contest.tap_count, contest.run = sized.taps, sized.labels, sized.tap_count, sized.run
+    return contest.bins.start[number]
 
 
 cdef inline void argmax_lines(
-    Op op, Type type, Access access, bint plain, bint narrow, const Lines* given_lines, const Contest* given
+    Op op, Type type, Access access, Gait gait, bint binned, bint narrow, const Lines* given_lines, const Contest* given
 ) noexcept nogil:
-    """Requires lines of at least one vector. Narrow indices must not grow along a line.
-
-    A `plain` copy of the loop takes four taps. It needs contiguous results, as blocks do.
-    """
+    """Rows are bins if `binned`. Lines must hold a vector, and only bins may make narrow indices grow along them."""
     cdef Lines lines = given_lines[0]
     cdef Contest contest = given[0]
-    cdef Py_ssize_t lanes = lanes_in(I32), step = lines.step[SOURCE], plane, row, column, tap
-    cdef Py_ssize_t ahead = prefetch_distance(&lines, access == CONTIGUOUS), block = width_of(access) * lanes, first
-    cdef int64_t index
-    cdef int64_t ramp[16]
-    cdef vec growth[2]
-    cdef vec firsts[2]
-    cdef vec best[4]
-    cdef vec labels[4]
+    cdef Py_ssize_t ahead = prefetch_distance(&lines, access == CONTIGUOUS), plane, row, tap, lane, j
+    cdef Py_ssize_t rows = ABREAST if gait == ACROSS_ROWS else 1, lanes = search_lanes(type), advance
+    cdef int64_t index, start
+    cdef int64_t growth[ABREAST * 16]
     cdef const char* source
-    cdef const char* at
+    cdef const char* line
     cdef char* values
     cdef char* indices
     cdef Py_ssize_t four_taps[4]
     cdef int32_t four_labels[4]
-    cdef int half, j
-    if plain:
+    contest.narrow = narrow  # This and what follows are so already, but become constants.
+    if gait == FOUR_TAPS:
         for tap in range(4):
             four_taps[tap], four_labels[tap] = given.taps[tap], given.labels[tap]
         contest.taps, contest.labels, contest.tap_count = four_taps, four_labels, 4
-    if plain or width_of(access) > 1:
+    if gait != SINGLY:
         lines.step[TARGET], lines.step[EXTRA] = size_of(type), 4 if narrow else 8
-        step = size_of(type) * (1 + (access > CONTIGUOUS))
-    for column in range(lanes):
-        ramp[column] = column * contest.index_step
-    memcpy(growth, ramp, sizeof(growth))
+    if access <= CONTIGUOUS or access >= EVERY_OTHER:
+        lines.step[SOURCE] = size_of(type) * (1 + (access > CONTIGUOUS))
+    for j in range(width_of(gait)):
+        for lane in range(lanes):
+            growth[j * lanes + lane] = lane * contest.index_step
+            growth[j * lanes + lane] += j * (contest.index_row if rows > 1 else lanes * contest.index_step)
     for plane in range(lines.planes):
-        source = line_at(&lines, SOURCE, plane, 0)
+        source, index = line_at(&lines, SOURCE, plane, 0), contest.index + plane * contest.index_plane
         values, indices = line_at(&lines, TARGET, plane, 0), line_at(&lines, EXTRA, plane, 0)
-        index = contest.index + plane * contest.index_plane
-        for row in range(lines.rows):
-            first = 0
-            while first >= 0:
-                at = opaque(source + first * step)
-                if access <= EARLIER:
-                    find_best_again(op, type, width_of(access), &contest, at, best, labels)
-                else:
-                    find_best(op, type, access, &contest, at, step, best, labels)
-                if plain:
-                    prefetch(at + contest.taps[0] + ahead + first * step * (access == CONTIGUOUS))
-                    prefetch(at + contest.taps[3] + ahead + first * step * (access == CONTIGUOUS))
-                elif access > EARLIER and unlikely(contest.lead_count):
-                    for tap in range(contest.lead_count):
-                        prefetch_block(at + contest.leads[tap], block * step)
-                for j in range(width_of(access)):
-                    column = first + j * lanes
-                    for half in range(2):
-                        firsts[half] = add(I64, splat_i64(index + column * contest.index_step), growth[half])
-                    if narrow:
-                        firsts[0] = splat_i32(<int32_t>index)
-                    if access >= EVERY_OTHER:
-                        best[j] = in_order(best[j])
-                    store_values(type, values + column * lines.step[TARGET], lines.step[TARGET], best[j])
-                    store_indices(
-                        indices + column * lines.step[EXTRA], lines.step[EXTRA], narrow, access >= EVERY_OTHER,
-                        labels[j], firsts,
-                    )
-                first = next_block(first, block, lines.length - block)
-            source += lines.row[SOURCE]
-            values += lines.row[TARGET]
-            indices += lines.row[EXTRA]
-            index += contest.index_row
-
-
-cdef inline bint has_packed_results(Type type, const Lines* lines, const Contest* contest) noexcept nogil:
-    return lines.step[TARGET] == size_of(type) and lines.step[EXTRA] == (4 if contest.narrow else 8)
-
-
-cdef inline bint suits_blocks(Type type, const Lines* lines, const Contest* contest) noexcept nogil:
-    cdef Py_ssize_t block = width_of(CONTIGUOUS_BLOCKS) * lanes_in(I32)
-    return has_packed_results(type, lines, contest) and (lines.length % block == 0 or lines.length > 3 * block)
-
-
-cdef inline void argmax_again(Op op, Type type, const Lines* lines, const Contest* contest) noexcept nogil:
-    if suits_blocks(type, lines, contest):
-        argmax_lines(op, type, EARLIER_BLOCKS, False, contest.narrow, lines, contest)
-    else:
-        argmax_lines(op, type, EARLIER, False, contest.narrow, lines, contest)
-
-
-cdef inline void argmax_by_access(Op op, Type type, const Lines* lines, const Contest* contest) noexcept nogil:
-    cdef const Py_ssize_t* taps = contest.taps
-    cdef Py_ssize_t size = size_of(type), step = lines.step[SOURCE]
-    cdef bint narrow = contest.narrow
-    cdef bint plain = has_packed_results(type, lines, contest) and contest.tap_count == 4
-    cdef bint halves = plain and step == 2 * size
-    if step == size and plain and narrow:
-        argmax_lines(op, type, CONTIGUOUS, True, True, lines, contest)
-    elif step == size and plain:
-        argmax_lines(op, type, CONTIGUOUS, True, False, lines, contest)
-    elif step == size and suits_blocks(type, lines, contest):
-        argmax_lines(op, type, CONTIGUOUS_BLOCKS, False, narrow, lines, contest)
-    elif step == size:
-        argmax_lines(op, type, CONTIGUOUS, False, narrow, lines, contest)
-    elif halves and not narrow and taps[1] - taps[0] == size and taps[3] - taps[2] == size:
-        argmax_lines(op, type, SQUARE_BY_ROWS, True, False, lines, contest)
-    elif halves and taps[2] - taps[0] == size and taps[3] - taps[1] == size:
-        argmax_lines(op, type, SQUARE_BY_COLUMNS, True, narrow, lines, contest)
-    elif step == 2 * size and contest.dense:
-        argmax_lines(op, type, EVERY_OTHER, False, narrow, lines, contest)
-    else:
-        argmax_lines(op, type, SCATTERED, False, narrow, lines, contest)
+        row = 0
+        while row < lines.rows:
+            line, start = source, index
+            if binned:
+                line, start = source + enter_bin(&contest, given, row), index + contest.bins.label[row]
+            if gait == IN_PIECES:
+                argmax_line_in_pieces(op, type, &lines, &contest, line, values, indices, start, growth)
+            else:
+                argmax_line(op, type, access, gait, &lines, &contest, line, values, indices, start, growth, ahead)
+            advance = rows if rows == 1 or row + rows == lines.rows else min(rows, lines.rows - rows - row)
+            row += advance
+            values, indices = values + advance * lines.row[TARGET], indices + advance * lines.row[EXTRA]
+            if not binned:
+                source, index = source + advance * lines.row[SOURCE], index + advance * contest.index_row

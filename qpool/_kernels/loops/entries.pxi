@@ -141,11 +141,12 @@ cdef void segments_entry(Op op, Type type, const Lines* lines, const Spans* span
 cdef void argmax_entry(Op op, Type type, const Lines* lines, const Contest* contest) noexcept nogil:
     cdef Searching searching = Searching(lines, contest)
     cdef SearchingAgain again = SearchingAgain(lines, contest)
+    cdef SearchingBins binned = SearchingBins(lines, contest)
     cdef SearchingLengthwise lengthwise = SearchingLengthwise(lines, contest)
-    if search_lane_size(type) == 8:
-        argmax_wide_by_type(type, lines, contest)
-    elif contest.run:
+    if contest.run:
         dispatch_search(op, type, &lengthwise)
+    elif contest.bins != NULL:
+        dispatch_search(op, type, &binned)
     elif contest.earlier_labels != NULL:
         dispatch_search(op, type, &again)
     else:

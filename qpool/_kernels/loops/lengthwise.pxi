@@ -2,13 +2,13 @@
 # through the whole window, and the lowest place among the lanes that hold the maximum wins.
 
 cdef inline vec across_lanes(Op op, Type lane, vec v) noexcept nogil:
-    """Give the extreme of the 32-bit lanes in each of them."""
+    """Give the extreme of the 32- or 64-bit lanes in each of them."""
     cdef vec rotated = v
     for _ in range(VECTOR_BYTES // 16 - 1):
         rotated = pieces_after(rotated, rotated)
         v = combine(op, lane, v, rotated)
     v = combine(op, lane, v, join_pieces(v, v, 8))
-    return combine(op, lane, v, join_pieces(v, v, 4))
+    return v if size_of(lane) == 8 else combine(op, lane, v, join_pieces(v, v, 4))
 
 
 cdef inline vec load_run(Type type, bint gathers, const char* source, Py_ssize_t step) noexcept nogil:
@@ -20,10 +20,10 @@ cdef inline uint32_t best_place(
 ) noexcept nogil:
     """Requires rows of at least `width` vectors."""
     cdef Type lane = search_lane(type)
-    cdef Py_ssize_t lanes = lanes_in(I32), step = contest.run_step if gathers else size_of(type), row, at
+    cdef Py_ssize_t lanes = search_lanes(type), step = contest.run_step if gathers else size_of(type), row, at
     cdef vec best[4]
     cdef vec places[4]
-    cdef vec place, top, value
+    cdef vec place, top, value, numbers = shift_right(I32, False, lane_numbers(), size_of(lane) == 8)
     cdef const char* source
     cdef uint32_t first
     cdef int j
@@ -43,7 +43,7 @@ cdef inline uint32_t best_place(
         top = combine(op, lane, top, best[j])
     top, place = across_lanes(op, lane, top), splat_i32(INT32_MAX)
     for j in range(width):
-        places[j] = add(I32, places[j], add(I32, lane_numbers(), splat_i32(j * lanes)))
+        places[j] = add(I32, places[j], add(I32, numbers, splat_i32(j * lanes)))
         challenge(op, lane, top, splat_i32(INT32_MAX), &best[j], &places[j])
         place = combine(MIN, I32, place, places[j])
     place = across_lanes(MIN, I32, place)
@@ -58,17 +58,22 @@ cdef inline void argmax_lengthwise(
     cdef Lines lines = given_lines[0]
     cdef Contest contest = given[0]
     cdef Py_ssize_t size = size_of(type), plane, row, column
-    cdef uint32_t place, tap, run = contest.run
-    cdef int64_t index
+    cdef uint32_t place, tap
+    cdef int64_t index, first_index
+    cdef const char* source
     cdef const char* window
     for plane in range(lines.planes):
         for row in range(lines.rows):
+            source, first_index = line_at(&lines, SOURCE, plane, 0), contest.index + plane * contest.index_plane
+            if contest.bins == NULL:
+                source, first_index = source + row * lines.row[SOURCE], first_index + row * contest.index_row
+            else:
+                source, first_index = source + enter_bin(&contest, given, row), first_index + contest.bins.label[row]
             for column in range(lines.length):
-                window = line_at(&lines, SOURCE, plane, row) + column * lines.step[SOURCE]
+                window = source + column * lines.step[SOURCE]
                 place = best_place(op, type, width, gathers, &contest, window)
-                tap, place = place // run, place % run
-                index = contest.index + plane * contest.index_plane + row * contest.index_row
-                index += column * contest.index_step + contest.labels[tap] + place * contest.run_label
+                tap, place = place // <uint32_t>contest.run, place % <uint32_t>contest.run
+                index = first_index + column * contest.index_step + contest.labels[tap] + place * contest.run_label
                 window += contest.taps[tap] + place * contest.run_step
                 memcpy(line_at(&lines, TARGET, plane, row) + column * lines.step[TARGET], window, size)
                 memcpy(line_at(&lines, EXTRA, plane, row) + column * lines.step[EXTRA], &index, sizeof(index))

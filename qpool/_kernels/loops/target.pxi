@@ -3,7 +3,8 @@
 from cpython.pycapsule cimport PyCapsule_New
 from libc.float cimport DBL_EPSILON, DBL_MIN, FLT_MAX
 from libc.math cimport INFINITY, M_LN2, fabs, floor, fmax, fmin, fminf, frexp, ldexp, pow
-from libc.stdint cimport INT32_MAX, SIZE_MAX, int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport INT32_MAX, SIZE_MAX, UINT32_MAX
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from qpool._kernels.engine cimport *
@@ -36,9 +37,9 @@ include "sweep.pxi"
 include "list.pxi"
 include "segments.pxi"
 include "scan.pxi"
+include "entrants.pxi"
 include "argmax.pxi"
 include "lengthwise.pxi"
-include "wide.pxi"
 include "searches.pxi"
 include "move.pxi"
 include "transpose.pxi"
