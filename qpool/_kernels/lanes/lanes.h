@@ -177,6 +177,10 @@ PRIMITIVE vec multiply(Type lane, vec a, vec b) {
 #include "plain.h"
 #endif
 
+#ifndef HAS_BARE_EXTREMES /* Elsewhere `extreme` keeps a NaN at no cost, so loops for BARE_MAX would only be copies. */
+#define HAS_BARE_EXTREMES 0
+#endif
+
 #ifndef HAS_STREAMING_STORES /* To an aligned address. Other threads see such stores only after finish_stores. */
 PRIMITIVE void store_past_cache(void *to, vec v) { store(to, v); }
 PRIMITIVE void finish_stores(void) {}

@@ -3,6 +3,7 @@
 #include <immintrin.h>
 
 #define HAS_BYTE_SHUFFLE (VECTOR_BYTES > 16)
+#define HAS_BARE_EXTREMES 1
 
 #if VECTOR_BYTES == 64
 #define X86(name) _mm512_##name

@@ -104,14 +104,14 @@ cdef void perform(Op op, const element_t* tag, const task_t* task) noexcept nogi
         else:
             clamp_lines(tag, task.lines, task.numbers)
     elif element_t is half_t or element_t is float or element_t is double:
-        if op == MAX:
-            reduce_floats(MAX, tag, task)
-        elif op == MIN:
-            reduce_floats(MIN, tag, task)
-        elif op == BARE_MAX:
+        if HAS_BARE_EXTREMES and op == BARE_MAX:
             reduce_floats(BARE_MAX, tag, task)
-        elif op == BARE_MIN:
+        elif HAS_BARE_EXTREMES and op == BARE_MIN:
             reduce_floats(BARE_MIN, tag, task)
+        elif op == MAX or op == BARE_MAX:
+            reduce_floats(MAX, tag, task)
+        elif op == MIN or op == BARE_MIN:
+            reduce_floats(MIN, tag, task)
         elif op == SUM:
             reduce_floats(SUM, tag, task)
         else:

@@ -11,6 +11,7 @@ cdef extern from "lanes/lanes.h" nogil:
         VECTOR_BYTES
         HAS_BYTE_SHUFFLE
         HAS_PERMUTE
+        HAS_BARE_EXTREMES
         BYTES_IN_A_SUM
         RUN_VECTORS
 

@@ -125,7 +125,7 @@ cdef inline void search(Op op, Type type, const search_t* task) noexcept nogil:
 
 cdef void perform_search(Op op, const searched_t* tag, const search_t* task) noexcept nogil:
     if searched_t is half_t or searched_t is float or searched_t is double:
-        if op == BARE_MAX:
+        if HAS_BARE_EXTREMES and op == BARE_MAX:
             search(BARE_MAX, type_of(tag), task)
             return
     search(MAX, type_of(tag), task)
