@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import qpool
+from qpool._kernels import targets
 from qpool._kernels.engine import Kind
 from qpool._planning.grid import W
 from qpool._planning.steps import SIZE
@@ -47,6 +48,25 @@ def test_every_width_of_pixel_and_number_of_rows(target, rng, listing, dtype):
         x = arrays.random(rng, (2, 9, 31, channels), dtype, summable=True)
         for name in NAMES:
             check(name, x, size, layout="NHWC")
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+@pytest.mark.parametrize(
+    ("layout", "shape", "size"),
+    [
+        ("NWC", (2, 301, 17), 111),
+        ("NWC", (2, 1000, 70), 17),  # Too long for a reciprocal.
+        ("NWC", (67, 700, 1), 513),
+        ("NHWC", (2, 10, 31, 16), (5, 13)),
+        ("NDHWC", (2, 9, 10, 31, 33), (5, 13, 40)),
+    ],
+)
+def test_a_list_of_floats_divides_its_own_sums(target, rng, listing, recipes, layout, shape, size, dtype):
+    x = arrays.random(rng, shape, dtype, summable=True)
+    with tuned("unturned"):
+        check("adaptive_avg_pool", x, size, layout=layout)
+    divides = [step.scaled for step in recipes[0].steps if step.kind == Kind.LIST]
+    assert divides == [shape[-1] > 1 or (dtype == "float32" and targets.active.vector_bytes > 16)]
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float16", "uint8"])

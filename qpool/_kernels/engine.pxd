@@ -110,10 +110,10 @@ cdef struct Spans:
     int row_pixels          # It takes a window of several channels as rows of this many pixels.
     bint turns              # LIST may transpose rows, so that a vector lies across them (turning.pxi).
     Py_ssize_t ahead        # If not zero, SWEEP and SEGMENTS prefetch at this offset from what they read.
-    float divisor           # Of float32 sums, or zero. SWEEP and LIST have none, and the rest is for DEAL alone.
+    float divisor           # Of float32 sums, or zero. SWEEP has none, and the next three are for LIST and DEAL.
     bint counted            # The divisor is for each position in the window.
     bint reciprocal, root
-    const Py_ssize_t* taps  # Byte offsets of the elements at one position.
+    const Py_ssize_t* taps  # For DEAL: byte offsets of the elements at one position.
     Py_ssize_t tap_count
 
 

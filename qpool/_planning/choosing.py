@@ -122,7 +122,9 @@ def cost_of(recipe: Recipe) -> float:
         rows, size = grid.entries * math.prod(extent[:W]), _widest_lane(step)
         vectors = ceil_div(rows * extent[W] * extent[C] * size, recipe.target.vector_bytes) * recipe.target.vector_cost
         if step.counts == Counts.BY_RUNS and step.kind not in (Kind.GLIDE, Kind.ROLL):
-            cost += CALL * grid.entries * math.prod(axis.runs if axis.runs > 1 else axis.tiles for axis in grid.axes)
+            boxes = [axis.runs if axis.runs > 1 else axis.tiles for axis in grid.axes]
+            boxes[W] = grid.axes[W].tiles if step.kind == Kind.LIST else boxes[W]
+            cost += CALL * grid.entries * math.prod(boxes)
         if step.counts == Counts.TABULATED:
             cost += _TABULATED * vectors + _TABULATED_ROW * rows * (step.kind < Kind.COPY)
         cost += _GUARDED * (step.kind == Kind.GUARD) + _COMBED * grid.tiles * (step.kind == Kind.COMB)

@@ -2,7 +2,7 @@
 
 from qpool._kernels.engine import Counts, Kind, Op, Rounding, Type
 from qpool._planning.finishing import Finish
-from qpool._planning.grid import D, Grid, H
+from qpool._planning.grid import C, D, Grid, H, W
 from qpool._planning.lowering import gap_for_order
 from qpool._planning.reduction import integer_range
 from qpool._planning.steps import SIZE, Shift, Step
@@ -13,6 +13,8 @@ def fuse(grid: Grid, last: Step, finish: Finish, vector_bytes: int) -> bool:
     if not finish.steps or grid.pieces > 1:
         return False
     first = finish.steps[0]
+    if last.kind == Kind.LIST and not _is_best_fused(grid, last, vector_bytes // 4):
+        return False
     if _is_float32_mean(first, finish) and (counts := _counts_for_scaling(grid, last, finish)) is not None:
         last.scaled, last.numbers, last.counts = True, first.numbers, counts
     elif first.kind == Kind.DIVIDE and _divides_as_it_rolls(last, finish):
@@ -36,6 +38,12 @@ def _is_float32_mean(step: Step, finish: Finish) -> bool:
     return step.kind == Kind.AVERAGE and step.source == Type.F32 and finish.dtype.kind == "f"
 
 
+def _is_best_fused(grid: Grid, last: Step, lanes: int) -> bool:
+    """A LIST that divides takes uneven rows one by one. Measured: that pays from two vectors a pixel."""
+    channels, even_rows = grid.axes[C].shortest_tile, not any(axis.windows.clipped for axis in grid.axes[:W])
+    return last.turns or channels >= lanes if even_rows else channels >= 2 * lanes
+
+
 def _counts_for_scaling(grid: Grid, last: Step, finish: Finish) -> Counts | None:
     counts, numbers = finish.steps[0].counts, finish.steps[0].numbers
     takes_borders = last.kind in (Kind.GLIDE, Kind.ROLL)
@@ -43,6 +51,9 @@ def _counts_for_scaling(grid: Grid, last: Step, finish: Finish) -> Counts | None
         return Counts.UNIFORM
     if last.kind == Kind.SEGMENTS:
         return counts if counts == Counts.UNIFORM and not numbers.root else None
+    if last.kind == Kind.LIST:
+        by_runs = counts != Counts.COUNTED and not finish.padding_counts
+        return counts if counts == Counts.UNIFORM else Counts.BY_RUNS if by_runs else None
     if last.hemmed:  # SEGMENTS takes no root, and no table.
         counts = Counts.BY_RUNS if counts == Counts.TABULATED else counts
         return None if numbers.root or counts == Counts.COUNTED else counts

@@ -91,7 +91,8 @@ cdef void hem_box(
 
 
 cdef void deal_step(const Worker* worker, const Step* step, const View* source, const View* target) noexcept nogil:
-    """Reduce the rows by spans, and any axes outside them by taps."""
+    """Reduce the rows by spans, and any axes outside them by taps (DEAL, and a LIST that divides)."""
+    cdef int walked = POOLED & ~(1 << W) if step.counts == BY_RUNS else clipped_axes(step)
     cdef Py_ssize_t taps[MAX_TAPS]
     cdef View inputs, outputs
     cdef Run runs[AXES]
@@ -100,12 +101,13 @@ cdef void deal_step(const Worker* worker, const Step* step, const View* source, 
     begin_call(&call, worker, step)
     spans.taps, spans.counted = &taps[0], step.counts == BY_RUNS
     spans.reciprocal, spans.root = step.numbers.reciprocal, step.numbers.root
-    first_runs(worker.grid, &worker.tile, clipped_axes(step), target.extent, runs)
+    spans.turns = step.turns
+    first_runs(worker.grid, &worker.tile, walked, target.extent, runs)
     while True:
         view_runs(&outputs, target, runs)
         inputs, taps[0] = source[0], 0
         spans.tap_count = cross_taps(worker, step, runs, &inputs, taps, 1)
         spans.divisor = real_count(runs) if spans.counted else step.numbers.divisor
         issue_spans(worker, &call, W, &inputs, &outputs)
-        if not next_runs(worker.grid, &worker.tile, clipped_axes(step), runs):
+        if not next_runs(worker.grid, &worker.tile, walked, runs):
             return

@@ -11,6 +11,7 @@ cdef inline void list_block(
     cdef Py_ssize_t step = size_of(type) if single else spans.source_step, window
     cdef vec totals[4]
     cdef vec stored
+    cdef Mean mean
     cdef const char* at
     cdef int j
     for window in range(spans.count):
@@ -21,6 +22,10 @@ cdef inline void list_block(
             at += step
             for j in range(width):
                 totals[j] = combine(op, lane, totals[j], load_lanes(op, type, at + j * apart[SOURCE]))
+        if op >= SUM and lane == F32 and spans.divisor:
+            mean = mean_of_window(spans, window)
+            for j in range(width):
+                totals[j] = mean_of(totals[j], &mean)
         for j in range(width):
             if single:
                 stored = totals[j]
