@@ -9,13 +9,23 @@ cdef struct Columns:
 
 
 cdef inline void take_columns(Op op, int width, const Columns* columns, const char* source, vec* totals) noexcept nogil:
-    cdef vec column[2]
+    cdef vec column[3]
+    cdef const char* row
+    cdef Py_ssize_t i
     cdef int j
     for _ in range(columns.count):
-        fold_vectors(op, F32, width, source, &columns.rows, column)
+        source = opaque(source)
+        for j in range(width):
+            column[j] = load_lanes(op, F32, source + j * VECTOR_BYTES)
+        for i in range(1, columns.rows.count):
+            row = source + columns.rows.offsets[i]
+            if width > 1:
+                row = opaque(row)
+            for j in range(width):
+                column[j] = take_in(op, F32, column[j], row + j * VECTOR_BYTES)
         for j in range(width):
             totals[j] = combine(op, F32, totals[j], column[j])
-        source = opaque(source + columns.step)
+        source += columns.step
 
 
 cdef inline Py_ssize_t put_whole_columns(
