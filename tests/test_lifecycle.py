@@ -2,6 +2,7 @@
 
 import copy
 import gc
+import itertools
 import pickle
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -274,13 +275,21 @@ def test_repeated_tiny_calls_give_fresh_results_in_the_inputs_order(target, rng)
         assert result.flags.f_contiguous == x.flags.f_contiguous
 
 
+@pytest.mark.parametrize("name", ["max_pool", "avg_pool", "argmax_pool"])
+def test_calls_in_a_row_follow_each_change_of_the_input(rng, name):
+    kinds = [((6, 8), "f4"), ((6, 8), ">f4"), ((90, 80), "f4"), ((90, 80), "i4"), ((80, 90), "i4"), ((6, 8), "f4")]
+    for (shape, dtype), order, _ in itertools.product(kinds, "CF", range(3)):
+        arrays.check(name, np.asarray(100 * rng.random(shape), dtype, order), 2)
+
+
 @pytest.mark.parametrize(("kernel", "stride"), [(36, 3), (9, 4), (5, 1)])
 def test_a_tiny_unaligned_input_gives_the_same_bits_whatever_came_before(target, rng, kernel, stride):
     x = rng.standard_normal((3, 129), np.float32)
     unaligned, op = arrays.arrange(x, "unaligned"), qpool.AvgPool(kernel, stride, layout="CW")
     first = op(unaligned)
-    for earlier in [unaligned, unaligned, x, x]:
-        op(earlier)
+    for earlier in [unaligned, x]:
+        for _ in range(3):
+            op(earlier)
         np.testing.assert_array_equal(op(unaligned), first, strict=True)
 
 

@@ -39,25 +39,31 @@ def _prepare(
     return jobs.prepare(job, type(job.placement).__name__, targets.active.name, given, *map(_form_of, inputs))
 
 
+def _bind_to_new(prepared: jobs.Prepared, threads: int, source: Array, indices: Array | None = None) -> engine.Binding:
+    plan, forms = prepared
+    values = allocate(forms[0])
+    if len(forms) == 1:
+        return engine.Binding(plan, threads, values, source, values, indices)
+    found = allocate(forms[1])
+    return engine.Binding(plan, threads, ArgmaxResult(values, found), source, values, found)
+
+
 def bind(
     job: jobs.Pool | jobs.Argmax | jobs.Unpool, threads: int, out: Any, source: Array, indices: Array | None = None
 ) -> engine.Binding:
     """Plan a job for these arrays, allocating the result unless `out` is given."""
     inputs = [source] if indices is None else [source, indices]
     if out is None:
-        plan, forms = _prepare(job, inputs, None)
-        outs = list(map(allocate, forms))
-        out = outs[0] if len(outs) == 1 else ArgmaxResult(*outs)
+        return _bind_to_new(_prepare(job, inputs, None), threads, source, indices)
+    if isinstance(job, jobs.Argmax):
+        if not isinstance(out, tuple | list) or len(out) != 2:
+            raise TypeError(f"out must be a pair of arrays (values, indices), got {type(out).__name__}")
+        outs = [arrays.as_view(each, "out") for each in out]
+        out = out if isinstance(out, ArgmaxResult) else ArgmaxResult(*out)
     else:
-        if isinstance(job, jobs.Argmax):
-            if not isinstance(out, tuple | list) or len(out) != 2:
-                raise TypeError(f"out must be a pair of arrays (values, indices), got {type(out).__name__}")
-            outs = [arrays.as_view(each, "out") for each in out]
-            out = out if isinstance(out, ArgmaxResult) else ArgmaxResult(*out)
-        else:
-            outs = [arrays.as_view(out, "out")]
-        plan = _prepare(job, inputs, outs).plan
-        arrays.check_writable(outs, inputs)
+        outs = [arrays.as_view(out, "out")]
+    plan = _prepare(job, inputs, outs).plan
+    arrays.check_writable(outs, inputs)
     return engine.Binding(plan, threads, out, source, outs[0], outs[1] if len(outs) == 2 else indices)
 
 
@@ -110,6 +116,7 @@ class Operator(Configured, engine.Runner, Generic[Result]):
     """The base class of the operators that pool one array. It is for annotations and `isinstance` only."""
 
     _job: jobs.Pool | jobs.Argmax
+    _last: tuple[object, jobs.Prepared] = (None, jobs.Prepared(None, ()))  # Of the last call without `out`.
 
     def _job_for(self, shape: Shape, dtype: DType | None) -> jobs.Pool | jobs.Argmax:
         return self._job
@@ -153,16 +160,6 @@ class Operator(Configured, engine.Runner, Generic[Result]):
 
         A Dask array gives a lazy Dask array.
         """
-        if out is None and type(x) is np.ndarray:
-            # Taking the spare out of the operator keeps other threads from using it meanwhile.
-            spare = self.__dict__.pop("_spare", None)
-            if spare is not None and spare[0] == (x.shape, x.strides, x.dtype, targets.active) and x.flags.aligned:
-                _, private, bound = spare
-                private[...] = x
-                bound.run()
-                result: Result = bound.result.copy("K")
-                self._spare = spare
-                return result
         try:
             if type(x) is not np.ndarray:
                 if arrays.is_lazy(x):
@@ -170,20 +167,36 @@ class Operator(Configured, engine.Runner, Generic[Result]):
 
                     return pool_lazily(self._job_for, self._threads, x, out)  # type: ignore[no-any-return]
                 x = arrays.as_array(x, "the input")
-            job = self._job_for(x.shape, x.dtype)
-            binding = bind(job, self._threads, out, x)
-            if out is None and isinstance(job, jobs.Pool) and x.nbytes + binding.result.nbytes <= _TINY_BYTES:
-                self._keep_spare(job, x)
+            if out is not None:
+                binding = bind(self._job_for(x.shape, x.dtype), self._threads, out, x)
+            else:
+                key = x.shape, x.strides, x.dtype, x.flags.aligned, targets.active
+                # Taking the spare out of the operator keeps other threads from using it meanwhile.
+                spare = self.__dict__.pop("_spare", None)
+                if spare is not None and spare[0] == key:
+                    _, private, binding = spare
+                    private[...] = x
+                    binding.run()
+                    result: Result = binding.result.copy("K")
+                    self._spare = spare
+                    return result
+                binding = _bind_to_new(self._prepare_call(key, x), self._threads, x)
         except ERRORS as error:
             raise in_context(self._name, error) from None
         binding.run()
         return binding.result  # type: ignore[no-any-return]
 
-    def _keep_spare(self, job: jobs.Pool, x: Array) -> None:
-        """Bind a private array like `x`, for the next such call: copying a tiny array is quicker than binding it."""
-        private = np.empty_like(x)
-        if private.strides == x.strides and x.flags.aligned:  # Or its plan, and so its rounding, would differ.
-            self._spare = (x.shape, x.strides, x.dtype, targets.active), private, bind(job, 1, None, private).rehearse()
+    def _prepare_call(self, key: object, x: Array) -> jobs.Prepared:
+        """A tiny input like the last one also gets a spare binding, since copying it is quicker than binding it."""
+        last, prepared = self._last
+        if key != last:
+            prepared = _prepare(self._job_for(x.shape, x.dtype), [x], None)
+            self._last = key, prepared
+        elif x.nbytes <= _TINY_BYTES and len(prepared.results) == 1 and x.flags.aligned:
+            private = np.empty_like(x)
+            if private.strides == x.strides and x.nbytes + prepared.results[0].nbytes <= _TINY_BYTES:
+                self._spare = key, private, _bind_to_new(prepared, 1, private).rehearse()
+        return prepared
 
     def output_shape(self, shape: parameters.PerAxis) -> tuple[int, ...]:
         """Give the shape of the result for an input of `shape`."""

@@ -29,6 +29,10 @@ class Form(NamedTuple):
     margins: tuple[int, int] = (0, 0)  # The bytes before and after each of its rows that belong to that array.
 
     @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
+
+    @property
     def dense(self) -> bool:
         """Whether every byte between the lowest and the highest belongs to an element."""
         covered = self.dtype.itemsize
@@ -73,8 +77,8 @@ def fresh_form(shape: Shape, dtype: DType, order: Sequence[int]) -> Form:
 
 
 def allocate(form: Form) -> Array:
-    size = math.prod(form.shape) * form.dtype.itemsize
+    shape, strides, dtype, size = form.shape, form.strides, form.dtype, form.nbytes
     if size < _ALIGNED_FROM_BYTES:
-        return np.ndarray(form.shape, form.dtype, None, 0, form.strides if size else None)
+        return np.ndarray(shape, dtype, None, 0, strides if size else None)
     block = np.empty(size + engine.ALIGNMENT, np.uint8)
-    return np.ndarray(form.shape, form.dtype, block, -engine.address_of(block) % engine.ALIGNMENT, form.strides)
+    return np.ndarray(shape, dtype, block, -engine.address_of(block) % engine.ALIGNMENT, strides)

@@ -181,7 +181,7 @@ class Recipe:
         exact = last.kind != Kind.PICK and not lowering.overwrites(self.grid, last, self._vector_bytes, packed)
         if finishing or self._waits or not (writable and exact):
             return [*finishing, _copy(result)]
-        last.bypasses = math.prod(result.shape) * result.dtype.itemsize >= _UNCACHED_RESULT
+        last.bypasses = result.nbytes >= _UNCACHED_RESULT
         return []
 
     def _add_counts(self, stream: Stream, chain: list[Step], total: Type) -> int:
