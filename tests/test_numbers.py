@@ -1,11 +1,13 @@
 """NaN and infinity, the accuracy of float sums, integer sums that never wrap, and result dtypes."""
 
+import math
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import qpool
-from tests import arrays
+from tests import arrays, reference
 from tests.arrays import FLOATS, FUNCTIONS, INTEGERS, assert_same, check, limits, parts, reduction
 
 WINDOWED = ["max_pool", "min_pool", "avg_pool", "sum_pool", "rms_pool", "argmax_pool"]
@@ -221,3 +223,24 @@ def test_addends_that_each_round_away_stay_within_the_bound(target, channels):
         x[0] = 1
         exact = x.sum(0, np.float64, keepdims=True)
         assert_allclose(qpool.sum_pool(x, length, layout="WC"), exact, rtol=1e-5)
+
+
+@pytest.mark.parametrize("divisor", [None, 3, 2**24, 2**24 + 1, 2**40 - 1])
+@pytest.mark.parametrize("channels", [1, 3, 9, 70, 300])
+def test_a_float64_mean_of_whole_numbers_is_their_rounded_quotient(target, rng, channels, divisor):
+    """Most of these loops divide their own sums, and hold the divisor as a float32."""
+    x = rng.integers(-1000, 1000, (23, 37, channels)).astype(np.float64)
+    for window in [(2,), (3,), (3, 1, 1), (3, 2, 1), (4, 2, 0), (5, 3, 2), (7, 7, 3)]:
+        sums, counts = (reference.sum_pool(each, *window, layout="HWC") for each in (x, np.ones_like(x)))
+        assert_same(qpool.avg_pool(x, *window, layout="HWC", divisor=divisor), sums / (divisor or counts))
+
+
+@pytest.mark.parametrize("channels", [1, 3, 9, 70, 300])
+def test_an_adaptive_float64_mean_of_whole_numbers_is_their_rounded_quotient(target, rng, channels):
+    x = rng.integers(-1000, 1000, (23, 37, channels)).astype(np.float64)
+    for rows, columns in [(23, 14), (5, 5), (9, 50)]:
+        result = qpool.adaptive_avg_pool(x, (rows, columns), layout="HWC")
+        for row, column in np.ndindex(rows, columns):
+            band = x[23 * row // rows : math.ceil(23 * (row + 1) / rows)]
+            window = band[:, 37 * column // columns : math.ceil(37 * (column + 1) / columns)]
+            assert_same(result[row, column], window.sum((0, 1)) / window[..., 0].size)

@@ -87,7 +87,7 @@ cdef struct Fold:
     bint paired             # ... having combined it with those that are dropped.
     int partial             # If not zero, the last tap of such a sum stands for only this many elements.
     int spread              # Or combine each extreme with those after it, this many in all.
-    float scale             # Multiply float32 sums by this, and by the extra operand if there is one ...
+    float scale             # Multiply float sums by this, and float32 ones by any extra operand ...
     float divisor           # ... or divide them by this, unless it is zero ...
     bint root               # ... and take the square root.
     int channels            # For pairs of pixels ...
@@ -110,7 +110,7 @@ cdef struct Spans:
     int row_pixels          # It takes a window of several channels as rows of this many pixels.
     bint turns              # LIST may transpose rows, so that a vector lies across them (turning.pxi).
     Py_ssize_t ahead        # If not zero, SWEEP and SEGMENTS prefetch at this offset from what they read.
-    float divisor           # Of float32 sums, or zero. SWEEP has none, and the next three are for LIST and DEAL.
+    float divisor           # Of float sums, or zero. SWEEP has none, and the next three are for LIST and DEAL.
     bint counted            # The divisor is for each position in the window.
     bint reciprocal, root
     const Py_ssize_t* taps  # For DEAL: byte offsets of the elements at one position.

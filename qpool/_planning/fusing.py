@@ -1,5 +1,7 @@
 """Moves a mean's division into the last reducing step, where a loop exists for that. It saves a pass over the sums."""
 
+import math
+
 from qpool._kernels.engine import Counts, Kind, Op, Rounding, Type
 from qpool._planning.finishing import Finish
 from qpool._planning.grid import C, D, Grid, H, W
@@ -13,9 +15,9 @@ def fuse(grid: Grid, last: Step, finish: Finish, vector_bytes: int) -> bool:
     if not finish.steps or grid.pieces > 1:
         return False
     first = finish.steps[0]
-    if last.kind == Kind.LIST and not _is_best_fused(grid, last, vector_bytes // 4):
+    if last.kind == Kind.LIST and not _is_best_fused(grid, last, vector_bytes // SIZE[last.target]):
         return False
-    if _is_float32_mean(first, finish) and (counts := _counts_for_scaling(grid, last, finish)) is not None:
+    if _is_float_mean(grid, first, last, finish) and (counts := _counts_for_scaling(grid, last, finish)) is not None:
         last.scaled, last.numbers, last.counts = True, first.numbers, counts
     elif first.kind == Kind.DIVIDE and _divides_as_it_rolls(last, finish):
         last.scaled, last.numbers, last.counts, last.target = True, first.numbers, first.counts, first.target
@@ -34,8 +36,12 @@ def absorb_conversion(steps: list[Step]) -> None:
         steps[0].target = steps.pop(1).target
 
 
-def _is_float32_mean(step: Step, finish: Finish) -> bool:
-    return step.kind == Kind.AVERAGE and step.source == Type.F32 and finish.dtype.kind == "f"
+def _is_float_mean(grid: Grid, step: Step, last: Step, finish: Finish) -> bool:
+    """The loops hold a divisor as a float32, which for float64 sums must be exact."""
+    if step.kind != Kind.AVERAGE or finish.dtype.kind != "f":
+        return False
+    largest = max(math.prod(axis.windows.kernel for axis in grid.axes), step.numbers.divisor)
+    return step.source == Type.F32 or (last.kind != Kind.SEGMENTS and not last.hemmed and largest <= 2**24)
 
 
 def _is_best_fused(grid: Grid, last: Step, lanes: int) -> bool:

@@ -6,7 +6,7 @@ cdef struct Taps:
 
 
 cdef struct Mean:
-    # Divide float32 sums or, if the divisor is zero, scale them.
+    # Divide float sums or, if the divisor is zero, scale them.
     float scale, divisor
     bint root
 
@@ -123,6 +123,13 @@ cdef inline void fold_vectors(
             totals[j] = take_in(op, type, totals[j], start + j * step)
 
 
-cdef inline vec mean_of(vec sums, const Mean* mean) noexcept nogil:
-    sums = divide_f32(sums, splat_f32(mean.divisor)) if mean.divisor else multiply(F32, sums, splat_f32(mean.scale))
-    return root_f32(sums) if mean.root else sums
+cdef inline bint sums_floats(Op op, Type lane) noexcept nogil:
+    return op >= SUM and lane >= F32
+
+
+cdef inline vec mean_of(Type real, vec sums, const Mean* mean) noexcept nogil:
+    if mean.divisor:
+        sums = divided(real, sums, splat_real(real, mean.divisor))
+    else:
+        sums = multiply(real, sums, splat_real(real, mean.scale))
+    return root_of(real, sums) if mean.root else sums

@@ -7,17 +7,19 @@ cdef struct Hand:
     # The windows that hold one column: first those that have some already, then those that it opens.
     char* target
     Py_ssize_t step, started, opened
-    bint finishes  # Before them comes one more, a float32 sum that the column ends and turns into a mean.
+    bint finishes  # Before them comes one more, a float sum that the column ends and turns into a mean.
     Mean mean
 
 
 cdef inline void deal_strip(
     Op op, Type lane, int width, const vec* totals, char* target, const Hand* hand
 ) noexcept nogil:
+    cdef vec total
     cdef int j
-    if op >= SUM and lane == F32 and hand.finishes:
+    if sums_floats(op, lane) and hand.finishes:
         for j in range(width):
-            store(target + j * VECTOR_BYTES, mean_of(add(F32, totals[j], load(target + j * VECTOR_BYTES)), &hand.mean))
+            total = add(lane, totals[j], load(target + j * VECTOR_BYTES))
+            store(target + j * VECTOR_BYTES, mean_of(lane, total, &hand.mean))
         target += hand.step
     for _ in range(hand.started):
         put_strip(op, lane, width, True, totals, target)
@@ -45,8 +47,8 @@ cdef inline void deal_column(
 ) noexcept nogil:
     cdef Type lane = lane_of(op, type)
     cdef Py_ssize_t channel = 0, last = length - lanes_in(lane), i
-    cdef bint finishes = op >= SUM and lane == F32 and hand.finishes
-    cdef vec seed = load(hand.target + 4 * last) if finishes else identity(op, lane), total, unseen
+    cdef bint finishes = sums_floats(op, lane) and hand.finishes
+    cdef vec seed = load(hand.target + last * size_of(lane)) if finishes else identity(op, lane), total, unseen
     if is_tuned(op, type):
         channel = deal_strips(op, type, 8, source, taps, &hand, length, channel)
         channel = deal_strips(op, type, 4, source, taps, &hand, length, channel)
@@ -56,7 +58,7 @@ cdef inline void deal_column(
         unseen = both(total, trailing_bytes((length - channel) * size_of(lane))) if op >= SUM else total
         hand.target += last * size_of(lane)
         if finishes:
-            store(hand.target, mean_of(add(F32, total, seed), &hand.mean))
+            store(hand.target, mean_of(lane, add(lane, total, seed), &hand.mean))
             hand.target += hand.step
         for i in range(hand.started + hand.opened):
             put_strip(op, lane, 1, i < hand.started, &unseen if i < hand.started else &total, hand.target)
@@ -68,12 +70,12 @@ cdef inline Mean mean_of_window(const Spans* spans, Py_ssize_t window) noexcept 
     return Mean(<float>1 / divisor, 0 if spans.reciprocal else divisor, spans.root)
 
 
-cdef void finish_window(char* sums, Py_ssize_t length, Mean mean) noexcept nogil:
-    """Turn float32 sums into means, in place."""
-    cdef char* last = sums + 4 * length - VECTOR_BYTES
-    cdef vec closing = mean_of(load(last), &mean)
+cdef void finish_window(Type real, char* sums, Py_ssize_t length, Mean mean) noexcept nogil:
+    """Turn float sums into means, in place."""
+    cdef char* last = sums + length * size_of(real) - VECTOR_BYTES
+    cdef vec closing = mean_of(real, load(last), &mean)
     while sums < last:
-        store(sums, mean_of(load(sums), &mean))
+        store(sums, mean_of(real, load(sums), &mean))
         sums += VECTOR_BYTES
     store(last, closing)
 
@@ -83,7 +85,7 @@ cdef inline void deal_line(
 ) noexcept nogil:
     cdef Taps taps = Taps(spans.taps, spans.tap_count)
     cdef Hand hand = Hand(target, spans.target_step, 0, 0, False, Mean(1, 0, False))
-    cdef bint averages = op >= SUM and lane_of(op, type) == F32 and spans.divisor != 0
+    cdef bint averages = sums_floats(op, lane_of(op, type)) and spans.divisor != 0
     cdef Py_ssize_t column, closed = 0, begun = 0
     for column in range(spans.first[0], spans.end[spans.count - 1]):
         hand.finishes = averages and closed < begun and spans.end[closed] == column + 1
@@ -98,7 +100,7 @@ cdef inline void deal_line(
         hand.target += hand.step * hand.finishes
         while closed < begun and spans.end[closed] == column + 1:
             if averages:
-                finish_window(hand.target, length, mean_of_window(spans, closed))
+                finish_window(lane_of(op, type), hand.target, length, mean_of_window(spans, closed))
             hand.target += hand.step
             closed += 1
 

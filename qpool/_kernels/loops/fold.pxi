@@ -4,7 +4,7 @@
 # read and written as a whole vector, in rising order: the planner allows that only where the excess is harmless.
 
 cdef enum Finish:
-    # What becomes of float32 sums.
+    # What becomes of float sums.
     SUMS, SCALED, ELABORATE
 
 
@@ -36,11 +36,11 @@ cdef inline void put_columns(
     Op op, Type lane, bint always_scales, const Block* block, const Fold* fold, const Line* line, vec* totals
 ) noexcept nogil:
     cdef int j
-    if op >= SUM and lane == F32 and (always_scales or line.finish):
+    if sums_floats(op, lane) and (always_scales or line.finish):
         for j in range(block.width):
-            totals[j] = multiply(F32, totals[j], splat_f32(fold.scale))
+            totals[j] = multiply(lane, totals[j], splat_real(lane, fold.scale))
         if unlikely(line.finish == ELABORATE):
-            finish_means(block, fold, line.weights, totals)
+            finish_means(lane, block, fold, line.weights, totals)
     if unlikely(line.bypasses):
         for j in range(block.width):
             store_past_cache(line.target + column_of(lane, block, j) * size_of(lane), totals[j])
@@ -49,17 +49,19 @@ cdef inline void put_columns(
         store(line.target + column_of(lane, block, j) * size_of(lane), totals[j])
 
 
-cdef inline void finish_means(const Block* block, const Fold* fold, const char* weights, vec* totals) noexcept nogil:
+cdef inline void finish_means(
+    Type real, const Block* block, const Fold* fold, const char* weights, vec* totals
+) noexcept nogil:
     cdef int j
     if fold.divisor:
         for j in range(block.width):
-            totals[j] = divide_f32(totals[j], splat_f32(fold.divisor))
+            totals[j] = divided(real, totals[j], splat_real(real, fold.divisor))
     if weights != NULL:
         for j in range(block.width):
             totals[j] = multiply(F32, totals[j], load(weights + 4 * column_of(F32, block, j)))
     if fold.root:
         for j in range(block.width):
-            totals[j] = root_f32(totals[j])
+            totals[j] = root_of(real, totals[j])
 
 
 cdef inline Py_ssize_t fold_blocks(

@@ -22,10 +22,10 @@ cdef inline void list_block(
             at += step
             for j in range(width):
                 totals[j] = combine(op, lane, totals[j], load_lanes(op, type, at + j * apart[SOURCE]))
-        if op >= SUM and lane == F32 and spans.divisor:
+        if sums_floats(op, lane) and spans.divisor:
             mean = mean_of_window(spans, window)
             for j in range(width):
-                totals[j] = mean_of(totals[j], &mean)
+                totals[j] = mean_of(lane, totals[j], &mean)
         for j in range(width):
             if single:
                 stored = totals[j]

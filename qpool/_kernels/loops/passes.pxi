@@ -41,7 +41,7 @@ cdef inline Py_ssize_t pass_strips(Op op, Type type, int width, const Pass* one,
         target = one.target + column * size_of(lane)
         if one.mean != NULL:
             for j in range(width):
-                totals[j] = mean_of(add(F32, totals[j], load(target + j * VECTOR_BYTES)), one.mean)
+                totals[j] = mean_of(lane, add(lane, totals[j], load(target + j * VECTOR_BYTES)), one.mean)
         put_strip(op, lane, width, one.seeded and one.mean == NULL, totals, target)
         column += width * lanes_in(lane)
     return column
@@ -57,7 +57,7 @@ cdef inline void take_pass(Op op, Type type, Pass one) noexcept nogil:
     if pass_strips(op, type, 1, &one, column) < one.length:
         fold_vectors(op, type, 1, one.source + last * size_of(type), &one.taps, &total)
         total = combine(op, lane, total, seed)
-        store(one.target + last * size_of(lane), total if one.mean == NULL else mean_of(total, one.mean))
+        store(one.target + last * size_of(lane), total if one.mean == NULL else mean_of(lane, total, one.mean))
 
 
 cdef inline void pass_lines(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:
@@ -69,7 +69,7 @@ cdef inline void pass_lines(Op op, Type type, const Lines* lines, const Fold* fo
     cdef Py_ssize_t plane, row, done, i
     cdef Taps first = Taps(fold.taps, fold.tap_count - passes * count), later = Taps(&offsets[0], count)
     cdef Mean mean = Mean(fold.scale, fold.divisor, fold.root)
-    cdef bint averages = op >= SUM and lane == F32 and (mean.scale != 1 or mean.divisor or mean.root)
+    cdef bint averages = sums_floats(op, lane) and (mean.scale != 1 or mean.divisor or mean.root)
     cdef const char* source
     cdef char* target
     for plane in range(lines.planes):

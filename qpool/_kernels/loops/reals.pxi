@@ -12,6 +12,10 @@ cdef inline vec divided(Type real, vec a, vec b) noexcept nogil:
     return divide_f32(a, b) if real == F32 else divide_f64(a, b)
 
 
+cdef inline vec root_of(Type real, vec v) noexcept nogil:
+    return root_f32(v) if real == F32 else root_f64(v)
+
+
 cdef inline vec as_singles(Type real, vec v) noexcept nogil:
     """Round each lane to the nearest float32."""
     return v if real == F32 else round_to_f32(v)
@@ -59,7 +63,7 @@ cdef inline void put_reals(Type real, Type type, bint root, vec* block, char* ta
     cdef int j
     if root:
         for j in range(REAL_VECTORS):
-            block[j] = root_f32(block[j]) if real == F32 else root_f64(block[j])
+            block[j] = root_of(real, block[j])
     if real == F32 and type == F16:
         for j in range(REAL_VECTORS):
             store_halves(target + j * VECTOR_BYTES // 2, block[j])

@@ -126,12 +126,12 @@ cdef inline void thin_vector(
     cdef Type lane = type if sieve.divides else lane_of(op, type)
     cdef vec total = fold_thinly(op, type, sieve, opaque(source + at * sieve.skip * size_of(type)))
     target += at * size_of(lane)
-    if op >= SUM and lane == F32:
+    if sums_floats(op, lane):
         if unlikely(sieve.elaborate):
             total = total if weights == NULL else multiply(F32, total, load(weights + 4 * at))
-            total = mean_of(total, &sieve.mean)
+            total = mean_of(lane, total, &sieve.mean)
         else:
-            total = multiply(F32, total, splat_f32(sieve.mean.scale))
+            total = multiply(lane, total, splat_real(lane, sieve.mean.scale))
     if unlikely(sieve.bypasses):
         store_past_cache(target, total)
     else:
