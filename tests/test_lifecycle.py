@@ -282,6 +282,15 @@ def test_calls_in_a_row_follow_each_change_of_the_input(rng, name):
         arrays.check(name, np.asarray(100 * rng.random(shape), dtype, order), 2)
 
 
+@pytest.mark.parametrize("size", [12, 9000])
+def test_an_operator_that_is_initialised_again_forgets_its_plans(size):
+    op, x = qpool.MaxPool(2), np.arange(float(size))
+    for kernel in (2, 3):
+        op.__init__(kernel)
+        for _ in range(3):
+            assert_same(op(x), x[kernel - 1 :: kernel])
+
+
 @pytest.mark.parametrize(("kernel", "stride"), [(36, 3), (9, 4), (5, 1)])
 def test_a_tiny_unaligned_input_gives_the_same_bits_whatever_came_before(target, rng, kernel, stride):
     x = rng.standard_normal((3, 129), np.float32)

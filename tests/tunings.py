@@ -43,7 +43,7 @@ TUNINGS = {
 
 
 def forget_plans():
-    """A one-call function's operator also keeps a plan, for its last tiny array."""
+    """An operator keeps the plan of its last call without `out`, so a test that holds one must make another."""
     from qpool._operators import base  # An isolated test chooses when its interpreter loads qpool.
     from qpool._planning import jobs
 

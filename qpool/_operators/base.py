@@ -118,6 +118,11 @@ class Operator(Configured, engine.Runner, Generic[Result]):
     _job: jobs.Pool | jobs.Argmax
     _last: tuple[object, jobs.Prepared] = (None, jobs.Prepared(None, ()))  # Of the last call without `out`.
 
+    def _create(self, arguments: Mapping[str, Any]) -> None:
+        super()._create(arguments)
+        for plan in ("_last", "_spare"):  # In case `__init__` is called again.
+            self.__dict__.pop(plan, None)
+
     def _job_for(self, shape: Shape, dtype: DType | None) -> jobs.Pool | jobs.Argmax:
         return self._job
 
