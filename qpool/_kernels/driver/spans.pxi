@@ -91,7 +91,7 @@ cdef void hem_box(
 
 
 cdef void deal_step(const Worker* worker, const Step* step, const View* source, const View* target) noexcept nogil:
-    """Reduce the rows by spans, and any axes outside them by taps (DEAL, and a LIST that divides)."""
+    """Reduce the rows by spans (DEAL, and a LIST that divides). A DEAL takes any axes outside them by taps."""
     cdef int walked = POOLED & ~(1 << W) if step.counts == BY_RUNS else clipped_axes(step)
     cdef Py_ssize_t taps[MAX_TAPS]
     cdef View inputs, outputs

@@ -82,7 +82,7 @@ PRIMITIVE vec join_pieces(vec low, vec high, int skipped) {
     return shuffle_within(low, (vec)(order + 0x70)) | shuffle_within(high, (vec)(order - 16));
 }
 
-/* gcc builds the portable form by a chain of shifts or shuffles, and the gather instructions are slower still on AMD. */
+/* gcc builds the portable form by a chain of shifts or shuffles. The gather instructions take no bytes or halves. */
 #define HAS_GATHER
 #define ELEMENT(i, size) read_bits(from + offsets[i], size)
 

@@ -1,0 +1,79 @@
+# Finds the winner of each window in a few vectors of them, by comparing the taps in the order that breaks ties.
+
+cdef inline void find_best_again(
+    Op op, Type type, int width, const Contest* contest, const char* source, Py_ssize_t jump, vec* best, vec* labels
+) noexcept nogil:
+    """Search contiguous winners of an earlier pass, whose labels add to those of the taps."""
+    cdef Type lane = search_lane(type)
+    cdef Py_ssize_t spread = size_of(lane) // size_of(type), tap, at
+    cdef const char* earlier = contest.earlier_labels + (source - contest.earlier_values) * spread
+    cdef vec label
+    cdef int j
+    for j in range(width):
+        best[j] = widen(type, source + j * jump)
+        labels[j] = add(I32, splat_i32(contest.labels[0]), load(earlier + j * jump * spread))
+    for tap in range(1, contest.tap_count):
+        for j in range(width):
+            at = contest.taps[tap] + j * jump
+            label = add(I32, splat_i32(contest.labels[tap]), load(earlier + at * spread))
+            challenge(op, lane, widen(type, source + at), label, &best[j], &labels[j])
+
+
+cdef inline void find_best_in_bins(
+    Op op, Type type, const Contest* contest, const char* line, Py_ssize_t first, vec* best, vec* labels
+) noexcept nogil:
+    """A short bin takes its last element twice, which cannot win the second time."""
+    cdef const BinList* bins = contest.bins
+    cdef const Py_ssize_t* starts
+    cdef Py_ssize_t tap
+    cdef vec value
+    best[0], labels[0] = gather_listed(type, line, &bins.start[first]), splat_i32(0)
+    for tap in range(1, contest.tap_count):
+        starts = &bins.start[first]
+        if contest.lateness[tap]:
+            starts = &bins.late_start[first]
+        value = gather_listed(type, opaque(line + contest.taps[tap]), starts)
+        challenge(op, search_lane(type), value, splat_i32(contest.labels[tap]), best, labels)
+    if size_of(type) == 8:
+        labels[0] = add(I32, labels[0], load(&bins.wide_label[first]))
+    else:
+        labels[0] = add(I32, labels[0], load(&bins.label[first]))
+
+
+cdef inline void find_best(
+    Op op, Type type, Access access, int width, const Contest* contest, const char* source, Py_ssize_t step,
+    Py_ssize_t jump, vec* best, vec* labels,
+) noexcept nogil:
+    """Search `width` vectors of windows, which are `jump` bytes apart. Alternated lanes are left so."""
+    cdef int j
+    for j in range(width):
+        best[j] = load_tap(type, access, source + contest.taps[0] + j * jump, step)
+        labels[j] = splat_i32(contest.labels[0])
+    find_better(op, type, access, width, contest, 1, contest.tap_count, source, step, jump, best, labels)
+
+
+cdef inline void find_better(
+    Op op, Type type, Access access, int width, const Contest* contest, Py_ssize_t first_tap, Py_ssize_t end_tap,
+    const char* source, Py_ssize_t step, Py_ssize_t jump, vec* best, vec* labels,
+) noexcept nogil:
+    cdef vec value
+    cdef Py_ssize_t tap
+    cdef int j
+    for tap in range(first_tap, end_tap):
+        for j in range(width):
+            value = load_tap(type, access, source + contest.taps[tap] + j * jump, step)
+            challenge(op, search_lane(type), value, splat_i32(contest.labels[tap]), &best[j], &labels[j])
+
+
+cdef inline void find_best_in_squares(
+    Op op, Type type, Access access, const Contest* contest, const char* source, vec* best, vec* labels
+) noexcept nogil:
+    cdef vec square[4]
+    cdef int tap
+    load_pairs(type, source + contest.taps[0], &square[0])
+    load_pairs(type, source + contest.taps[3] - size_of(type), &square[2])
+    if access == SQUARE_BY_COLUMNS:
+        square[1], square[2] = square[2], square[1]
+    best[0], labels[0] = square[0], splat_i32(contest.labels[0])
+    for tap in range(1, 4):
+        challenge(op, search_lane(type), square[tap], splat_i32(contest.labels[tap]), best, labels)
