@@ -29,7 +29,7 @@ def print_all(seed, count, rounds):
         module, inputs, *extra = _draw(rng)
         tensors = list(map(torch.from_numpy, inputs))
         calls = [partial(from_module(module), *inputs, *extra), partial(module, *tensors, *extra)]
-        _check(module, *(call() for call in calls))
+        _check(module, calls[0](), module(*map(_widened, tensors), *extra))
         ours, theirs = timing.interleave(calls, rounds, SAMPLE_SECONDS)
         x, family = inputs[0], type(module).__name__[:-2] + " with indices" * getattr(module, "return_indices", False)
         ratios.setdefault(family, []).append(theirs / ours)
@@ -46,10 +46,15 @@ def print_all(seed, count, rounds):
     print(report.table(["loss", "input", "qpool µs", "ratio"], rows, text_columns=(0, 1)))
 
 
+def _widened(tensor):
+    """PyTorch may sum in float16, and then is wrong for large windows."""
+    return tensor.float() if tensor.dtype == torch.float16 else tensor
+
+
 def _check(module, ours, theirs):
-    """Compare the values. PyTorch breaks some ties in another way, and may sum in float16."""
+    """Compare the values. PyTorch breaks some ties in another way."""
     ours, theirs = (result[0] if isinstance(result, tuple) else result for result in (ours, theirs))
-    np.testing.assert_allclose(ours, theirs, rtol=5e-2 if ours.dtype == np.float16 else 1e-3, err_msg=repr(module))
+    np.testing.assert_allclose(ours, theirs, rtol=1e-3, err_msg=repr(module))
 
 
 def _draw(rng):
