@@ -164,7 +164,7 @@ cdef inline bint is_long_bin(const BinList* bins, Py_ssize_t number) noexcept no
 
 
 cdef inline bint suits_rows_abreast(Py_ssize_t rows) noexcept nogil:
-    """Measured: an argmax gains more by taking ABREAST rows at once than it loses if the last groups overlap."""
+    """Whether an argmax that takes ABREAST rows at once would repeat few of them in its last group."""
     return rows == ABREAST or rows > ABREAST + 1
 
 

@@ -9,7 +9,7 @@ cdef enum Gait:
 
 
 cdef enum:
-    PIECE_BYTES = 8192  # Measured: what a piece should read ...
+    PIECE_BYTES = 8192    # What a piece should read ...
     FEWEST_IN_PIECE = 16  # ... if that makes this many taps.
 
 

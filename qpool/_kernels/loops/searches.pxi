@@ -45,7 +45,7 @@ cdef inline bint has_packed_results(Type type, const Lines* lines, const Contest
 
 
 cdef inline bint suits_pieces(Type type, const Lines* lines, const Contest* contest) noexcept nogil:
-    """Measured: blocks are faster whole if the first-level cache holds what they read."""
+    """Blocks stay whole if the first-level cache holds what they read."""
     cdef Py_ssize_t length = lines.length
     cdef bint large = contest.tap_count > 2 * FEWEST_IN_PIECE and contest.tap_count * length * size_of(type) > 32768
     return large and length > block_of(type, IN_PIECES) and length * size_of(search_lane(type)) <= LONGEST_PIECED
