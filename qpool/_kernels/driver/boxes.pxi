@@ -94,8 +94,10 @@ cdef int choose_line(const Pass* now, const Run* runs) noexcept nogil:
     cdef Py_ssize_t lanes = lanes_of(now), taps = runs[D].count * runs[H].count * runs[W].count
     cdef bint takes_bins = now.earlier_labels == NULL and taps <= now.search.most_taps
     cdef int a, along = C
-    if now.along >= 0 or now.search.lengthwise and now.binned >= 0:
-        return now.along if now.along >= 0 else C
+    if now.along >= 0:
+        return now.along
+    if now.search.lengthwise and now.binned >= 0:
+        return C
     for a in range(AXES):
         if a == now.binned:
             along = a if takes_bins and runs[a].length >= lanes else along

@@ -226,9 +226,10 @@ PRIMITIVE vec low_parts(int size, vec v) {
 #if VECTOR_BYTES == 32
     v = shuffle_within(v, splat_i64(size == 1 ? 0x0c080400 : 0x0d0c090805040100));
     return interleave_within(0, 4 * size, v, pieces_after(v, v));
-#endif
+#else
     v = in_order(alternate(0, 2, v, v));
     return size == 1 ? in_order(alternate(0, 1, v, v)) : v;
+#endif
 }
 #endif
 
