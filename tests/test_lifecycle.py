@@ -296,7 +296,7 @@ def test_a_tiny_unaligned_input_gives_the_same_bits_whatever_came_before(target,
     x = rng.standard_normal((3, 129), np.float32)
     unaligned, op = arrays.arrange(x, "unaligned"), qpool.AvgPool(kernel, stride, layout="CW")
     first = op(unaligned)
-    for earlier in [unaligned, x]:
+    for earlier in [unaligned, unaligned, x, x]:
         for _ in range(3):
             op(earlier)
         np.testing.assert_array_equal(op(unaligned), first, strict=True)
