@@ -26,5 +26,9 @@
 #define HIGH_PRODUCTS(a, b, part) _mm256_mulhi_epu16(_mm512_extracti64x4_epi64(a, part), _mm512_extracti64x4_epi64(b, part))
 #define _mm512_mulhi_epu16(a, b) JOIN(HIGH_PRODUCTS(a, b, 0), HIGH_PRODUCTS(a, b, 1))
 
+#define PIECE_AT(order, i) i / 2 * 8 + (order >> 2 * i & 3) * 2, i / 2 * 8 + (order >> 2 * i & 3) * 2 + 1
+#undef _mm512_shuffle_i64x2
+#define _mm512_shuffle_i64x2(a, b, n) __builtin_shufflevector(a, b, PIECE_AT(n, 0), PIECE_AT(n, 1), PIECE_AT(n, 2), PIECE_AT(n, 3))
+
 #undef _mm512_alignr_epi64
 #define _mm512_alignr_epi64(high, low, n) __builtin_shufflevector(low, high, n, n + 1, n + 2, n + 3, n + 4, n + 5, n + 6, n + 7)

@@ -36,6 +36,16 @@ OUT_OF_LINE vec keep_some(vec v, uint64_t mask) {
     return (vec)kept;
 }
 
+/* For a count of up to 255. */
+PRIMITIVE uint64_t lowest_bits(size_t count) { return count < 64 ? ((uint64_t)1 << count) - 1 : ~(uint64_t)0; }
+
+/* The mask has a bit for each byte. */
+static inline vec load_bytes(vec others, const char *from, uint64_t mask) {
+    for (int at = 0; at < VECTOR_BYTES; at++)
+        if (mask >> at & 1) ((char *)&others)[at] = from[at];
+    return others;
+}
+
 /* The other lanes are zero. */
 OUT_OF_LINE vec load_some(Op op, Type source, const char *from, uint64_t mask) {
     vec elements = {0};
@@ -81,6 +91,8 @@ PRIMITIVE vec shift_lanes(vec v, vec neighbour, int count, vec order) {
     return v;
 }
 
+PRIMITIVE uint64_t lowest_bits(size_t count) { return _bzhi_u64(-1, count); }
+PRIMITIVE vec load_bytes(vec others, const char *from, uint64_t mask) { return _mm512_mask_loadu_epi8(others, mask, from); }
 PRIMITIVE vec keep_some(vec v, uint64_t mask) { return _mm512_mask_compress_epi32(v, mask, v); }
 
 /* In assembly, since gcc never gives a masked instruction an operand in memory. */

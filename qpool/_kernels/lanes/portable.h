@@ -39,6 +39,9 @@ PRIMITIVE void store_pieces(char *to, ptrdiff_t step, vec v) { store(to, v); }
 PRIMITIVE vec pieces_before(vec previous, vec v) { return previous; }
 PRIMITIVE vec pieces_after(vec v, vec following) { return following; }
 
+/* The even (or odd) pieces of `a`, and then those of `b`. */
+PRIMITIVE vec alternate_pieces(int odd, vec a, vec b) { return odd ? b : a; }
+
 PRIMITIVE vec join_through_memory(vec low, vec high, int skipped) { return load((char *)(vec[]){low, high} + skipped); }
 #endif
 

@@ -64,9 +64,17 @@ PRIMITIVE vec shuffle_within(vec v, vec order) { return X86(shuffle_epi8)(v, ord
 #if VECTOR_BYTES == 64
 PRIMITIVE vec pieces_before(vec previous, vec v) { return _mm512_alignr_epi64(v, previous, 6); }
 PRIMITIVE vec pieces_after(vec v, vec following) { return _mm512_alignr_epi64(following, v, 2); }
+
+PRIMITIVE vec alternate_pieces(int odd, vec a, vec b) {
+    return odd ? _mm512_shuffle_i64x2(a, b, 0xdd) : _mm512_shuffle_i64x2(a, b, 0x88);
+}
 #else
 PRIMITIVE vec pieces_before(vec previous, vec v) { return _mm256_permute2x128_si256(previous, v, 0x21); }
 PRIMITIVE vec pieces_after(vec v, vec following) { return pieces_before(v, following); }
+
+PRIMITIVE vec alternate_pieces(int odd, vec a, vec b) {
+    return odd ? _mm256_permute2x128_si256(a, b, 0x31) : _mm256_permute2x128_si256(a, b, 0x20);
+}
 #endif
 
 /* In assembly, since clang's intrinsic wants a literal and not a constant that inlining has found. */
@@ -210,7 +218,7 @@ PRIMITIVE vec interleave(int second, int size, vec a, vec b) {
 #endif
     vec low = interleave_within(0, size, a, b), high = interleave_within(1, size, a, b);
 #if VECTOR_BYTES == 32
-    return second ? _mm256_permute2x128_si256(low, high, 0x31) : _mm256_permute2x128_si256(low, high, 0x20);
+    return alternate_pieces(second, low, high);
 #else
     return second ? high : low;
 #endif

@@ -20,6 +20,8 @@ cdef inline vec scan_window(Op op, Type type, const char* source, Py_ssize_t siz
         for j in range(loads):
             chains[j % 4] = take_in(op, type, chains[j % 4], source + j * VECTOR_BYTES)
         source = opaque(source + loads * VECTOR_BYTES)
+    if lead:
+        prefetch_block(source + lead, loads * VECTOR_BYTES)
     while source < last:
         chains[0] = take_in(op, type, chains[0], source)
         source += VECTOR_BYTES

@@ -4,6 +4,7 @@
 cdef enum:
     MOST_TOGETHER = 8
     LONGEST_ABREAST = 800  # Measured: windows of more bytes than this are best read one after another.
+    SHORTEST_ALIGNED = 440  # Measured: from this many bytes, aligned loads repay their masks.
     SHORTEST_HALVED = 131072  # Bytes. A tile has too few such windows to make two streams of them in pairs.
 
 # How many groups of short windows to prefetch ahead. Measured: on Zen 4 two make reading up to a third slower.
@@ -61,6 +62,12 @@ cdef inline Type step_lane(Op op, Type type) noexcept nogil:
     """Give the lanes in which a few loads are combined."""
     cdef bint pairs_of_bytes = type == I8 or type == U8 and BYTES_IN_A_SUM == 2
     return lane_of(SUM if op == WIDE_SUM and pairs_of_bytes else op, type)
+
+
+cdef inline vec take_bytes(Op op, Type type, const char* source, uint64_t mask) noexcept nogil:
+    """As `take`, with a bit for each byte that may be read. Not for float16."""
+    cdef vec v = load_bytes(identity(op, lane_of(op, type)), source, mask)
+    return take(op, type, <const char*>&v, NULL)
 
 
 cdef inline vec take(Op op, Type type, const char* source, const vec* inside) noexcept nogil:
@@ -126,6 +133,38 @@ cdef inline vec reduce_segment(
     return settle(op, type, combine(op, lane, first, take(op, type, opaque(end), inside)))
 
 
+cdef inline vec unskewed(vec v, size_t skew) noexcept nogil:
+    """Turn the lanes back by so many bytes."""
+    return permute(4, v, v, add(I32, lane_numbers(), splat_i32(skew // 4)))
+
+
+cdef inline vec reduce_cache_lines(
+    Op op, Type type, const char* source, Py_ssize_t size, Py_ssize_t lead
+) noexcept nogil:
+    """Reduce a window of at least a vector by aligned loads, of which the first and the last two are masked.
+
+    So no branch follows the address. Nor do the bits of a float sum, as in `reduce_blocks`.
+    """
+    cdef Type lane = step_lane(op, type)
+    cdef size_t skew = <size_t>source % VECTOR_BYTES, left = skew + <size_t>size % VECTOR_BYTES
+    cdef const char* line = source - skew + VECTOR_BYTES
+    cdef const char* end = source - skew + (size & -VECTOR_BYTES)
+    cdef vec even = identity(op, lane), odd = take_bytes(op, type, line - VECTOR_BYTES, ~<uint64_t>0 << skew)
+    if lead:
+        prefetch_block(source + lead, 3 * VECTOR_BYTES)
+    if not size & VECTOR_BYTES:
+        even, odd, line = odd, take(op, type, line, NULL), line + VECTOR_BYTES
+    while line != end:
+        if lead:
+            prefetch_block(line + VECTOR_BYTES + lead, 2 * VECTOR_BYTES)
+        even, odd = take_more(op, type, even, line), take_more(op, type, odd, line + VECTOR_BYTES)
+        line += 2 * VECTOR_BYTES
+    even = combine(op, lane, even, take_bytes(op, type, end, lowest_bits(left)))
+    odd = combine(op, lane, odd, take_bytes(op, type, end + VECTOR_BYTES, lowest_bits(max(left, 64) - 64)))
+    even = combine(op, lane, even, odd)
+    return unskewed(even, skew) if sums_floats(op, lane) else settle(op, type, even)
+
+
 cdef inline void reduce_blocks(
     Op op, Type type, int ways, const char** sources, Py_ssize_t rounds, Py_ssize_t lead, vec* totals
 ) noexcept nogil:
@@ -140,11 +179,13 @@ cdef inline void reduce_blocks(
     cdef vec* four
     cdef bint aligns = HAS_PERMUTE and type == F32 and op >= SUM and ways == 1
     cdef int chains = 8 if type == F16 else 4, skew = <size_t>sources[0] % VECTOR_BYTES // 4 * aligns, turn, way, j
-    cdef uint64_t unskewed = ~<uint64_t>0 << skew, mask = unskewed
+    cdef uint64_t first_mask = ~<uint64_t>0 << skew, mask = first_mask
     sources[0] -= 4 * skew
     for j in range(ways * chains):
         block[j] = identity(op, lane)
-    for _ in range(rounds):
+    # If gcc saw how few the rounds are, it would unroll them, and no load would have a stride that prefetchers follow.
+    cdef const char* end = opaque(sources[0] + rounds * 8 * step)
+    while sources[0] != end:
         if lead:
             prefetch_block(sources[0] + lead, 8 * step)  # Keeps memory busy while a window is finished.
         if aligns:
@@ -155,7 +196,7 @@ cdef inline void reduce_blocks(
         for way in range(ways):
             sources[way] += 8 * step
     if aligns:
-        block[0] = take_in_some(op, type, block[0], sources[0], ~unskewed)
+        block[0] = take_in_some(op, type, block[0], sources[0], ~first_mask)
         sources[0] += 4 * skew
     for j in range(chains - 4):
         block[j] = combine(op, lane, block[j], block[j + 4])
@@ -163,7 +204,7 @@ cdef inline void reduce_blocks(
         four = &block[4 * way]
         four[0] = combine(op, lane, combine(op, lane, four[0], four[2]), combine(op, lane, four[1], four[3]))
         if aligns:
-            four[0] = permute(4, four[0], four[0], add(I32, lane_numbers(), splat_i32(skew)))
+            four[0] = unskewed(four[0], 4 * skew)
         totals[way] = combine(op, lane_of(op, type), totals[way], settle(op, type, four[0]))
 
 
@@ -192,6 +233,8 @@ cdef inline void reduce_long_segments(
     for way in range(ways):
         results[way], left = totals[way], bytes_left(&stretches[way], sources[way])
         if left:
+            if lead:
+                prefetch_block(sources[way] + lead, 8 * step)
             inside = trailing_mask(type, left)
             results[way] = combine(
                 op, lane_of(op, type), totals[way], reduce_segment(op, type, sources[way], left, left - step, &inside)
@@ -216,16 +259,23 @@ cdef inline int reduce_in_two_streams(Op op, Type type, Tour* tour, Py_ssize_t s
     return 2
 
 
+cdef inline vec merge(Op op, Type lane, int level, vec a, vec b) noexcept nogil:
+    """Halve two vectors: within each 16 bytes, which is quicker, until a `level` leaves a window one lane of them."""
+    if size_of(lane) << level < 16:
+        return combine(op, lane, alternate(0, size_of(lane), a, b), alternate(1, size_of(lane), a, b))
+    return combine(op, lane, alternate_pieces(0, a, b), alternate_pieces(1, a, b))
+
+
 cdef inline vec collapse(Op op, Type lane, int count, vec* vectors, float divisor) noexcept nogil:
     """Reduce each of `count` vectors, a power of two, to one lane. Those come first in the result."""
     cdef int level, j
     for level in range(3):
         for j in range(MOST_TOGETHER >> level + 1):
             if j < count >> level + 1:
-                vectors[j] = halve(op, lane, True, vectors[2 * j], vectors[2 * j + 1])
+                vectors[j] = merge(op, lane, level, vectors[2 * j], vectors[2 * j + 1])
     for level in range(6):
-        if count << level < lanes_in(lane):
-            vectors[0] = halve(op, lane, True, vectors[0], vectors[0])
+        if count <= 1 << level < lanes_in(lane):
+            vectors[0] = merge(op, lane, level, vectors[0], vectors[0])
     return divide_f32(vectors[0], splat_f32(divisor)) if op >= SUM and lane == F32 and divisor else vectors[0]
 
 
@@ -296,6 +346,10 @@ cdef inline void reduce_segments_in_turn(Op op, Type type, Segments segments) no
             for j in range(j, count):
                 window = Stretch(tour.place, segments.size)
                 reduce_long_segments(op, type, 1, &window, segments.lead, &kept[j])
+                go_on(&tour)
+        elif HAS_PERMUTE and type != F16 and segments.size >= SHORTEST_ALIGNED:
+            for j in range(count):
+                kept[j] = reduce_cache_lines(op, type, tour.place, segments.size, segments.lead)
                 go_on(&tour)
         elif segments.size:
             for j in range(count):
