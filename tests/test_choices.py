@@ -7,6 +7,7 @@ import qpool
 from qpool._kernels import targets
 from qpool._kernels.engine import Kind
 from qpool._planning.grid import C
+from qpool._planning.tiling import MOST_THREADS
 from tests import arrays
 from tests.arrays import check
 from tests.tunings import on_target
@@ -111,17 +112,18 @@ def test_sweeps_prefetch_narrow_pixels_and_fetch_wide_ones(recipes, target, monk
     monkeypatch.setattr(targets, "active", targets.active._replace(needs_two_streams=False))
     qpool.MaxPool(13, 1, layout="NHWC").setup(np.empty(shape, "float32"))
     first = recipes[0].steps[0]
-    assert (first.kind, first.prefetches, bool(recipes[0].fetched_size)) == (Kind.SWEEP, prefetches, fetches)
+    assert first.kind == Kind.SWEEP
+    assert (bool(first.prefetching_threads), bool(recipes[0].fetched_size)) == (prefetches, fetches)
 
 
-@pytest.mark.parametrize(("on_intel", "expected"), [(False, [False, True, True]), (True, [False] * 3)])
+@pytest.mark.parametrize(("on_intel", "expected"), [(False, [0, 1, 3, MOST_THREADS]), (True, [0] * 4)])
 def test_cached_planes_are_prefetched_only_if_their_loads_are_unaligned(recipes, monkeypatch, on_intel, expected):
     plain = {"splits_vectors": False, "needs_two_streams": False}
     monkeypatch.setattr(targets, "active", targets.active._replace(on_intel=on_intel, **plain))
     monkeypatch.setattr(targets, "narrower", lambda: None)
-    for planes, dtype in [(100, "uint8"), (1000, "uint8"), (100, "float16")]:
+    for planes, dtype in [(100, "uint8"), (400, "uint8"), (1000, "uint8"), (100, "float16")]:
         qpool.GlobalAvgPool(layout="CHW").setup(np.empty((planes, 70, 70), dtype))
-    assert [recipe.steps[0].prefetches for recipe in recipes] == expected
+    assert [recipe.steps[0].prefetching_threads for recipe in recipes] == expected
 
 
 def test_an_uncached_input_is_not_fetched_for_a_comb(recipes, combing):

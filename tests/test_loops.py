@@ -308,7 +308,7 @@ def test_windows_that_share_columns_of_wide_pixels(target, rng, dtype, kernel, s
 def test_sweeps_that_prefetch(target, recipes, rng, dtype, shape, layout):
     with tuned("prefetching"):
         check("max_pool", arrays.random(rng, shape, dtype), 13, 1, 6, layout=layout)
-    assert any(step.kind == Kind.SWEEP and step.prefetches for step in recipes[0].steps)
+    assert any(step.kind == Kind.SWEEP and step.prefetching_threads for step in recipes[0].steps)
 
 
 def _separable_maximum(x, kernel, paddings, first_axis=0):

@@ -45,9 +45,10 @@ def test_a_few_planes_on_both_sides_of_the_size_that_is_cut_into_pieces(target, 
         arrays.assert_same(qpool.global_avg_pool(x, layout="CW"), values[:, None])
 
 
-@pytest.mark.parametrize("dtype", [*TUNED, "int32", "float64"])
-def test_a_long_window_gives_the_same_result_at_every_address(target, rng, dtype):
-    x = arrays.random(rng, (3, 1500), dtype, summable=True)
+@pytest.mark.parametrize("dtype", [*TUNED, "int16", "int32", "float64"])
+@pytest.mark.parametrize("size", [440, 448, 504, 512, 520, 1500, 4088, 4096, 6000])
+def test_a_window_of_some_bytes_gives_the_same_result_at_every_address(target, rng, dtype, size):
+    x = arrays.random(rng, (3, size // np.dtype(dtype).itemsize), dtype, summable=True)
     x[0, 0], x[1, 1], x[2, -1] = x.max(), x.max(), x.min()
     buffer = np.full(x.size + 64, arrays.limits(dtype)[1], dtype)
     for name in ["global_avg_pool", "global_max_pool"]:
@@ -60,8 +61,8 @@ def test_a_long_window_gives_the_same_result_at_every_address(target, rng, dtype
             moved[...] = arrays.limits(dtype)[1]
 
 
-@pytest.mark.parametrize("size", [1152, 2048, 2049, 4224, 9001])
-def test_a_float_sum_of_several_blocks_has_the_same_bits_at_every_address(target, rng, size):
+@pytest.mark.parametrize("size", [111, 128, 143, 145, 1023, 1152, 2048, 2049, 4224, 9001])
+def test_a_float_sum_of_several_vectors_has_the_same_bits_at_every_address(target, rng, size):
     x = arrays.random(rng, (20, size))
     moved = np.empty((16, 20, size + 17), "float32")
     for name in ["avg_pool", "rms_pool"]:
@@ -74,12 +75,13 @@ def test_a_float_sum_of_several_blocks_has_the_same_bits_at_every_address(target
 
 
 @pytest.mark.parametrize("dtype", [*TUNED, "int16", "float64"])
-def test_long_windows_that_are_prefetched(target, recipes, rng, dtype):
-    x = arrays.random(rng, (5, 9001), dtype, summable=True)
+@pytest.mark.parametrize("size", [499, 9001])
+def test_long_windows_that_are_prefetched(target, recipes, rng, dtype, size):
+    x = arrays.random(rng, (5, size), dtype, summable=True)
     with tuned("prefetching"):
         check("global_avg_pool", x, layout="CW")
         check("global_max_pool", x, layout="CW")
-    assert all(recipe.steps[0].prefetches for recipe in recipes)
+    assert all(recipe.steps[0].prefetching_threads for recipe in recipes)
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "int16", "float32", "uint32", "int64", "float64"])

@@ -26,7 +26,7 @@ TUNINGS = {
     "banding": {"bands._LEAST_TAPS": 2, "bands._LEAST_SHARED_TAPS": 2, "bands._FEW_PLANES": 1000},
     "listing": {"bins._LISTED": 1e-3, "bins._LONGEST_LISTED": 200},
     "bypassing": {"recipe._UNCACHED_RESULT": 0},
-    "prefetching": {"fetching.prefetches": lambda *_: True},
+    "prefetching": {"fetching.prefetching_threads": lambda *_: 2},
     "far": {"fetching._NEAR": 0},
     "small_buffers": {"routes._BUFFERS": 10_000, "indices._STREAMED": 0},
     "relaying": {"fetching.may_relay": lambda _: True},

@@ -39,6 +39,7 @@ _RAGGED = 1.1  # So must AVX-512 on AMD for a streamed array, since its loads mo
 _GUARDED, _COMBED = 150, 200  # Staging the ends of the input, and making a tile's permutations.
 
 _FEWEST_PLANES = 16
+_LONG_WINDOW = 1024  # Bytes.
 _STREAMED = 1 << 20  # Bytes. A longer array does not stay in the second-level cache.
 
 
@@ -83,16 +84,20 @@ def _is_streamed(grid: Grid, threads: int = 1) -> bool:
 
 
 def _only_reads(recipe: Recipe) -> bool:
-    """Whether long windows only wait for their loads, and were measured to do so less with AVX2."""
+    """Whether contiguous windows only wait for their loads, and were measured to do so less with AVX2."""
     first, grid = recipe.steps[0], recipe.grid
-    long = first.kind == Kind.SEGMENTS and grid.channels == 1 and grid.axes[W].piece * SIZE[first.source] >= 1024
-    if not long:
+    if first.kind != Kind.SEGMENTS or grid.channels > 1:
         return False
-    if recipe.target.on_intel:  # 64 bytes that straddle two lines of the second-level cache come at half the speed.
-        return (first.source, first.op) == (Type.F32, Op.SUM)
+    window = grid.axes[W].piece * SIZE[first.source]
+    if window < _LONG_WINDOW:  # Those that are read abreast have no aligned loads.
+        light = first.source == Type.F32 or (first.op < Op.SUM and first.source != Type.F16)
+        return light and not first.singly and window % 64 > 0
+    summed, uncached = first.source if first.op == Op.SUM else None, grid.is_uncached(SIZE[first.source])
+    if recipe.target.on_intel:
+        return summed == Type.F32
     if recipe.target.splits_vectors:
-        return grid.is_uncached(SIZE[first.source]) or (first.source, first.op) == (Type.F16, Op.SUM)
-    return _is_streamed(grid, threads=2) and first.source == Type.F32
+        return summed == Type.F16 or uncached
+    return summed == Type.F32 and _is_streamed(grid, threads=3) and not uncached
 
 
 def _turning_target(grid: Grid, itemsize: int) -> Target | None:

@@ -8,12 +8,13 @@ from qpool._kernels.targets import Target
 from qpool._planning.columns import carries
 from qpool._planning.grid import SOURCE, C, D, Grid, H, W
 from qpool._planning.steps import SIZE, Step
+from qpool._planning.tiling import MOST_THREADS
 
 # All measured, with sizes in bytes.
 _NEAR = 1_000_000  # So much stays in the second-level cache, which also is fastest when read in order.
 _LONGEST_NEAR_ABREAST = 440
 _FAR_PLANES = 2_000_000
-_FAR_ALIGNED = 2 << 20  # Up to this size, aligned loads are up to an eighth faster with no prefetching.
+_FAR_ALIGNED = 1_400_000  # Up to this much for each thread, aligned loads are faster with no prefetching.
 _FAR_SUMS = 3_000_000
 _NARROW_PIXEL = 64  # Across rows of wider pixels, a SWEEP loses by prefetching an input that is cached.
 _PARTLY_UNCACHED = 12_000_000
@@ -27,13 +28,14 @@ _SHORTEST_HALVED_RUN = 24_000  # The halves of a shorter window of pixels end be
 _LARGEST_FETCH = 4_000_000
 
 
-def reads_singly(grid: Grid, first: Step) -> bool:
+def reads_singly(grid: Grid, first: Step, target: Target) -> bool:
     """Whether SEGMENTS, as the step that reads the input, should take short windows one after another."""
     itemsize = SIZE[first.source]
     window = grid.axes[W].piece * itemsize
-    if grid.elements * itemsize <= _NEAR:
-        return window > _LONGEST_NEAR_ABREAST and first.source != Type.F16
-    return grid.is_uncached(itemsize) and window > _LONGEST_UNCACHED_ABREAST
+    if grid.is_uncached(itemsize):
+        return window > _LONGEST_UNCACHED_ABREAST
+    in_order = grid.elements * itemsize <= _NEAR or target.has_permute  # Masks then let it align its loads.
+    return in_order and window > _LONGEST_NEAR_ABREAST and first.source != Type.F16
 
 
 def reads_two_streams(grid: Grid, first: Step, target: Target) -> bool:
@@ -57,17 +59,17 @@ def prefetches_planes(grid: Grid, itemsize: int) -> bool:
     return uncut and grid.elements * itemsize >= _FAR_PLANES and _can_fetch(grid, itemsize)
 
 
-def prefetches(grid: Grid, first: Step, target: Target) -> bool:
-    """Whether the SWEEP or SEGMENTS that reads the input should prefetch as it goes."""
+def prefetching_threads(grid: Grid, first: Step, target: Target) -> int:
+    """Give the most threads with which the SWEEP or SEGMENTS that reads the input should prefetch as it goes."""
     itemsize = SIZE[first.source]
     size = grid.elements * itemsize
     if first.kind == Kind.SWEEP:  # It reads half of its input backwards.
         narrow_rows = first.axes == 1 << H and grid.channels * itemsize < _NARROW_PIXEL
-        return (narrow_rows or first.axes == 1 << W) and size > _NEAR
+        return MOST_THREADS * ((narrow_rows or first.axes == 1 << W) and size > _NEAR)
     if first.kind != Kind.SEGMENTS or first.two_streams or target.on_intel or target.splits_vectors:
-        return False  # The hardware then does better alone.
+        return 0  # The hardware then does better alone.
     aligned = first.op < Op.SUM or first.source < Type.F16 or (first.source == Type.F32 and target.has_permute)
-    return size > _FAR_ALIGNED or not aligned
+    return min(size // _FAR_ALIGNED, MOST_THREADS) if aligned else MOST_THREADS
 
 
 def fetches_first(grid: Grid, first: Step, itemsize: int, target: Target) -> bool:
@@ -92,7 +94,9 @@ def fetches_first(grid: Grid, first: Step, itemsize: int, target: Target) -> boo
     in_order = first.by_columns or carries(grid, first.op, first.source)
     close_rows = rows < _CONFUSED_ROWS.stop and rows * height >= _CONFUSED_ROWS.start
     confused = close_rows or close_layers or (wide and not in_order)
-    return not first.prefetches if first.kind == Kind.SWEEP else first.kind in (Kind.FOLD, Kind.PAIRS) and confused
+    if first.kind == Kind.SWEEP:
+        return not first.prefetching_threads
+    return first.kind in (Kind.FOLD, Kind.PAIRS) and confused
 
 
 def _can_fetch(grid: Grid, itemsize: int) -> bool:

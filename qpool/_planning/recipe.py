@@ -114,9 +114,9 @@ class Recipe:
         absorb_conversion(finish.steps)
 
         first = chains[0][0]
-        first.singly = not staged and fetching.reads_singly(grid, first)
+        first.singly = not staged and fetching.reads_singly(grid, first, target)
         first.two_streams = not staged and fetching.reads_two_streams(grid, first, target)
-        first.prefetches = not staged and fetching.prefetches(grid, first, target)
+        first.prefetching_threads = 0 if staged else fetching.prefetching_threads(grid, first, target)
         first.relays = fetching.may_relay(target)
         fetches = not staged and fetching.fetches_first(grid, first, dtype.itemsize, target)
         self.fetched_size = dtype.itemsize * fetches

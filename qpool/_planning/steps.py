@@ -90,7 +90,7 @@ class Step:
     bypasses: bool = False
     singly: bool = False
     two_streams: bool = False
-    prefetches: bool = False
+    prefetching_threads: int = 0
     relays: bool = False
     descends: bool = False
     permutes_bytes: bool = False

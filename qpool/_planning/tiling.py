@@ -11,6 +11,7 @@ from qpool._planning.steps import SIZE, Step
 _WORK_PER_THREAD = 16000
 _FETCH = 2  # What it adds to bring a vector of the input into the first-level cache.
 
+MOST_THREADS = 1024
 FEW_THREADS = 4  # Tiles are made smaller than is best for one thread only so that this many have work.
 
 SHARED_TAPS = 128  # From this size, threads share out the pieces of a window sooner than its channels.
@@ -31,7 +32,7 @@ Load = Callable[[Sequence[int]], float]
 
 
 def useful_threads(work: float, input_vectors: float) -> int:
-    return max(min(int((work + _FETCH * min(input_vectors, work)) / _WORK_PER_THREAD), 1024), 1)
+    return max(min(int((work + _FETCH * min(input_vectors, work)) / _WORK_PER_THREAD), MOST_THREADS), 1)
 
 
 def parts_of_a_tile(grid: Grid) -> int:

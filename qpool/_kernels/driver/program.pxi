@@ -14,9 +14,10 @@ cdef struct Step:
     Py_ssize_t first_tap, tap_count  # Its offsets along a row, in the program's table (SLIDE and LADDER).
     Py_ssize_t reach       # Bytes that it reads past a row's last element (GUARD) or past each result (LADDER).
     Py_ssize_t reach_before
+    int prefetching_threads  # It prefetches unless more than this many share the input.
     Shift shift
     int skip, partial, spread, pass_taps, row_pixels
-    bint paired, scaled, bypasses, singly, two_streams, prefetches, by_columns, relays, descends, permutes_bytes, turns
+    bint paired, scaled, bypasses, singly, two_streams, by_columns, relays, descends, permutes_bytes, turns
     Counts counts
     Numbers numbers
 
@@ -42,6 +43,7 @@ cdef struct Worker:
     char* scratch
     const char* source_start
     const char* source_end
+    int threads            # That share the run.
     bint careful           # A NaN has been seen, so the bare maximum will not do.
     Tile tile
     Py_ssize_t table_start[AXES]   # What the table of counts was last built for.

@@ -88,7 +88,7 @@ cdef class ReductionPlan(Plan):
             if share.played != NULL and share.played.track_count != units:  # It is for another number of threads.
                 share.played = NULL
         worker.program, worker.grid, worker.loops = &self.program, &self.program.grid, self.program.loops
-        worker.scratch, worker.tape = share.scratch, share.recorded
+        worker.scratch, worker.tape, worker.threads = share.scratch, share.recorded, share.count
         worker.source_start = <const char*>&source[0]
         worker.source_end = worker.source_start + source.shape[0]
         worker.careful = not NAN_FLAG_WORKS

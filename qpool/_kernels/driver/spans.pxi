@@ -69,7 +69,7 @@ cdef void spans_step(const Worker* worker, const Step* step, const View* source,
     call.details.spans.singly, call.details.spans.two_streams = step.singly, step.two_streams
     call.details.spans.row_pixels, call.details.spans.turns = step.row_pixels, step.turns
     call.details.spans.ahead = 0
-    if step.prefetches:
+    if worker.threads <= step.prefetching_threads:
         call.details.spans.ahead = sweep_lead(&worker.grid.axes[a], a, source) if step.kind == SWEEP else SEGMENTS_LEAD
     issue_spans(worker, &call, a, source, target)
 
