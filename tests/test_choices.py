@@ -54,6 +54,23 @@ def test_avx2_deals_wide_pixels_sooner_than_it_reads_them_again(recipes, monkeyp
             assert recipes[-1].steps[0].kind == kind, (channels, kernel, stride)
 
 
+@pytest.mark.parametrize(
+    ("shape", "dtype", "window", "kind"),
+    [
+        ((16384, 1, 25), "uint8", ((1, 5), (1, 5)), Kind.COMB),  # Short rows share a strip.
+        ((40, 209, 161), "float32", (8, 3), Kind.COMB),  # Rows share taps, and windows share blocks.
+        ((512, 13, 17), "float32", (5, 1), Kind.GLIDE),  # It descends, which beats a SHEET.
+        ((512, 7, 7), "float32", (3, 1, 1), Kind.SHEET),
+    ],
+)
+def test_avx512_counts_what_its_permuting_loops_share(recipes, monkeypatch, shape, dtype, window, kind):
+    wide = targets.active._replace(vector_bytes=64, has_permute=True, permutes_bytes=True, on_intel=False)
+    monkeypatch.setattr(targets, "active", wide)
+    monkeypatch.setattr(targets, "narrower", lambda: None)
+    qpool.MaxPool(*window, layout="CHW").setup(np.empty(shape, dtype))
+    assert [step.kind for step in recipes[0].steps if step.kind != Kind.GUARD] == [kind]
+
+
 @pytest.mark.parametrize("planes", [32, 64])
 def test_one_vector_of_turned_planes_is_shared_by_threads(recipes, turning, target, planes):
     qpool.AvgPool(3, 1, 1, layout="CHW").setup(np.zeros((planes, 40, 70), "uint8"))

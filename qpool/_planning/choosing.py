@@ -33,11 +33,13 @@ _TABULATED, _TABULATED_ROW = 12, 16  # Dividing a vector by a table of counts, a
 _TRANSPOSED = {1: 5, 2: 4.5, 4: 4, 8: 5}  # A vector, by the size of its elements.
 _SCATTERED = 2  # Copying an element by itself, where a plane is too small to transpose.
 _TURNING = 1.05  # Turning must be clearly better, the more so if planes are cut: it reads many of them at once.
-_RAGGED = 1.1  # So must AVX-512 on AMD for a streamed array, since its loads mostly straddle cache lines.
+_RAGGED = 1.1  # So must AVX-512 on AMD, for turned planes or a streamed array: its loads straddle cache lines.
 
 # Fitted on Ice Lake. They matter mostly for jobs of about a microsecond or less.
 _GUARDED, _COMBED = 150, 200  # Staging the ends of the input, and making a tile's permutations.
 
+_PERMUTING = (Kind.COMB, Kind.SHEET)
+_OVERREADING = (Kind.PAIRS, Kind.RAKE, Kind.GLIDE)  # These read past even a long row.
 _FEWEST_PLANES = 16
 _LONG_WINDOW = 1024  # Bytes.
 _STREAMED = 1 << 20  # Bytes. A longer array does not stay in the second-level cache.
@@ -51,12 +53,14 @@ def best_recipe(reduction: Reduction, windows: Sequence[Windows], source: Form, 
     recipes = [make(grid, active)]
     if narrower and _only_reads(recipes[0]):
         return make(grid, narrower)
-    if narrower and (grid.has_ragged_lines(itemsize) or _overruns(recipes[0]) or _has(recipes[0], Kind.COMB)):
+    if _has(recipes[0], *_PERMUTING):
+        recipes.append(make(grid, active, without=_PERMUTING))
+    if narrower and (grid.has_ragged_lines(itemsize) or _overruns(recipes[-1]) or _has(recipes[0], Kind.COMB)):
         other = make(grid, narrower)
         if not _has(other, Kind.PAIRS):  # Without permutations, that takes two or three times what it is costed at.
             recipes.append(other)
-    if recipes[0].stages_gaps and recipes[0].steps[1].kind in (Kind.PAIRS, Kind.RAKE, Kind.GLIDE):
-        other = make(grid, active, within_rows=True)
+    if recipes[0].stages_gaps and recipes[0].steps[1].kind in _OVERREADING:
+        other = make(grid, active, without=_OVERREADING)
         if not other.stages_gaps:
             recipes.append(other)
     turner = _turning_target(grid, itemsize) if reduction.ignore is None and _can_turn(grid, source, result) else None
@@ -71,8 +75,8 @@ def best_recipe(reduction: Reduction, windows: Sequence[Windows], source: Form, 
     return best
 
 
-def _has(recipe: Recipe, kind: Kind) -> bool:
-    return any(step.kind == kind for step in recipe.steps)
+def _has(recipe: Recipe, *kinds: Kind) -> bool:
+    return any(step.kind in kinds for step in recipe.steps)
 
 
 def _overruns(recipe: Recipe) -> bool:
@@ -138,9 +142,11 @@ def cost_of(recipe: Recipe) -> float:
             continue
         if step.kind < Kind.COPY:
             joined = step.axes == 1 << W and columns.outputs * columns.stride == columns.size and not columns.clipped
+            row = extent[W] * extent[C] * size
             if joined and step is first and step.skip == columns.stride > 1:  # Short rows then share vectors.
-                row = extent[W] * extent[C] * size
                 cost *= row / round_up(row, recipe.target.vector_bytes)
+            elif step.shift.divides and step.kind == Kind.SLIDE:  # It makes two vectors of sums at a time.
+                cost *= round_up(row, recipe.target.vector_bytes) / round_up(row, recipe.target.vector_bytes // 2)
             start: float = _SLID_ROW if step.kind == Kind.SLIDE and step is first else _ROW
             start = _glided_row(grid, step) if step.kind == Kind.GLIDE else start * (not joined)
             cost += (start + _MARGIN * step.margins) * rows
@@ -157,10 +163,9 @@ def cost_of(recipe: Recipe) -> float:
                 _TRANSPOSED[size] * vectors * _repetition(grid.axes[C]) * round_up(plane, engine.SQUARE_BYTES) / plane
             )
         gaps = step.gap > 0
-    if grid.turned:
-        return cost * _TURNING ** (1 if grid.cuts_only_channels else 2)
-    ragged = recipe.target.vector_bytes == 64 and not recipe.target.on_intel and _is_streamed(grid)
-    return cost * (_RAGGED if ragged else 1)
+    if recipe.target.vector_bytes == 64 and not recipe.target.on_intel and (grid.turned or _is_streamed(grid)):
+        cost *= _RAGGED
+    return cost * _TURNING ** (1 if grid.cuts_only_channels else 2) if grid.turned else cost
 
 
 def _widest_lane(step: Step) -> int:

@@ -78,7 +78,9 @@ def _machine(grid: Grid, setting: Setting) -> Machine:
     only_avx2 = target.vector_bytes == targets.active.vector_bytes == 32  # AVX-512 leaves float pixels to COMB.
     pairs_floats = tuned and only_avx2 and grid.axes[W].windows.outputs * grid.channels >= lanes
     pairable = target.has_byte_shuffle if stream.type <= Type.I16 else pairs_floats
-    may_overread = packed and not setting.within_rows
+    without = setting.without
+    permutes = in_one_go and tuned and (target.has_permute if lane_size > 1 else target.permutes_bytes)
+    planar_floats = len(streams) == 1 and stream.type >= Type.F16 and (staged or grid.packed_planes(SOURCE, itemsize))
     return Machine(
         source=stream.type,
         lanes=lanes,
@@ -91,13 +93,13 @@ def _machine(grid: Grid, setting: Setting) -> Machine:
         packed=packed,
         tuned=tuned,
         stays_tuned=not summed_codes,
-        glided_reach=16 // max(lane_size, 2 * sums_bytes) if may_overread else 0,
+        glided_reach=16 // max(lane_size, 2 * sums_bytes) if packed and Kind.GLIDE not in without else 0,
         widest_spread=widest_spread(stream.op, stream.type),
         rolled_channels=target.vector_bytes if sums_bytes else lanes,
-        permutes=in_one_go and tuned and (target.has_permute if lane_size > 1 else target.permutes_bytes),
-        rakes=in_one_go and may_overread and tuned and not targets.active.has_permute,
-        has_sheets=len(streams) == 1 and stream.type >= Type.F16 and (staged or grid.packed_planes(SOURCE, itemsize)),
-        can_pair=in_one_go and may_overread and pairable and 2 <= grid.channels <= 4,
+        combs=permutes and Kind.COMB not in without,
+        rakes=in_one_go and tuned and not targets.active.has_permute and Kind.RAKE not in without,
+        has_sheets=permutes and planar_floats and Kind.SHEET not in without,
+        can_pair=in_one_go and pairable and 2 <= grid.channels <= 4 and Kind.PAIRS not in without,
         carries=carries(grid, op, stream.type),
         run_cost=run.cost,
         run_chain=run.chain,

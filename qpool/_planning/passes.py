@@ -57,7 +57,7 @@ class Machine(NamedTuple):
     glided_reach: int  # How many elements to each side a GLIDE can reach.
     widest_spread: int  # The most pixels that one tap of a slide can stand for.
     rolled_channels: int  # The fewest that a ROLL can take.
-    permutes: bool  # There is a COMB for the values. There always is for the counts of missing data then.
+    combs: bool  # There is a COMB for the values. There always is for the counts of missing data then.
     rakes: bool  # There is a RAKE instead. It is not fitted against COMB, so AVX-512 does not borrow that of AVX2.
     has_sheets: bool  # A SHEET also needs the only stream to be of floats, in contiguous planes.
     can_pair: bool
@@ -179,9 +179,9 @@ def _permuting_choices(grid: Grid, machine: Machine) -> Iterator[Choice]:
     lanes = machine.lanes * machine.lane_size // max(machine.lane_sizes)
     if machine.rakes and can_rake(grid, lanes, machine.lane_sizes):
         yield rake_cost(grid, lanes), [Pass(Kind.RAKE, (*grid.outer_axes, W))]
-    if machine.permutes and can_comb(grid, lanes):
+    if machine.combs and can_comb(grid, lanes):
         yield comb_cost(grid, lanes), [Pass(Kind.COMB, (*grid.outer_axes, W))]
-    if machine.permutes and machine.has_sheets and can_sheet(grid):
+    if machine.has_sheets and can_sheet(grid):
         yield sheet_cost(grid), [Pass(Kind.SHEET, (*grid.outer_axes, W))]
 
 

@@ -1,6 +1,7 @@
 """Assembles the plan for a reduction: the steps from the input to the output, for each stream."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from qpool._kernels import engine
@@ -47,15 +48,15 @@ def make_recipe(
     grid: Grid,
     target: Target,
     in_place: bool = False,
-    within_rows: bool = False,
+    without: Collection[Kind] = (),
 ) -> "Recipe":
     """If `in_place`, a tile writes nothing until it has read all that it needs, and spans the rows if it can.
 
-    If `within_rows`, it goes without the loops that read past even a long row.
+    It goes `without` some of the loops that others can stand in for: PAIRS, COMB, RAKE, SHEET and GLIDE.
     """
     largest_buffer = _MOST_SCRATCH * 3 // 5
     while True:
-        recipe = Recipe(reduction, grid.uncut(), source, result, target, largest_buffer, in_place, within_rows)
+        recipe = Recipe(reduction, grid.uncut(), source, result, target, largest_buffer, in_place, without)
         if recipe.scratch_bytes + recipe.shared_bytes / 2 <= _MOST_SCRATCH:  # Only threads need the shared memory.
             return recipe
         largest_buffer = largest_buffer * 5 // 6
@@ -77,7 +78,7 @@ class Recipe:
         target: Target,
         largest_buffer: int,
         in_place: bool,
-        within_rows: bool,
+        without: Collection[Kind],
     ) -> None:
         self.grid, self.target, self._source, self._result = grid, target, source, result
         self._vector_bytes = target.vector_bytes
@@ -86,7 +87,7 @@ class Recipe:
         self._readable = self._usable(source, SOURCE)
         staged = not self._readable or bool(streams[-1].preparation)
         divides = reduction.divides_codes(dtype)
-        setting = Setting(streams, dtype.itemsize, staged, divides, in_place, target, largest_buffer, within_rows)
+        setting = Setting(streams, dtype.itemsize, staged, divides, in_place, target, largest_buffer, without)
         passes, self.work, self.effort, self.useful_threads, self.brief = fit(grid, setting)
         self.parts = tiling.parts_of_a_tile(grid) if self.useful_threads > 1 else 1
         self._waits = grid.pieces > 1 or in_place  # Nothing may go to the output before the tile's totals are known.

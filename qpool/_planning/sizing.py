@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from qpool._kernels import engine
@@ -42,7 +42,7 @@ class Setting(NamedTuple):
     in_place: bool  # The output is the input.
     target: Target
     largest_buffer: int  # Bytes.
-    within_rows: bool  # PAIRS, RAKE and GLIDE are not wanted.
+    without: Collection[Kind]  # The loops that are not wanted.
 
 
 class Tiler:
