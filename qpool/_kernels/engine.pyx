@@ -31,6 +31,7 @@ cdef extern from "driver/machine.h" nogil:
     int omp_get_num_procs()
     Py_ssize_t count_atomically(Py_ssize_t* counter)
     void prefetch "__builtin_prefetch"(const void* address, bint to_write)
+    bint likely(bint condition)
     void touch(const char* address)
     ctypedef struct Spell:
         int64_t effort, stalls, cost, alone, credit, noted, rested
