@@ -65,6 +65,16 @@ def test_typical_shapes_take_their_route(monkeypatch, layout, shape, window, kin
     assert [kind_of(route) for route in taken] == [kind]
 
 
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize(("layout", "shape"), [("NCDHW", (1, 3, 9, 10, 11)), ("NDHWC", (2, 7, 10, 9, 3))])
+def test_windows_whose_lines_fill_no_vector(target, rng, layout, shape, dtype):
+    x = tied(rng, shape, dtype)
+    for index in ["plane", "tensor", "window"]:
+        check_routes("argmax_pool", x, 3, 3, 1, ceil_mode=True, index=index, layout=layout)
+    check_routes("argmax_pool", x, 4, 2, 1, dilation=2, layout=layout)
+    check_routes("adaptive_argmax_pool", x, (3, 4, 3), layout=layout)
+
+
 @pytest.mark.parametrize("index", ["plane", "tensor", "window"])
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize(

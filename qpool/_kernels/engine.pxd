@@ -152,10 +152,9 @@ cdef struct Pick:
 
 cdef struct BinList:
     # The adaptive windows along one axis of a tile, counted from the first. Each is long, or else shorter by one.
+    int32_t label[MOST_BINS]          # What it adds to the index. A load may run on into the next field.
     Py_ssize_t start[MOST_BINS]       # In bytes.
     Py_ssize_t late_start[MOST_BINS]  # Where a long one would start that ends with it.
-    int32_t label[MOST_BINS]          # What it adds to the index.
-    int64_t wide_label[MOST_BINS]
 
 
 cdef inline bint is_long_bin(const BinList* bins, Py_ssize_t number) noexcept nogil:
@@ -178,6 +177,7 @@ cdef struct Contest:
     bint dense              # The elements between those of neighbouring lanes may be read.
     const Py_ssize_t* leads  # Offsets at which to prefetch for later windows.
     Py_ssize_t lead_count
+    bint sundry             # Vectors cannot lie along the lines (sundry.pxi).
     Py_ssize_t run          # If not zero, each tap stands for this many elements (lengthwise.pxi) ...
     Py_ssize_t run_step     # ... so many bytes apart ...
     Py_ssize_t run_label    # ... each of which adds this to the index.
@@ -185,6 +185,24 @@ cdef struct Contest:
     const char* earlier_labels  # ... and a label as wide as a lane for each of its elements, or else NULL.
     const BinList* bins     # If not NULL, gives the rows or, if there is a `lateness`, the windows along a line.
     const int32_t* lateness  # For each tap, whether only long bins have it.
+
+
+cdef inline Py_ssize_t start_of_row(
+    const Lines* lines, const Contest* contest, Py_ssize_t plane, Py_ssize_t row
+) noexcept nogil:
+    """Give the bytes from a contest's first window to the first of a row."""
+    return plane * lines.plane[SOURCE] + (row * lines.row[SOURCE] if contest.bins == NULL else contest.bins.start[row])
+
+
+cdef inline int64_t index_of_row(const Contest* contest, Py_ssize_t plane, Py_ssize_t row) noexcept nogil:
+    cdef int64_t index = contest.index + plane * contest.index_plane
+    return index + (row * contest.index_row if contest.bins == NULL else contest.bins.label[row])
+
+
+cdef inline uint32_t earlier_label(const Contest* contest, const char* winner, int size) noexcept nogil:
+    if contest.earlier_labels == NULL:
+        return 0
+    return read_bits(contest.earlier_labels + (winner - contest.earlier_values) // size * max(size, 4), 4)
 
 
 cdef struct Numbers:

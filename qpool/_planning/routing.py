@@ -14,6 +14,7 @@ _TILE, _BOX, _LISTED = 250, 60, 1.6  # The last is for each tap in a box's list.
 _TAP, _LABELLED_TAP, _STRIDED_TAP = 0.53, 0.66, 0.47  # For a vector. The last is for each unit of the stride.
 _SQUARE_OF_TAPS = 1.6  # All four of a halving.
 _GATHERED, _BINNED, _SCALAR = 0.25, 0.4, 2.5  # For an element.
+_SUNDRY, _SUNDRY_TAP = 3.5, 0.6  # A window whose line fills no vector, and each of its taps.
 _BIN = 3  # Entering a row that is a bin, or a vector of bins.
 _RESULT = 1.5  # Storing a vector of values and indices ...
 _INTERLEAVED, _SCATTERED = 1, 2  # ... and then each of them by itself: among a few channels, or farther apart.
@@ -148,7 +149,9 @@ def _pass_cost(
         cost += vectors * (search + _RESULT + scattering * route.lanes)
         cost += left / extent[number] * _BIN * any(each in route.binned for each in group)
         left *= 1 - length / extent[number]
-    return cost + left * (taps + 1) * (_SCALAR if route.turned == UNTURNED or not cost else _GATHERED)
+    if route.turned != UNTURNED and cost:
+        return cost + left * (taps + 1) * _GATHERED
+    return cost + left * (_SUNDRY + taps * (_SUNDRY_TAP if taps <= MOST_VECTOR_TAPS else _SCALAR))
 
 
 def _turning_cost(route: Route, tile: list[int], operand: int, far: float) -> float:

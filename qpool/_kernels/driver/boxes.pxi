@@ -1,5 +1,5 @@
-# One box of like windows in a pass of an argmax. It goes to a vector loop along whichever axis is long enough, or else
-# to the scalar loop.
+# One box of like windows in a pass of an argmax. It goes to a vector loop, along whichever axis is long enough, or
+# else to the scalar loop.
 
 cdef struct Pass:
     const Grid* grid

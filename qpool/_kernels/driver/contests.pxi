@@ -1,5 +1,9 @@
 # What a box of an argmax lists for the loops: its taps and, along an adaptive axis, its bins.
 
+cdef enum:
+    SPARSEST_VECTOR = 6  # The scalar loop takes a box that would leave more lanes than this to each window.
+
+
 cdef void gather_bins(const Pass* now, const Tile* tile, Run* run, BinList* listed) noexcept nogil:
     """Make the tile's first run along the binned axis stand for all its windows, with the taps of the longest."""
     cdef const Axis* axis = &now.grid.axes[now.binned]
@@ -9,7 +13,7 @@ cdef void gather_bins(const Pass* now, const Tile* tile, Run* run, BinList* list
     for i in range(run.length):
         at = bins.start - origin
         listed.start[i], listed.late_start[i] = at * step, (at + pass_bin(&bins) - axis.kernel) * step
-        listed.label[i] = listed.wide_label[i] = at * axis.strides[INDEX]
+        listed.label[i] = at * axis.strides[INDEX]
 
 
 cdef void find_taps(const Pass* now, const Run* runs, int along, Taps* taps) noexcept nogil:
@@ -33,7 +37,8 @@ cdef bint list_for_vectors(const Pass* now, int place, Taps taps, const Lines* l
     contest.run_step, contest.run_label = taps.step[2], taps.label[2]
     if taps.count[0] * taps.count[1] * taps.count[2] > now.search.most_taps:
         return False
-    if not contest.run and (lines.length < lanes or contest.earlier_labels != NULL and lines.step[SOURCE] != size):
+    contest.sundry = lines.length < lanes or contest.earlier_labels != NULL and lines.step[SOURCE] != size
+    if not contest.run and lines.planes * lines.rows * lines.length * SPARSEST_VECTOR < lanes:
         return False
     contest.taps = <Py_ssize_t*>tap_list(now, place)
     contest.labels = <int32_t*>(contest.taps + now.search.most_taps)

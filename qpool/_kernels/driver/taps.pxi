@@ -70,29 +70,26 @@ cdef inline void search_lines(
 ) noexcept nogil:
     """If the rows are bins, `taps` has those of the short ones, and then of the long."""
     cdef Search search = given[0]
-    cdef Py_ssize_t plane, row, column, label, start, first_index, place
-    cdef uint64_t bits
+    cdef Py_ssize_t plane, row, column, label
+    cdef int64_t index
     cdef int operand, index_size = 4 if contest.narrow else 8
     cdef char* at[3]
     cdef const char* winner
-    cdef const Taps* sized = taps
+    cdef const Taps* sized
     for plane in range(lines.planes):
         for row in range(lines.rows):
-            start, first_index = row * lines.row[SOURCE], row * contest.index_row
-            if contest.bins != NULL:
-                start, first_index = contest.bins.start[row], contest.bins.label[row]
-                sized = taps + is_long_bin(contest.bins, row)
+            sized = taps + (contest.bins != NULL and is_long_bin(contest.bins, row))
+            for operand in range(3):
+                at[operand] = lines.data[operand] + plane * lines.plane[operand] + row * lines.row[operand]
+            at[SOURCE] = lines.data[SOURCE] + start_of_row(lines, contest, plane, row)
             for column in range(lines.length):
-                for operand in range(3):
-                    at[operand] = lines.data[operand] + plane * lines.plane[operand] + column * lines.step[operand]
-                    at[operand] += start if operand == SOURCE else row * lines.row[operand]
                 winner = find_winner(&search, size, sized, at[SOURCE], &label)
-                if contest.earlier_labels != NULL:
-                    place = (winner - contest.earlier_values) // size
-                    label += read_bits(contest.earlier_labels + place * max(size, 4), 4)
+                index = index_of_row(contest, plane, row) + column * contest.index_step
+                index += label + earlier_label(contest, winner, size)
                 put_bits(at[TARGET], read_bits(winner, size), size, search.swapped[SOURCE] != search.swapped[TARGET])
-                bits = label + contest.index + plane * contest.index_plane + first_index + column * contest.index_step
-                put_bits(at[EXTRA], bits, index_size, search.swapped[EXTRA])
+                put_bits(at[EXTRA], index, index_size, search.swapped[EXTRA])
+                for operand in range(3):
+                    at[operand] += lines.step[operand]
 
 
 cdef void search_by_size(

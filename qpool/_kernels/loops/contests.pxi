@@ -34,10 +34,8 @@ cdef inline void find_best_in_bins(
             starts = &bins.late_start[first]
         value = gather_listed(type, opaque(line + contest.taps[tap]), starts)
         challenge(op, search_lane(type), value, splat_i32(contest.labels[tap]), best, labels)
-    if size_of(type) == 8:
-        labels[0] = add(I32, labels[0], load(&bins.wide_label[first]))
-    else:
-        labels[0] = add(I32, labels[0], load(&bins.label[first]))
+    value = load(&bins.label[first])
+    labels[0] = add(I32, labels[0], interleave(0, 4, value, value) if size_of(type) == 8 else value)
 
 
 cdef inline void find_best(

@@ -143,8 +143,11 @@ cdef void argmax_entry(Op op, Type type, const Lines* lines, const Contest* cont
     cdef SearchingAgain again = SearchingAgain(lines, contest)
     cdef SearchingBins binned = SearchingBins(lines, contest)
     cdef SearchingLengthwise lengthwise = SearchingLengthwise(lines, contest)
+    cdef SearchingSundry sundry = SearchingSundry(lines, contest)
     if contest.run:
         dispatch_search(op, type, &lengthwise)
+    elif contest.sundry:
+        dispatch_search(op, type, &sundry)
     elif contest.bins != NULL:
         dispatch_search(op, type, &binned)
     elif contest.earlier_labels != NULL:

@@ -64,11 +64,10 @@ cdef inline void argmax_lengthwise(
     cdef const char* window
     for plane in range(lines.planes):
         for row in range(lines.rows):
-            source, first_index = line_at(&lines, SOURCE, plane, 0), contest.index + plane * contest.index_plane
-            if contest.bins == NULL:
-                source, first_index = source + row * lines.row[SOURCE], first_index + row * contest.index_row
-            else:
-                source, first_index = source + enter_bin(&contest, given, row), first_index + contest.bins.label[row]
+            source = lines.data[SOURCE] + start_of_row(&lines, &contest, plane, row)
+            first_index = index_of_row(&contest, plane, row)
+            if contest.bins != NULL:
+                enter_bin(&contest, given, row)
             for column in range(lines.length):
                 window = source + column * lines.step[SOURCE]
                 place = best_place(op, type, width, gathers, &contest, window)

@@ -20,11 +20,17 @@ cdef struct SearchingLengthwise:
     const Contest* contest
 
 
+cdef struct SearchingSundry:
+    const Lines* lines
+    const Contest* contest
+
+
 ctypedef fused search_t:
     Searching
     SearchingAgain
     SearchingBins
     SearchingLengthwise
+    SearchingSundry
 
 ctypedef fused searched_t:
     uint8_t
@@ -115,6 +121,8 @@ cdef inline void search(Op op, Type type, const search_t* task) noexcept nogil:
         argmax_by_gait(op, type, EARLIER, False, task.lines, task.contest)
     elif search_t is SearchingBins:
         argmax_bins(op, type, task.lines, task.contest)
+    elif search_t is SearchingSundry:
+        argmax_sundry(op, type, task.lines, task.contest)
     elif task.contest.run_step != size_of(type):
         argmax_lengthwise(op, type, 1, True, task.lines, task.contest)
     elif task.contest.run >= 4 * search_lanes(type):
