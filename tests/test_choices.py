@@ -133,12 +133,12 @@ def test_sweeps_prefetch_narrow_pixels_and_fetch_wide_ones(recipes, target, monk
     assert (bool(first.prefetching_threads), bool(recipes[0].fetched_size)) == (prefetches, fetches)
 
 
-@pytest.mark.parametrize(("on_intel", "expected"), [(False, [0, 1, 3, MOST_THREADS]), (True, [0] * 4)])
-def test_cached_planes_are_prefetched_only_if_their_loads_are_unaligned(recipes, monkeypatch, on_intel, expected):
+@pytest.mark.parametrize(("on_intel", "expected"), [(False, [0, 1, 3, 0, MOST_THREADS]), (True, [0] * 5)])
+def test_planes_are_prefetched_from_the_shared_cache_or_if_unaligned(recipes, monkeypatch, on_intel, expected):
     plain = {"splits_vectors": False, "needs_two_streams": False}
     monkeypatch.setattr(targets, "active", targets.active._replace(on_intel=on_intel, **plain))
     monkeypatch.setattr(targets, "narrower", lambda: None)
-    for planes, dtype in [(100, "uint8"), (400, "uint8"), (1000, "uint8"), (100, "float16")]:
+    for planes, dtype in [(100, "uint8"), (400, "uint8"), (1000, "uint8"), (3000, "uint8"), (100, "float16")]:
         qpool.GlobalAvgPool(layout="CHW").setup(np.empty((planes, 70, 70), dtype))
     assert [recipe.steps[0].prefetching_threads for recipe in recipes] == expected
 

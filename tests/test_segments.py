@@ -81,6 +81,7 @@ def test_long_windows_that_are_prefetched(target, recipes, rng, dtype, size):
     with tuned("prefetching"):
         check("global_avg_pool", x, layout="CW")
         check("global_max_pool", x, layout="CW")
+        check("global_avg_pool", x.reshape(size, 5), layout="WC")
     assert all(recipe.steps[0].prefetching_threads for recipe in recipes)
 
 

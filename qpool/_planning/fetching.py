@@ -69,7 +69,9 @@ def prefetching_threads(grid: Grid, first: Step, target: Target) -> int:
     if first.kind != Kind.SEGMENTS or first.two_streams or target.on_intel or target.splits_vectors:
         return 0  # The hardware then does better alone.
     aligned = first.op < Op.SUM or first.source < Type.F16 or (first.source == Type.F32 and target.has_permute)
-    return min(size // _FAR_ALIGNED, MOST_THREADS) if aligned else MOST_THREADS
+    if size >= _PARTLY_UNCACHED:  # Prefetching then takes up to half as long again.
+        return 0
+    return size // _FAR_ALIGNED if aligned or grid.channels > 1 else MOST_THREADS
 
 
 def fetches_first(grid: Grid, first: Step, itemsize: int, target: Target) -> bool:

@@ -96,7 +96,7 @@ cdef inline int banks_for(Op op, Type type, Py_ssize_t loads) noexcept nogil:
     return banks
 
 
-cdef inline void fold_run(Op op, Type type, Rows* rows, char* target) noexcept nogil:
+cdef inline void fold_run(Op op, Type type, Rows* rows, Py_ssize_t lead, char* target) noexcept nogil:
     """Floats are summed a few rows at a time, to bound the error."""
     cdef Type lane = lane_of(op, type)
     cdef Py_ssize_t last = rows.size - load_size(type), last_put = last * (size_of(lane) // size_of(type)), done = 0
@@ -107,6 +107,8 @@ cdef inline void fold_run(Op op, Type type, Rows* rows, char* target) noexcept n
         held.rows = min(rows.count - done, RUN_FLOAT_ROWS) if rounds else rows.count
         visit_row(op, type, CLEAR, &held, target, 0)
         for _ in range(held.rows):
+            if HAS_PERMUTE and lead:
+                prefetch_block(rows.tour.place + lead, rows.size)
             visit_row(op, type, TAKE, &held, <char*>rows.tour.place, last)
             go_on(&rows.tour)
         if rounds and done:
@@ -184,7 +186,7 @@ cdef inline void reduce_runs(Op op, Type type, Segments segments) noexcept nogil
             else:
                 rows.tour.place = segments.source + segments.size - rows.size
         row = <char*>folded[queued]
-        fold_run(row_op(op, type), type, &rows, row)
+        fold_run(row_op(op, type), type, &rows, segments.lead, row)
         if held_pixel < VECTOR_BYTES:  # What the last pixel's vector runs over.
             store(row + width * held_pixel, splat_i32(0))
         groups[queued] = Group(row + (width - taken) * held_pixel, taken, done == 0, NULL)
