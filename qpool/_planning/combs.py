@@ -9,11 +9,13 @@ from qpool._planning.grid import D, Grid, H, P, W
 _LOAD, _PERMUTE, _STRIP, _ROW = 1.45, 0.8, 1.4, 5
 _BORDER = 1.2  # A clipped row, against one with all its taps.
 _CALL = 160
+_MOST_BOXES = 128  # Of like rows. Each tile makes a call for each, and would then have few planes to share it.
 
 
 def can_comb(grid: Grid, lanes: int) -> bool:
     windows, pixels = grid.axes[W].windows, lanes // grid.channels
-    return not windows.adaptive and pixels > 1 and windows.extent <= pixels + 1 and windows.stride <= pixels
+    fits = not windows.adaptive and pixels > 1 and windows.extent <= pixels + 1 and windows.stride <= pixels
+    return fits and grid.axes[D].runs * grid.axes[H].runs <= _MOST_BOXES
 
 
 def comb_cost(grid: Grid, lanes: int) -> float:
