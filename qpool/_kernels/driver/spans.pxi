@@ -90,8 +90,10 @@ cdef void hem_box(
     issue_box(worker, &call, source, target, &NO_VIEW)
 
 
-cdef void deal_step(const Worker* worker, const Step* step, const View* source, const View* target) noexcept nogil:
-    """Reduce the rows by spans (DEAL, and a LIST that divides). A DEAL takes any axes outside them by taps."""
+cdef void boxed_spans_step(
+    const Worker* worker, const Step* step, const View* source, const View* target
+) noexcept nogil:
+    """Reduce the rows of each box by spans (DEAL, and a LIST that divides). A DEAL takes the outer axes by taps."""
     cdef int walked = POOLED & ~(1 << W) if step.counts == BY_RUNS else clipped_axes(step)
     cdef Py_ssize_t taps[MAX_TAPS]
     cdef View inputs, outputs

@@ -76,7 +76,7 @@ cdef void run_steps(
         elif step.kind <= ROLL:
             roll_step(worker, step, source, target)
         elif step.kind == DEAL or step.kind == LIST and step.scaled:
-            deal_step(worker, step, source, target)
+            boxed_spans_step(worker, step, source, target)
         elif step.kind <= SEGMENTS:
             spans_step(worker, step, source, target)
         elif step.kind == PICK:
