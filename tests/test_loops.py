@@ -88,7 +88,7 @@ def test_pixels_that_are_one_block_of_any_width(target, rng, dtype, kernel):
             check(name, x, kernel, kernel - 1, kernel // 2, layout="NWC")
 
 
-@pytest.mark.parametrize("dtype", [*TUNED, "int16", "int32"])
+@pytest.mark.parametrize("dtype", [*TUNED, "int16", "int32", "uint32", "int64", "float64"])
 @pytest.mark.parametrize(("kernel", "stride"), [(2, 3), (3, 3), (5, 3), (13, 3), (17, 3), (33, 3), (7, 9)])
 def test_strides_of_three(target, rng, dtype, kernel, stride):
     for width in WIDTHS:

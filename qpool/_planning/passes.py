@@ -29,7 +29,7 @@ _ROW_STARTS, _CLIPPED = 8, 1.15  # Fitted: what other passes leave out of their 
 _SCALING = 2  # Dividing a vector in a pass of its own.
 _HEM = 6  # Finishing a clipped window that a SLIDE leaves to SEGMENTS.
 _LONG_RING = 14  # Moving on to a pixel in a ROLL of 5 x 5, whose pointers spill. Widened lanes gain enough to hide it.
-_THIRDS = {1: 8, 2: 8, 4: 3}  # Gathering and combining the lanes that a stride of three would drop, by their size.
+_THIRDS = {1: 8, 2: 8, 4: 3, 8: 3}  # Gathering and combining the lanes that a stride of three would drop, by size.
 
 
 class Pass(NamedTuple):

@@ -28,13 +28,12 @@ def plan_slide(
     kernel, stride, dilation = windows.kernel, windows.stride, windows.dilation
     skip = 1
     if channels == 1 and lane_size <= 8:
-        thirds = lane_size == 4 or (lane_size < 4 and has_byte_shuffle)
+        thirds = lane_size >= 4 or has_byte_shuffle
         skip = next(each for each in (4, 2, 3, 1) if stride % each == 0 and (each != 3 or thirds))
     if skip > 1 and dilation == 1 and skip <= kernel <= skip * _LONGEST_PLAIN_SLIDE:
         if idempotent or kernel % skip == 0:
             return Slide(skip, True, [], [(0, pixel) for pixel in _cover(kernel, skip)])
-        if lane_size <= 4:  # A stride of wider lanes could be longer than a vector, which has one mask.
-            return Slide(skip, True, [], [(0, pixel) for pixel in range(0, kernel, skip)], partial=kernel % skip)
+        return Slide(skip, True, [], [(0, pixel) for pixel in range(0, kernel, skip)], partial=kernel % skip)
     spread = 1
     every_position = stride == 1 or skip == lane_size == 1  # Measured: at an odd stride, only bytes gain.
     if idempotent and channels == dilation == 1 and every_position and kernel > _LONGEST_UNSPREAD:

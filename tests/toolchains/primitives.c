@@ -83,6 +83,7 @@ int main(void) {
                 CHECK(U8, flag ? join_pieces(a, b, 3) : join_pieces(a, b, 12) ^ join_pieces(a, b, 16));
                 for (int first = 0; first < 3; first++) {
                     CHECK(U8, every_third(flag ? 16 : 4, first, a, b, load(memory + 2 * VECTOR_BYTES)));
+                    CHECK(U8, every_third(8, first, a, b, load(memory + 2 * VECTOR_BYTES)));
                 }
                 CHECK(U8, sort_thirds(1 + flag, mix_thirds(1 + flag, 0, a, b, load(memory + 2 * VECTOR_BYTES))));
                 CHECK(U8, shuffled(a & splat(U16, 0x1f1f)));

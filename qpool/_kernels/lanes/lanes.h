@@ -315,7 +315,7 @@ PRIMITIVE vec even_then_odd(int size, vec a, vec b) {
     return alternate(0, size, a, size == 8 ? alternate(1, 8, b, b) : (vec)((u64v)b >> 32));
 }
 
-/* Every third lane of 4 or 16 bytes in three vectors, from lane `first`. No two are at the same place in their vectors. */
+/* Every third lane of 4 to 16 bytes in three vectors, from lane `first`. No two are at the same place in their vectors. */
 PRIMITIVE vec every_third(int size, int first, vec a, vec b, vec c) {
     int words = size / 4, lanes = VECTOR_BYTES / size;
     i32v in_a = {0}, in_b = {0}, result = {0};

@@ -99,9 +99,7 @@ cdef inline void thin_step(
         for j in range(2):
             firsts[j] = halve(op, lane, j, totals[0], totals[1])
     elif stride == 3:
-        firsts[0] = every_third(4, 0, totals[0], totals[1], totals[2])
-        firsts[1] = combine(op, lane, firsts[0], every_third(4, 1, totals[0], totals[1], totals[2]))
-        firsts[2] = combine(op, lane, firsts[1], every_third(4, 2, totals[0], totals[1], totals[2]))
+        thin_words(op, lane, totals, firsts)
     else:
         low, high = halve(op, lane, True, totals[0], totals[1]), halve(op, lane, True, totals[2], totals[3])
         firsts[1], firsts[3] = halve(op, lane, False, low, high), halve(op, lane, True, low, high)

@@ -55,17 +55,18 @@ cdef inline vec fold_halved(Op op, Type type, const Sieve* sieve, const char* so
     return halve(op, lane, sieve.paired, totals[0], totals[1])
 
 
-cdef inline vec thin_words(Op op, Type lane, bint paired, const vec* v) noexcept nogil:
-    """Give every third lane of 32 bits, combined with the next two if `paired`."""
-    cdef vec total = every_third(4, 0, v[0], v[1], v[2])
-    if paired:
-        total = combine(op, lane, total, every_third(4, 1, v[0], v[1], v[2]))
-        total = combine(op, lane, total, every_third(4, 2, v[0], v[1], v[2]))
-    return total
+cdef inline void thin_words(Op op, Type lane, const vec* v, vec* firsts) noexcept nogil:
+    """Give every third lane of 32 or 64 bits, then that combined with the next, and then with the next two."""
+    firsts[0] = every_third(size_of(lane), 0, v[0], v[1], v[2])
+    firsts[1] = combine(op, lane, firsts[0], every_third(size_of(lane), 1, v[0], v[1], v[2]))
+    firsts[2] = combine(op, lane, firsts[1], every_third(size_of(lane), 2, v[0], v[1], v[2]))
 
 
 cdef inline vec thin_narrow_lanes(Op op, Type lane, bint paired, const vec* v) noexcept nogil:
-    """The same for 8 or 16 bits. Those are shuffled within 16 bytes, so three successive pieces are first lined up."""
+    """Give every third lane of 8 or 16 bits, combined with the next two if `paired`.
+
+    Such lanes are shuffled within 16 bytes, so three successive pieces are first lined up.
+    """
     cdef int size = size_of(lane)
     cdef vec a = every_third(16, 0, v[0], v[1], v[2]), b = every_third(16, 1, v[0], v[1], v[2])
     cdef vec c = every_third(16, 2, v[0], v[1], v[2])
@@ -80,13 +81,15 @@ cdef inline vec thin_narrow_lanes(Op op, Type lane, bint paired, const vec* v) n
 cdef inline vec fold_thirds(Op op, Type type, const Sieve* sieve, const char* source) noexcept nogil:
     cdef Type lane = lane_of(op, type)
     cdef vec totals[3]
+    cdef vec firsts[3]
     cdef Py_ssize_t tap
     for tap in range(sieve.taps.count if VECTOR_BYTES == 64 else 0):  # Measured: narrower vectors lose by it.
         prefetch_block(source + sieve.taps.offsets[tap] + sieve.ahead, 3 * lanes_in(lane) * size_of(type))
     fold_phases(op, type, 3, sieve, source, totals)
-    if size_of(lane) == 4:
-        return thin_words(op, lane, sieve.paired, totals)
-    return thin_narrow_lanes(op, lane, sieve.paired, totals)
+    if size_of(lane) < 4:
+        return thin_narrow_lanes(op, lane, sieve.paired, totals)
+    thin_words(op, lane, totals, firsts)
+    return firsts[2] if sieve.paired else firsts[0]
 
 
 cdef inline vec shift_to_codes(Type type, int rows, const Shift* shift, vec* sums) noexcept nogil:
@@ -211,7 +214,7 @@ cdef inline void thin_any_shape(Op op, Type type, const Lines* lines, const Fold
     cdef int size = size_of(lane_of(op, type))
     if fold.skip == 2:
         thin_lines(op, type, 0, 2, fold.paired, False, lines, fold)
-    elif fold.skip == 3 and (size == 4 or size < 4 and HAS_BYTE_SHUFFLE):
+    elif fold.skip == 3 and (size >= 4 or HAS_BYTE_SHUFFLE):
         thin_lines(op, type, 0, 3, fold.paired, False, lines, fold)
     else:
         thin_lines(op, type, 0, 4, fold.paired, False, lines, fold)
