@@ -6,10 +6,10 @@ import pytest
 
 NO_RIMS = {"stages.plan_rimmed": lambda *_: None}  # A loop that is forced should take its own borders.
 TUNINGS = {
-    "free_starts": {"choosing._GUARDED": 0, "choosing._COMBED": 0},
-    "turning": {"choosing._TURNING": 0, **NO_RIMS},
+    "free_starts": {"costing._GUARDED": 0, "costing._COMBED": 0},
+    "turning": {"costing._TURNING": 0, **NO_RIMS},
     "unturned": {
-        "choosing._TURNING": 1e9,
+        "costing._TURNING": 1e9,
         **{f"passes.{loop}_cost": lambda *_: 1e9 for loop in ("comb", "rake", "sheet")},
         **NO_RIMS,
     },

@@ -1,6 +1,5 @@
 """Says which windows a COMB can take, and what a row of them costs, in the units of passes.py."""
 
-
 from qpool._kernels import engine
 from qpool._planning.geometry import ceil_div
 from qpool._planning.grid import D, Grid, H, P, W

@@ -9,7 +9,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from qpool._kernels import engine, targets
-from qpool._planning.choosing import best_recipe, cost_of
+from qpool._planning.choosing import best_recipe
+from qpool._planning.costing import cost_of
 from qpool._planning.geometry import Windows, ceil_div
 from qpool._planning.lowering import reach
 from qpool._planning.memory import Form

@@ -1,0 +1,112 @@
+"""What a whole recipe costs: its passes, and what passes.py leaves out because it differs little within one grid."""
+
+import math
+
+from qpool._kernels import engine
+from qpool._kernels.engine import Counts, Kind
+from qpool._kernels.targets import Target
+from qpool._planning.geometry import ceil_div, round_up
+from qpool._planning.grid import SOURCE, Axis, C, D, Grid, H, P, W
+from qpool._planning.passes import CALL
+from qpool._planning.recipe import Recipe
+from qpool._planning.steps import SIZE, Step
+
+# Fitted to the times of about 6,000 random shapes on each of Zen 3 and Zen 4.
+_ROW, _SLID_ROW, _GLIDED_ROW = 8, 2, 16  # Starting a row: in general, in a SLIDE along the input, and in a GLIDE.
+_HALVED_ROW = 10  # The same in a GLIDE at a stride of two.
+_DESCENDED_ROW, _LEAD_IN = 2, 12  # A row of results in a GLIDE that descends, and a row of input that ends no window.
+_MARGIN, _PACKED_ROW = 10, 4  # Filling the gap after a row, and copying a row without it.
+_VOLUME = 60  # A step on several rows of several planes makes a call for each volume.
+_MAPPED, _REQUANTIZED = 4, 12  # Converting, dividing or copying a vector, and requantizing it.
+_STAGED = 3  # Copying a vector of a row that may not be overread.
+_TABULATED, _TABULATED_ROW = 12, 16  # Dividing a vector by a table of counts, and starting a row of that.
+_TRANSPOSED = {1: 5, 2: 4.5, 4: 4, 8: 5}  # A vector, by the size of its elements.
+_SCATTERED = 2  # Copying an element by itself, where a plane is too small to transpose.
+_TURNING = 1.05  # Turning must be clearly better, the more so if planes are cut: it reads many of them at once.
+_RAGGED = 1.1  # So must AVX-512 on AMD, for turned planes or a streamed array: its loads straddle cache lines.
+
+# Fitted on Ice Lake. They matter mostly for jobs of about a microsecond or less.
+_GUARDED, _COMBED = 150, 200  # Staging the ends of the input, and making a tile's permutations.
+
+_STREAMED = 1 << 20  # Bytes. A longer array does not stay in the second-level cache.
+
+
+def is_streamed(grid: Grid, threads: int = 1) -> bool:
+    return grid.elements * min(abs(axis.strides[SOURCE]) for axis in grid.axes[W:]) > _STREAMED * threads
+
+
+def least_turned_cost(grid: Grid, itemsize: int, target: Target) -> float:
+    """Bound from below the cost of a recipe for the turned grid, which then may not need to be made."""
+    return (_TRANSPOSED[itemsize] + 1) * grid.elements * itemsize / target.vector_bytes * target.vector_cost * _TURNING
+
+
+def cost_of(recipe: Recipe) -> float:
+    grid, columns = recipe.grid, recipe.grid.axes[W].windows
+    extent = [axis.reads(axis.windows.outputs) for axis in grid.axes]
+    cost, gaps = recipe.work, False
+    first = next(step for step in recipe.steps if step.kind != Kind.GUARD)
+    for step in recipe.steps:
+        for number in (D, H, W):
+            if step.axes >> number & 1:
+                extent[number] = grid.axes[number].windows.outputs
+        rows, size = grid.entries * math.prod(extent[:W]), _widest_lane(step)
+        vectors = ceil_div(rows * extent[W] * extent[C] * size, recipe.target.vector_bytes) * recipe.target.vector_cost
+        if step.counts == Counts.BY_RUNS and step.kind not in (Kind.GLIDE, Kind.ROLL):
+            boxes = [axis.runs if axis.runs > 1 else axis.tiles for axis in grid.axes]
+            boxes[W] = grid.axes[W].tiles if step.kind == Kind.LIST else boxes[W]
+            cost += CALL * grid.entries * math.prod(boxes)
+        if step.counts == Counts.TABULATED:
+            cost += _TABULATED * vectors + _TABULATED_ROW * rows * (step.kind < Kind.COPY)
+        cost += _GUARDED * (step.kind == Kind.GUARD) + _COMBED * grid.tiles * (step.kind == Kind.COMB)
+        cost += (_STAGED * vectors + _PACKED_ROW * rows) * (step.kind == Kind.GUARD and recipe.stages_gaps)
+        if step.kind in (Kind.GUARD, Kind.LADDER, Kind.SEGMENTS, Kind.COMB, Kind.RAKE, Kind.SHEET):
+            continue
+        if step.kind < Kind.COPY:
+            joined = step.axes == 1 << W and columns.outputs * columns.stride == columns.size and not columns.clipped
+            row = extent[W] * extent[C] * size
+            if joined and step is first and step.skip == columns.stride > 1:  # Short rows then share vectors.
+                cost *= row / round_up(row, recipe.target.vector_bytes)
+            elif step.shift.divides and step.kind == Kind.SLIDE:  # It makes two vectors of sums at a time.
+                cost *= round_up(row, recipe.target.vector_bytes) / round_up(row, recipe.target.vector_bytes // 2)
+            start: float = _SLID_ROW if step.kind == Kind.SLIDE and step is first else _ROW
+            start = _glided_row(grid, step) if step.kind == Kind.GLIDE else start * (not joined)
+            cost += (start + _MARGIN * step.margins) * rows
+            volumes = all(step.axes >> number & 1 and extent[number] > 1 for number in (D, H)) and not grid.turned
+            cost += _VOLUME * grid.entries * extent[P] * volumes
+        elif step.kind == Kind.REQUANTIZE:
+            cost += _REQUANTIZED * vectors
+        elif step.kind != Kind.COPY or not grid.turned:
+            cost += _MAPPED * vectors + _PACKED_ROW * rows * gaps * (extent[W] if extent[C] > 1 else 1)
+        elif (plane := math.prod(extent[D:C]) * size) < min(engine.FEWEST_TURNED * size, engine.SQUARE_BYTES):
+            cost += _SCATTERED * rows * extent[W] * extent[C]
+        else:
+            cost += (
+                _TRANSPOSED[size] * vectors * _repetition(grid.axes[C]) * round_up(plane, engine.SQUARE_BYTES) / plane
+            )
+        gaps = step.gap > 0
+    if recipe.target.vector_bytes == 64 and not recipe.target.on_intel and (grid.turned or is_streamed(grid)):
+        cost *= _RAGGED
+    return cost * _TURNING ** (1 if grid.cuts_only_channels else 2) if grid.turned else cost
+
+
+def _widest_lane(step: Step) -> int:
+    scales = step.kind in (Kind.AVERAGE, Kind.REQUANTIZE)
+    return SIZE[step.numbers.real] if scales else max(SIZE[step.source], SIZE[step.target])
+
+
+def _glided_row(grid: Grid, step: Step) -> float:
+    rows = grid.axes[H].windows
+    if step.descends:
+        return _DESCENDED_ROW + _LEAD_IN * max(rows.size / rows.outputs - 1, 0)
+    return _HALVED_ROW if grid.axes[W].windows.stride == 2 else _GLIDED_ROW
+
+
+def _repetition(planes: Axis) -> float:
+    """How many times planes are transposed, in effect. The last vector of them overlaps the one before."""
+    size = planes.windows.size
+    return round_up(size, planes.granule) / size * (1 + compete(planes, SOURCE, planes.granule))
+
+
+def compete(planes: Axis, operand: int, together: int) -> bool:
+    """Whether so many planes, taken side by side, need more lines than one set of the cache has."""
+    return together > 8 and planes.strides[operand] % 4096 == 0
