@@ -24,6 +24,7 @@ _CACHED_VECTORS, _UNCACHED = 1024, 1.2  # Rows longer than this in all are read 
 _SWEEP_WINDOW = 6  # What a sweep spends on finding each window.
 _SWEEP_DISCOUNT = 0.7  # Measured, across rows and in turned planes: a fold loses more there by reading again.
 _CACHED_WINDOW = 32768  # Measured: in a window of this many bytes, lines count as long from half the usual length.
+_WALKED_OVERLAP = 1.7  # Measured on Zen 5: 64-byte vectors walk windows of so many strides sooner than deal them.
 CALL = 100  # Finding a box of like windows, and calling a loop for it.
 _ROW_STARTS, _CLIPPED = 8, 1.15  # Fitted: what other passes leave out of their costs, and COMB, RAKE and SHEET do not.
 _SCALING = 2  # Dividing a vector in a pass of its own.
@@ -151,7 +152,9 @@ def choose_passes(grid: Grid, machine: Machine) -> Choice:
         return permuting
     dealt = _is_best_dealt(grid, machine) and not machine.carries
     walked = is_best_walked(grid, machine.source, lanes * machine.lane_size)
-    if walked and not (dealt and columns.overlapping and not _is_cached(grid, machine)):
+    most_overlap = _WALKED_OVERLAP if lanes * machine.lane_size == 64 else 1
+    rereads_much = columns.overlapping and columns.piece > most_overlap * windows.stride
+    if walked and not (dealt and rereads_much and not _is_cached(grid, machine)):
         passes = [Pass(Kind.FOLD, (*outer, W))]
     elif dealt:
         passes = [Pass(Kind.FOLD if _is_best_reread(grid, machine) else Kind.DEAL, (*outer, W))]
