@@ -10,12 +10,14 @@ from qpool._kernels.targets import Target
 from qpool._planning import tiling
 from qpool._planning.columns import carries, walks
 from qpool._planning.grid import SOURCE, Axis, D, Grid, H, P, W
-from qpool._planning.passes import Machine, Pass, choose_passes, pass_taps
+from qpool._planning.machine import Machine, Pass
+from qpool._planning.passes import choose_passes
 from qpool._planning.runs import Run, most_channels, plan_run
 from qpool._planning.sizing import Setting, Tiler
 from qpool._planning.slides import widest_spread
 from qpool._planning.steps import SIZE
 from qpool._planning.streams import Stream
+from qpool._planning.traffic import pass_taps
 
 _MOST_FOLD_TAPS = 256  # Bytes can be summed this far in 16-bit lanes.
 _LONG_SEGMENT, _LONG_RUN = 65536, 131072  # Elements, of one channel and of several.

@@ -13,12 +13,13 @@ from qpool._planning.bins import turns_rows
 from qpool._planning.columns import carries, walks, walks_in_passes
 from qpool._planning.descents import is_best_descended
 from qpool._planning.grid import Axis, C, Grid, W
-from qpool._planning.passes import Pass, pass_taps
+from qpool._planning.machine import Pass
 from qpool._planning.runs import plan_run
 from qpool._planning.sheets import outer_taps
 from qpool._planning.slides import plan_slide, widest_spread
 from qpool._planning.steps import SIZE, Step
 from qpool._planning.streams import Stream
+from qpool._planning.traffic import pass_taps
 
 _ANY_VECTOR = 64
 

@@ -5,26 +5,24 @@ Costs count vector loads, with a store worth two. They rank the choices and are 
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from qpool._kernels import engine
-from qpool._kernels.engine import Kind, Type
+from qpool._kernels.engine import Kind
 from qpool._planning import bins
-from qpool._planning.columns import is_best_walked
 from qpool._planning.combs import can_comb, comb_cost
 from qpool._planning.geometry import Windows, ceil_div
 from qpool._planning.grid import Axis, D, Grid, H, W
+from qpool._planning.machine import Machine, Pass
 from qpool._planning.rakes import can_rake, rake_cost
 from qpool._planning.sheets import can_sheet, sheet_cost
 from qpool._planning.slides import RADIX, Slide, plan_slide
+from qpool._planning.traffic import loop_for_whole_windows
 
 _STORE = 2
 _PIECE, _TAPS_IN_PIECE = 1000, 100  # What it costs to list many taps, and to cut them into pieces.
 _CACHED_VECTORS, _UNCACHED = 1024, 1.2  # Rows longer than this in all are read again from a slower cache.
 _SWEEP_WINDOW = 6  # What a sweep spends on finding each window.
 _SWEEP_DISCOUNT = 0.7  # Measured, across rows and in turned planes: a fold loses more there by reading again.
-_CACHED_WINDOW = 32768  # Measured: in a window of this many bytes, lines count as long from half the usual length.
-_WALKED_OVERLAP = 1.7  # Measured on Zen 5: 64-byte vectors walk windows of so many strides sooner than deal them.
 CALL = 100  # Finding a box of like windows, and calling a loop for it.
 _ROW_STARTS, _CLIPPED = 8, 1.15  # Fitted: what other passes leave out of their costs, and COMB, RAKE and SHEET do not.
 _SCALING = 2  # Dividing a vector in a pass of its own.
@@ -33,38 +31,7 @@ _LONG_RING = 14  # Moving on to a pixel in a ROLL of 5 x 5, whose pointers spill
 _THIRDS = {1: 8, 2: 8, 4: 3, 8: 3}  # Gathering and combining the lanes that a stride of three would drop, by size.
 
 
-class Pass(NamedTuple):
-    kind: Kind
-    axes: tuple[int, ...]
-
-
 Choice = tuple[float, list[Pass]]  # Passes, and their cost.
-
-
-class Machine(NamedTuple):
-    """What the cost of a pass depends on, besides the geometry."""
-
-    source: Type
-    lanes: int
-    lane_size: int
-    widens: bool  # The lanes are wider than the elements.
-    lane_sizes: frozenset[int]  # Of all the streams: counts of missing data may have other lanes than the values.
-    idempotent: bool  # Every stream may take an element twice.
-    scales: bool  # Sums become float32 means, which costs a further pass after a SWEEP or a LIST.
-    has_byte_shuffle: bool
-    packed: bool  # The pixels of a row are contiguous.
-    tuned: bool  # Every stream has the loops for small windows ...
-    stays_tuned: bool  # ... and still has after a pass, which widens sums of codes.
-    glided_reach: int  # How many elements to each side a GLIDE can reach.
-    widest_spread: int  # The most pixels that one tap of a slide can stand for.
-    rolled_channels: int  # The fewest that a ROLL can take.
-    combs: bool  # There is a COMB for the values. There always is for the counts of missing data then.
-    rakes: bool  # There is a RAKE instead. It is not fitted against COMB, so AVX-512 does not borrow that of AVX2.
-    has_sheets: bool  # A SHEET also needs the only stream to be of floats, in contiguous planes.
-    can_pair: bool
-    carries: bool
-    run_cost: float  # What SEGMENTS would spend on a window of several channels, or 0 if it cannot take one.
-    run_chain: int
 
 
 def _one_axis(grid: Grid, number: int, vectors: int, scaling: float = 0) -> tuple[float, Pass]:
@@ -104,10 +71,27 @@ def _across_rows(grid: Grid, axes: tuple[int, ...], vectors: int) -> Choice:
 
 def choose_passes(grid: Grid, machine: Machine) -> Choice:
     """Give the cheapest passes, and their cost for one row of the output."""
+    windows = grid.axes[W].windows
+    row_vectors = ceil_div(grid.axes[W].reads(windows.outputs) * grid.channels, machine.lanes)
+    choices = _plain_choices(grid, machine, row_vectors)
+    choices = [(cost + _calls_cost(grid, passes, row_vectors), passes) for cost, passes in choices]
+    cost, passes = min(choices, key=lambda choice: choice[0])
+    permuting = min(_permuting_choices(grid, machine), default=None)
+    starts: float = 0 if passes[-1].kind == Kind.SEGMENTS else _ROW_STARTS * len(passes)
+    if passes[-1].kind == Kind.GLIDE and windows.before and windows.stride == 2:
+        starts /= 2  # Measured: it then loads nothing before a row, and takes the clipped rows in the same call.
+    uncounted_borders = windows.clipped and passes[0].kind != Kind.SLIDE  # Hems are in the cost.
+    if permuting and permuting[0] < (cost + starts) * (_CLIPPED if uncounted_borders else 1):
+        return permuting
+    whole = loop_for_whole_windows(grid, machine)
+    return cost, passes if whole is None else [Pass(whole, (*grid.outer_axes, W))]
+
+
+def _plain_choices(grid: Grid, machine: Machine, row_vectors: int) -> list[Choice]:
+    """Give those without COMB, RAKE and SHEET."""
     columns, channels, lanes = grid.axes[W], grid.channels, machine.lanes
     windows, outer = columns.windows, grid.outer_axes
     outer_taps = grid.taps((D, H))
-    row_vectors = ceil_div(columns.reads(windows.outputs) * channels, lanes)
     outer_cost, outer_passes = _across_rows(grid, outer, row_vectors)
     outer_cost *= row_vectors
 
@@ -141,24 +125,7 @@ def choose_passes(grid: Grid, machine: Machine) -> Choice:
         cost = bins.list_cost(grid, lanes, machine.widens and not outer, _STORE)
         cost += scaling * windows.outputs * channels / lanes
         choices.append((outer_cost + cost, [*outer_passes, Pass(Kind.LIST, (W,))]))
-    choices = [(cost + _calls_cost(grid, passes, row_vectors), passes) for cost, passes in choices]
-    cost, passes = min(choices, key=lambda choice: choice[0])
-    permuting = min(_permuting_choices(grid, machine), default=None)
-    starts: float = 0 if passes[-1].kind == Kind.SEGMENTS else _ROW_STARTS * len(passes)
-    if passes[-1].kind == Kind.GLIDE and windows.before and windows.stride == 2:
-        starts /= 2  # Measured: it then loads nothing before a row, and takes the clipped rows in the same call.
-    uncounted_borders = windows.clipped and passes[0].kind != Kind.SLIDE  # Hems are in the cost.
-    if permuting and permuting[0] < (cost + starts) * (_CLIPPED if uncounted_borders else 1):
-        return permuting
-    dealt = _is_best_dealt(grid, machine) and not machine.carries
-    walked = is_best_walked(grid, machine.source, lanes * machine.lane_size)
-    most_overlap = _WALKED_OVERLAP if lanes * machine.lane_size == 64 else 1
-    rereads_much = columns.overlapping and columns.piece > most_overlap * windows.stride
-    if walked and not (dealt and rereads_much and not _is_cached(grid, machine)):
-        passes = [Pass(Kind.FOLD, (*outer, W))]
-    elif dealt:
-        passes = [Pass(Kind.FOLD if _is_best_reread(grid, machine) else Kind.DEAL, (*outer, W))]
-    return cost, passes
+    return choices
 
 
 def _calls_cost(grid: Grid, passes: list[Pass], row_vectors: int) -> float:
@@ -221,36 +188,6 @@ def _slides_at_once(grid: Grid, machine: Machine, outer: tuple[int, ...]) -> boo
     return not any(each.rungs or each.spread > 1 or (each.partial and outer) for each in slides)
 
 
-def _is_best_dealt(grid: Grid, machine: Machine) -> bool:
-    """DEAL saves trips to the second-level cache, which costs do not count, so this rule is measured."""
-    columns, streams = grid.axes[W], grid.taps((D, H))
-    windows = columns.windows
-    overlap = 1.25 if windows.adaptive else columns.piece / windows.stride
-    if grid.turned or any(axis.in_pieces for axis in grid.axes) or windows.dilation > 1 or not 1 <= overlap <= 4:
-        return False
-    taps, vectors = streams * columns.piece, grid.channels // machine.lanes // (1 + machine.widens)
-    plain_avx2 = machine.lanes * machine.lane_size == 32 and not machine.widens
-    most_streams = 11 if plain_avx2 and vectors >= 16 and windows.stride > 1 and 2 < overlap <= 3 else 8
-    if not (2 <= streams <= most_streams and taps <= 128):
-        return False
-    if taps <= engine.MOST_UNROLLED_TAPS:
-        return vectors >= 32 and overlap == 1.5 and not machine.widens
-    fewest = 16 if overlap < 1.5 or (plain_avx2 and overlap > 2) else 8
-    return vectors >= fewest and not (machine.widens and overlap == 1)
-
-
-def _is_cached(grid: Grid, machine: Machine) -> bool:
-    """Whether a window is still in the first-level cache when the next one reads part of it again."""
-    return grid.taps((D, H, W)) * grid.channels * machine.lane_size < _CACHED_WINDOW
-
-
-def _is_best_reread(grid: Grid, machine: Machine) -> bool:
-    """Measured: 64-byte vectors read a window from the first-level cache sooner than they deal it out."""
-    columns, wide = grid.axes[W], machine.lanes * machine.lane_size == 64 and not machine.widens
-    overlap = columns.piece / columns.windows.stride
-    return wide and not columns.windows.adaptive and (overlap == 1 or (overlap <= 2 and _is_cached(grid, machine)))
-
-
 def _is_small(axis: Axis) -> bool:
     """Whether the windows are among those that GLIDE is compiled for. ROLL has some of them."""
     windows = axis.windows
@@ -288,20 +225,3 @@ def _pick_cost(windows: Windows, slide: Slide, channels: int, machine: Machine) 
         return 0
     group = min(16 // pixel, (32 - pixel) // (pixel * stride) + 1) if machine.has_byte_shuffle else 1
     return 3 * ceil_div(windows.outputs, max(group, 1)) * ceil_div(pixel, 16)
-
-
-def pass_taps(grid: Grid, step: Pass, itemsize: int, vector_bytes: int, widens: bool = False) -> int:
-    """Give the taps that a fold takes in one pass along a line, or 0 for all. Measured; tiles do not change it."""
-    if step.kind != Kind.FOLD or grid.turned:
-        return 0
-    columns, of_pixels, wide = grid.axes[W], W in step.axes, vector_bytes == 64
-    line = (1 if of_pixels else columns.reads(columns.windows.outputs)) * grid.channels * itemsize
-    if line * grid.taps(step.axes) > _CACHED_WINDOW:
-        long = line > engine.LONG_LINE * (1 + widens) if wide and of_pixels else line > engine.LONG_LINE // 2
-    elif wide and of_pixels:
-        long = line >= 4 * engine.LONG_LINE and not columns.overlapping
-    elif of_pixels and columns.overlapping:
-        long = line > 2 * engine.LONG_LINE
-    else:
-        long = line >= engine.LONG_LINE
-    return long * (engine.WIDENING_PASS_TAPS if widens else engine.PASS_TAPS)

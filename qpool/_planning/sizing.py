@@ -13,7 +13,7 @@ from qpool._planning.bins import turns_rows
 from qpool._planning.columns import carries
 from qpool._planning.geometry import ceil_div
 from qpool._planning.grid import C, D, Grid, H, P, W
-from qpool._planning.passes import Pass
+from qpool._planning.machine import Pass
 from qpool._planning.steps import SIZE
 from qpool._planning.streams import Stream
 

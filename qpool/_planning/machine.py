@@ -1,0 +1,36 @@
+"""A pass over some axes, and what the loops offer for one reduction."""
+
+from typing import NamedTuple
+
+from qpool._kernels.engine import Kind, Type
+
+
+class Pass(NamedTuple):
+    kind: Kind
+    axes: tuple[int, ...]
+
+
+class Machine(NamedTuple):
+    """What the cost of a pass depends on, besides the geometry."""
+
+    source: Type
+    lanes: int
+    lane_size: int
+    widens: bool  # The lanes are wider than the elements.
+    lane_sizes: frozenset[int]  # Of all the streams: counts of missing data may have other lanes than the values.
+    idempotent: bool  # Every stream may take an element twice.
+    scales: bool  # Sums become float32 means, which costs a further pass after a SWEEP or a LIST.
+    has_byte_shuffle: bool
+    packed: bool  # The pixels of a row are contiguous.
+    tuned: bool  # Every stream has the loops for small windows ...
+    stays_tuned: bool  # ... and still has after a pass, which widens sums of codes.
+    glided_reach: int  # How many elements to each side a GLIDE can reach.
+    widest_spread: int  # The most pixels that one tap of a slide can stand for.
+    rolled_channels: int  # The fewest that a ROLL can take.
+    combs: bool  # There is a COMB for the values. There always is for the counts of missing data then.
+    rakes: bool  # There is a RAKE instead. It is not fitted against COMB, so AVX-512 does not borrow that of AVX2.
+    has_sheets: bool  # A SHEET also needs the only stream to be of floats, in contiguous planes.
+    can_pair: bool
+    carries: bool
+    run_cost: float  # What SEGMENTS would spend on a window of several channels, or 0 if it cannot take one.
+    run_chain: int

@@ -1,0 +1,69 @@
+"""Measured rules for folds of long lines. They save trips to the second-level cache, which costs do not count."""
+
+from qpool._kernels import engine
+from qpool._kernels.engine import Kind
+from qpool._planning.columns import is_best_walked
+from qpool._planning.grid import D, Grid, H, W
+from qpool._planning.machine import Machine, Pass
+
+_CACHED_WINDOW = 32768  # In a window of this many bytes, lines count as long from half the usual length.
+_WALKED_OVERLAP = 1.7  # On Zen 5: 64-byte vectors walk windows of so many strides sooner than deal them.
+
+
+def loop_for_whole_windows(grid: Grid, machine: Machine) -> Kind | None:
+    """Give FOLD or DEAL if one pass of it beats even passes that have fewer loads."""
+    columns, vector_bytes = grid.axes[W], machine.lanes * machine.lane_size
+    dealt = _is_best_dealt(grid, machine) and not machine.carries
+    most_overlap = _WALKED_OVERLAP if vector_bytes == 64 else 1
+    overlaps = columns.overlapping and columns.piece > most_overlap * columns.windows.stride
+    if is_best_walked(grid, machine.source, vector_bytes) and (_is_cached(grid, machine) or not (dealt and overlaps)):
+        return Kind.FOLD
+    if not dealt:
+        return None
+    return Kind.FOLD if _is_best_reread(grid, machine) else Kind.DEAL
+
+
+def _is_best_dealt(grid: Grid, machine: Machine) -> bool:
+    columns, streams = grid.axes[W], grid.taps((D, H))
+    windows = columns.windows
+    overlap = 1.25 if windows.adaptive else columns.piece / windows.stride
+    if grid.turned or any(axis.in_pieces for axis in grid.axes) or windows.dilation > 1 or not 1 <= overlap <= 4:
+        return False
+    taps, vectors = streams * columns.piece, grid.channels // machine.lanes // (1 + machine.widens)
+    plain_avx2 = machine.lanes * machine.lane_size == 32 and not machine.widens
+    most_streams = 11 if plain_avx2 and vectors >= 16 and windows.stride > 1 and 2 < overlap <= 3 else 8
+    if not (2 <= streams <= most_streams and taps <= 128):
+        return False
+    if taps <= engine.MOST_UNROLLED_TAPS:
+        return vectors >= 32 and overlap == 1.5 and not machine.widens
+    fewest = 16 if overlap < 1.5 or (plain_avx2 and overlap > 2) else 8
+    return vectors >= fewest and not (machine.widens and overlap == 1)
+
+
+def _is_cached(grid: Grid, machine: Machine) -> bool:
+    """Whether a window is still in the first-level cache when the next one reads part of it again."""
+    return grid.taps((D, H, W)) * grid.channels * machine.lane_size < _CACHED_WINDOW
+
+
+def _is_best_reread(grid: Grid, machine: Machine) -> bool:
+    """64-byte vectors read a window from the first-level cache sooner than they deal it out."""
+    columns, wide = grid.axes[W], machine.lanes * machine.lane_size == 64 and not machine.widens
+    overlap = columns.piece / columns.windows.stride
+    return wide and not columns.windows.adaptive and (overlap == 1 or (overlap <= 2 and _is_cached(grid, machine)))
+
+
+def pass_taps(grid: Grid, step: Pass, itemsize: int, vector_bytes: int, widens: bool = False) -> int:
+    """Give the taps that a fold takes in one pass along a line, or 0 for all. Tiles do not change it."""
+    if step.kind != Kind.FOLD or grid.turned:
+        return 0
+    columns, of_pixels, wide = grid.axes[W], W in step.axes, vector_bytes == 64
+    line = (1 if of_pixels else columns.reads(columns.windows.outputs)) * grid.channels * itemsize
+    if line * grid.taps(step.axes) > _CACHED_WINDOW:
+        long = line > engine.LONG_LINE * (1 + widens) if wide and of_pixels else line > engine.LONG_LINE // 2
+    elif wide and of_pixels:
+        long = line >= 4 * engine.LONG_LINE and not columns.overlapping
+    elif of_pixels and columns.overlapping:
+        long = line > 2 * engine.LONG_LINE
+    else:
+        long = line >= engine.LONG_LINE
+    return long * (engine.WIDENING_PASS_TAPS if widens else engine.PASS_TAPS)
