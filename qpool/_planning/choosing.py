@@ -68,7 +68,8 @@ def _only_reads(recipe: Recipe) -> bool:
     if window < _LONG_WINDOW:  # Those that are read abreast have no aligned loads.
         light = first.source == Type.F32 or (first.op < Op.SUM and first.source != Type.F16)
         return light and not first.singly and window % 64 > 0
-    summed, uncached = first.source if first.op == Op.SUM else None, grid.is_uncached(SIZE[first.source])
+    summed = first.source if first.op == Op.SUM else None
+    uncached = grid.is_uncached(SIZE[first.source])
     if recipe.target.on_intel:
         return summed == Type.F32
     if recipe.target.splits_vectors:

@@ -7,7 +7,7 @@ from qpool._planning.grid import D, Grid, H, P, W
 # Fitted to the times of 3,800 random shapes on Zen 5.
 _LOAD, _PERMUTE, _STRIP, _ROW = 1.45, 0.8, 1.4, 5
 _BORDER = 1.2  # A clipped row, against one with all its taps.
-_CALL = 160
+_CALL = 160  # More than for other loops, since each call plans its strips.
 _MOST_BOXES = 128  # Of like rows. Each tile makes a call for each, and would then have few planes to share it.
 
 

@@ -6,7 +6,7 @@ from qpool._planning.columns import is_best_walked
 from qpool._planning.grid import D, Grid, H, W
 from qpool._planning.machine import Machine, Pass
 
-_CACHED_WINDOW = 32768  # In a window of this many bytes, lines count as long from half the usual length.
+_CACHED_WINDOW = 32768  # Bytes. A larger window has left the first-level cache before the next one reads it.
 _WALKED_OVERLAP = 1.7  # On Zen 5: 64-byte vectors walk windows of so many strides sooner than deal them.
 
 

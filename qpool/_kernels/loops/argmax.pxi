@@ -115,11 +115,10 @@ cdef inline void argmax_line_in_pieces(
         tap = end
 
 
-cdef inline Py_ssize_t enter_bin(Contest* contest, const Contest* pair, Py_ssize_t number) noexcept nogil:
-    """Take the taps of a row that is a bin, and give its offset."""
+cdef inline void enter_bin(Contest* contest, const Contest* pair, Py_ssize_t number) noexcept nogil:
+    """Take the taps of a row that is a bin."""
     cdef const Contest* sized = pair + is_long_bin(contest.bins, number)
     contest.taps, contest.labels, contest.tap_count, contest.run = sized.taps, sized.labels, sized.tap_count, sized.run
-    return contest.bins.start[number]
 
 
 cdef inline void argmax_lines(
@@ -158,7 +157,8 @@ cdef inline void argmax_lines(
         while row < lines.rows:
             line, start = source, index
             if binned:
-                line, start = source + enter_bin(&contest, given, row), index + contest.bins.label[row]
+                enter_bin(&contest, given, row)
+                line, start = source + contest.bins.start[row], index + contest.bins.label[row]
             if gait == IN_PIECES:
                 argmax_line_in_pieces(op, type, &lines, &contest, line, values, indices, start, growth)
             else:

@@ -18,7 +18,7 @@ cdef struct Segments:
     Py_ssize_t count, size, source_step, target_step
     float divisor
     bint two_streams
-    Py_ssize_t lead  # How far ahead to prefetch in a long window, or zero.
+    Py_ssize_t lead  # How far ahead to prefetch, or zero. Windows that are read abreast have a lead of their own.
     Py_ssize_t channels, row_pixels  # For runs.pxi.
 
 

@@ -1,5 +1,5 @@
-# Argmax of windows whose lines fill no vector, as at the borders of a few planes. They get lanes in turn, whatever
-# their row or plane. Each lane keeps the number of its best tap, from which its results follow.
+# Argmax of windows whose lines fill no vector, as at the borders of a few planes, or are strided in a later pass.
+# They get lanes in turn, whatever their row or plane. Each lane keeps the number of its best tap, which gives the rest.
 
 cdef struct Sundry:
     Py_ssize_t count
