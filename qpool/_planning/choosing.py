@@ -74,7 +74,7 @@ def _only_reads(recipe: Recipe) -> bool:
         return summed == Type.F32
     if recipe.target.splits_vectors:
         return summed == Type.F16 or uncached
-    return summed == Type.F32 and is_streamed(grid, threads=3) and not uncached
+    return first.source == Type.F32 and is_streamed(grid, threads=3) and not uncached
 
 
 def _turning_target(grid: Grid, itemsize: int) -> Target | None:

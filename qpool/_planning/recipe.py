@@ -133,6 +133,7 @@ class Recipe:
         self._add_stream(streams[-1], reading + chains[-1], totals[-1], self._writing(chains[-1][-1], finish.steps))
         self.streams[-1].input = masked
         self.steps, self.taps, self.scratch_bytes = scratch.steps, scratch.taps, scratch.size
+        self.tapers = tiling.tapers(grid, self.steps[0])
         if fetching.prefetches_planes(grid, dtype.itemsize):
             for step in self.steps:
                 step.numbers.streamed = step.kind == Kind.COPY

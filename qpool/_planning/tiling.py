@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Sequence
 
+from qpool._kernels.engine import Kind
 from qpool._planning.geometry import ceil_div, round_up
-from qpool._planning.grid import C, Grid
+from qpool._planning.grid import C, Grid, P, W
+from qpool._planning.steps import SIZE, Step
 
 # Measured: a second thread pays for itself from about this many vector loads and stores for each thread.
 _WORK_PER_THREAD = 16000
@@ -19,6 +21,10 @@ MOST_PARTS = 16  # Where tiles are fewer, threads share out about this many runs
 # Measured: up to about this many, walking a tile and handing over the GIL are a large part of a run.
 BRIEF_WORK = 8000
 
+# Bytes. Each part of a tile costs about 70 ns, which a smaller one would not repay. A quarter of this must hold enough
+# short windows for SEGMENTS to read them abreast, as it does in the whole tile.
+_TAPERED_TILE = 128 * 1024
+
 # Channels are cut at multiples of this, which is a whole number of vectors and cache lines for every dtype.
 CHANNEL_GRANULE = 64
 
@@ -31,6 +37,16 @@ def useful_threads(work: float, input_vectors: float) -> int:
 
 def parts_of_a_tile(grid: Grid) -> int:
     return min(grid.pieces, 1 if grid.tiles >= MOST_PARTS else round_up(MOST_PARTS // grid.tiles, 2))
+
+
+def tapers(grid: Grid, first: Step) -> bool:
+    """Whether each thread should split its last tile, so that all end together. `first` reads the input.
+
+    Only global pools of planes do: their tiles are few, and no bit of a result depends on how the planes are grouped.
+    """
+    planes, columns = grid.axes[P].shortest_tile, grid.axes[W].windows
+    plain = first.kind == Kind.SEGMENTS and not first.two_streams and grid.channels == grid.pieces == 1
+    return plain and columns.whole and planes >= 4 and planes * columns.size * SIZE[first.source] >= _TAPERED_TILE
 
 
 def shrink(tile: list[int], floors: Sequence[tuple[int, int]], load: Load) -> bool:

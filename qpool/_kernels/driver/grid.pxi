@@ -172,6 +172,13 @@ cdef void find_tile(const Grid* grid, Py_ssize_t number, Tile* tile) noexcept no
             tile.offset[operand] += index * grid.batch[i].strides[operand]
 
 
+cdef inline void keep_quarters(Tile* tile, const Py_ssize_t* quarters) noexcept nogil:
+    """Shrink a tile to a range of the quarters of its planes."""
+    cdef Py_ssize_t skipped = tile.extent[P] * quarters[0] // 4
+    tile.start[P] += skipped
+    tile.extent[P] = tile.extent[P] * quarters[1] // 4 - skipped
+
+
 cdef void find_piece(const Grid* grid, Py_ssize_t number, Tile* tile, Py_ssize_t* extent) noexcept nogil:
     """Select a piece of the tile's windows, and give the extent of the input that it reads."""
     cdef const Axis* axis

@@ -31,7 +31,7 @@ cdef class ReductionPlan(Plan):
     cdef Step* steps
     cdef Stream streams[2]
     cdef int stream_count
-    cdef bint peels
+    cdef bint peels, tapers
     cdef Py_ssize_t tiles, pieces, parts
     cdef const Py_ssize_t[::1] taps
 
@@ -58,7 +58,7 @@ cdef class ReductionPlan(Plan):
             self.streams[i] = vars(stream)
         self.stream_count = len(recipe.streams)
         self.tiles, self.pieces, self.parts = recipe.grid.tiles, recipe.grid.pieces, recipe.parts
-        self.brief = recipe.brief
+        self.brief, self.tapers = recipe.brief, recipe.tapers
         self.phases = 1 + (self.parts > 1)
         few = recipe.grid.tiles * recipe.grid.pieces <= MOST_CALLS
         # A table of counts is written while a tile is walked, so the next tile would replace it.
@@ -73,12 +73,20 @@ cdef class ReductionPlan(Plan):
     cdef int threads_for(self, int phase, int threads) noexcept nogil:
         return 1 if phase else threads
 
+    cdef bint is_tapered(self, const Share* share) noexcept nogil:
+        """Each share needs a tile to split, and a stage may be given more threads than it has tiles."""
+        return self.tapers and 1 < share.count <= self.tiles
+
     cdef bint work(
         self, const uint8_t[::1] source, const uint8_t[::1] target, const uint8_t[::1] extra, Share* share
     ) noexcept nogil:
         cdef Py_ssize_t units = self.tiles * (1 if share.phase else self.parts), unit
         cdef const Track* track
         cdef Worker worker
+        if self.tapers:
+            units += TAPER_UNITS * share.count * self.is_tapered(share)
+            if share.played != NULL and share.played.track_count != units:  # It is for another number of threads.
+                share.played = NULL
         worker.program, worker.grid, worker.loops = &self.program, &self.program.grid, self.program.loops
         worker.scratch, worker.tape, worker.threads = share.scratch, share.recorded, share.count
         worker.source_start = <const char*>&source[0]
@@ -108,8 +116,13 @@ cdef class ReductionPlan(Plan):
         self, Worker* worker, const Share* share, Py_ssize_t unit, char* source, char* target
     ) noexcept nogil:
         cdef bint in_parts = self.parts > 1 and share.phase == 0, last = unit == self.tiles - 1
+        cdef Py_ssize_t quarters[2]
         cdef int stream
-        find_tile(worker.grid, unit // self.parts if in_parts else unit, &worker.tile)
+        if self.is_tapered(share):
+            find_tile(worker.grid, tapered_tile(share, unit, quarters), &worker.tile)
+            keep_quarters(&worker.tile, quarters)
+        else:
+            find_tile(worker.grid, unit // self.parts if in_parts else unit, &worker.tile)
         if self.peels and (unit == 0 or last):
             self.peel(worker, P, unit == 0 and self.steps[0].reach_before, last, source, target)
             return

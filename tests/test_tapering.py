@@ -1,4 +1,4 @@
-"""Global pools of planes, whose loops and prefetching differ by the size of a plane and the number of threads."""
+"""Global pools of planes, whose threads split their last tiles."""
 
 import numpy as np
 import pytest
@@ -6,9 +6,17 @@ from threadpoolctl import threadpool_limits
 
 import qpool
 from tests import arrays
+from tests.tunings import tuned
 
-# A few long planes, and many that are read abreast, on both sides of that limit.
-SHAPES = [(16, 70_001), (23, 40_000), (259, 3136), (4099, 110), (4099, 111), (4099, 200), (4099, 201), (20_001, 70)]
+# Tiles of just four planes, of uneven quarters, and of planes that are read abreast, on both sides of that limit.
+SHAPES = [(16, 70_001), (23, 40_000), (259, 3136), (4099, 109), (4099, 110), (4099, 200), (4099, 201), (20_001, 70)]
+
+
+@pytest.fixture(autouse=True)
+def one_stream():
+    """Zen 3 would read these sizes in two streams, which are not split."""
+    with tuned("one_stream"):
+        yield
 
 
 def runs(operator, x, out):
@@ -22,7 +30,7 @@ def runs(operator, x, out):
 
 @pytest.mark.parametrize("dtype", ["float32", "float16", "uint8"])
 @pytest.mark.parametrize("name", ["global_avg_pool", "global_max_pool"])
-def test_every_plane_gets_the_bits_of_one_thread(target, rng, name, dtype):
+def test_every_plane_gets_the_bits_of_one_thread(recipes, target, rng, name, dtype):
     for shape in SHAPES:
         x = arrays.random(rng, shape, dtype)
         if x.dtype.kind == "f":
@@ -34,3 +42,17 @@ def test_every_plane_gets_the_bits_of_one_thread(target, rng, name, dtype):
         for threads in [2, None]:
             operator = arrays.operator_class(name)(layout="CW", threads=threads)
             assert set(runs(operator, x, np.empty_like(expected))) == {expected.tobytes()}, (shape, threads)
+    assert any(recipe.tapers for recipe in recipes)
+
+
+def test_planes_whose_grouping_could_matter_are_not_split(recipes):
+    for shape, order in [((256, 3136), "="), ((12, 99_999), "="), ((256, 3136), ">"), ((99_999, 3), "=")]:
+        qpool.GlobalAvgPool(layout="CW").setup(np.empty(shape, f"{order}f4"))
+    assert [recipe.tapers for recipe in recipes] == [True, False, False, False]
+
+
+def test_planes_read_in_two_streams_are_not_split(recipes):
+    for tuning in ["one_stream", "two_streams"]:
+        with tuned(tuning):
+            qpool.GlobalMaxPool(layout="CW").setup(np.empty((256, 3136), "float32"))
+    assert [recipe.tapers for recipe in recipes] == [True, False]
