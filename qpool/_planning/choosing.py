@@ -42,9 +42,11 @@ def best_recipe(reduction: Reduction, windows: Sequence[Windows], source: Form, 
         if not other.stages_gaps:
             recipes.append(other)
     turner = _turning_target(grid, itemsize) if reduction.ignore is None and _can_turn(grid, source, result) else None
-    if turner and min(map(cost_of, recipes)) > least_turned_cost(grid, itemsize, turner):
-        recipes.append(make(grid.turn(), turner))
-    cost, best = min(((cost_of(recipe), recipe) for recipe in recipes), key=lambda pair: pair[0])
+    costed = [(cost_of(recipe), recipe) for recipe in recipes]
+    if turner and min(cost for cost, _ in costed) > least_turned_cost(grid, itemsize, turner):
+        turned = make(grid.turn(), turner)
+        costed.append((cost_of(turned), turned))
+    cost, best = min(costed, key=lambda pair: pair[0])
     # The tiles were cut by the cost of the passes alone. Finishing and turning may give work to more threads.
     best.effort = max(best.effort, tiling.useful_threads(cost, grid.elements * itemsize / min(active.vector_bytes, 32)))
     best.useful_threads = max(best.useful_threads, min(best.effort, best.grid.tiles))
