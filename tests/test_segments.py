@@ -46,7 +46,7 @@ def test_a_few_planes_on_both_sides_of_the_size_that_is_cut_into_pieces(target, 
 
 
 @pytest.mark.parametrize("dtype", [*TUNED, "int16", "int32", "float64"])
-@pytest.mark.parametrize("size", [440, 448, 504, 512, 520, 1500, 4088, 4096, 6000])
+@pytest.mark.parametrize("size", [440, 448, 504, 512, 520, 1500, 3000, 4088, 4096, 6000, 12_000])
 def test_a_window_of_some_bytes_gives_the_same_result_at_every_address(target, rng, dtype, size):
     x = arrays.random(rng, (3, size // np.dtype(dtype).itemsize), dtype, summable=True)
     x[0, 0], x[1, 1], x[2, -1] = x.max(), x.max(), x.min()
