@@ -1,4 +1,4 @@
-"""Small pixels that are rearranged as they are copied: mirrored, with their channels reversed, or into planes."""
+"""Small pixels that are rearranged as they are copied: mirrored, reversed, with gaps, or into planes."""
 
 import itertools
 
@@ -43,3 +43,36 @@ def test_pixels_are_written_to_planes(target, rng, dtype, arrangement):
         with arrays.only_view_written(planes):
             qpool.MaxPool(2, layout="HWC").setup(x, out=out).run()
         arrays.assert_pooled(out, "max_pool", x, 2, layout="HWC")
+
+
+def within_pixels(shape, dtype, pitch, step):
+    """Give a view of some channels of wider pixels, from the last if `step` is negative."""
+    buffer = np.full((*shape[:-1], pitch), 99, dtype)
+    return buffer[..., : (shape[-1] - 1) * abs(step) + 1][..., ::step]
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("step", [1, -1, 2])
+def test_pixels_with_gaps_in_the_input_or_the_output(target, rng, dtype, step):
+    sizes = [(1, 2), (1, 3), (1, 17), (2, 3), (2, 4), (3, 5), (3, 8), (4, 7), (5, 9), (8, 15), (12, 24), (17, 33)]
+    for (channels, pitch), width in zip([*sizes, (3, 6), (31, 62)], itertools.cycle(WIDTHS), strict=False):
+        x = arrays.random(rng, (27, width, channels), dtype)
+        for mirror in (1, -1):
+            view = within_pixels(x.shape, dtype, pitch, step)[:, ::mirror]
+            with arrays.only_view_written(view):
+                qpool.MaxPool(1, layout="HWC").setup(x, out=view).run()
+            arrays.assert_same(view, x, f"{x.shape} of {pitch}")
+            arrays.assert_same(qpool.max_pool(view, 1, layout="HWC"), x, f"{x.shape} of {pitch}")
+
+
+@pytest.mark.parametrize("colours", [np.s_[:3], np.s_[2::-1], np.s_[1:], np.s_[3:]], ids=str)
+def test_the_colours_of_a_photo_with_an_alpha_channel(target, rng, colours):
+    check("avg_pool", arrays.random(rng, (201, 333, 4), "uint8")[..., colours], 2, layout="HWC")
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_planes_are_written_to_pixels(target, rng, dtype):
+    for channels, width in zip([2, 3, 3, 4, 5, 9], WIDTHS[1:], strict=False):
+        x = arrays.random(rng, (channels, 18, 2 * width), dtype)
+        out = np.zeros((9, width, channels), dtype).transpose(2, 0, 1)
+        arrays.assert_pooled(qpool.max_pool(x, 2, layout="CHW", out=out), "max_pool", x, 2, layout="CHW")

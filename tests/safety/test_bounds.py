@@ -280,6 +280,18 @@ def test_shuffled_pixels_stay_inside_their_rows(target, rng, dtype):
             assert out.is_blank(), "a byte outside the view was written"
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32"])
+@isolated()
+def test_pixels_with_gaps_stay_inside_their_rows(target, rng, dtype):
+    for (channels, gap), at_end, axes in itertools.product([(1, 2), (3, 1), (2, 5)], [True, False], [(), (1,), (2,)]):
+        x = rng.integers(0, 100, (2, 131, channels)).astype(dtype)
+        source, out = (Guarded(x.shape, dtype, split=1, gap=gap, at_end=at_end) for _ in range(2))
+        np.flip(source.array, axes)[...] = x
+        assert_array_equal(qpool.MaxPool(1, layout="HWC").setup(np.flip(source.array, axes), out=out.array).run(), x)
+        out.erase()
+        assert out.is_blank(), "a byte outside the view was written"
+
+
 @pytest.mark.parametrize("dtype", ["float32", "float16", "uint16", "uint8"])
 @isolated()
 def test_strided_windows_that_end_with_the_row_stay_inside_it(target, rng, dtype):

@@ -46,6 +46,11 @@ static inline vec load_bytes(vec others, const char *from, uint64_t mask) {
     return others;
 }
 
+static inline void store_bytes(char *to, vec v, uint64_t mask) {
+    for (int at = 0; at < VECTOR_BYTES; at++)
+        if (mask >> at & 1) to[at] = ((char *)&v)[at];
+}
+
 /* The other lanes are zero. */
 OUT_OF_LINE vec load_some(Op op, Type source, const char *from, uint64_t mask) {
     vec elements = {0};
@@ -93,6 +98,7 @@ PRIMITIVE vec shift_lanes(vec v, vec neighbour, int count, vec order) {
 
 PRIMITIVE uint64_t lowest_bits(size_t count) { return _bzhi_u64(-1, count); }
 PRIMITIVE vec load_bytes(vec others, const char *from, uint64_t mask) { return _mm512_mask_loadu_epi8(others, mask, from); }
+PRIMITIVE void store_bytes(char *to, vec v, uint64_t mask) { _mm512_mask_storeu_epi8(to, mask, v); }
 PRIMITIVE vec keep_some(vec v, uint64_t mask) { return _mm512_mask_compress_epi32(v, mask, v); }
 
 /* In assembly, since gcc never gives a masked instruction an operand in memory. */

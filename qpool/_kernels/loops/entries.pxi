@@ -159,7 +159,9 @@ cdef void argmax_entry(Op op, Type type, const Lines* lines, const Contest* cont
 cdef void map_bits(const bits_t* tag, const Mapping* task) noexcept nogil:
     """Run a step that needs only the size of its integer or opaque elements."""
     if task.kind == COPY:
-        if not (transpose(tag, task.lines, task.numbers.streamed) or shuffle(tag, task.lines)):
+        if transpose(tag, task.lines, task.numbers.streamed):
+            return
+        if not (repack(sizeof(bits_t), task.lines) or shuffle(tag, task.lines)):
             copy_lines(tag, False, task.lines)
     elif task.kind == SWAP:
         copy_lines(tag, True, task.lines)

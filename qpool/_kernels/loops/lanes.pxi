@@ -67,6 +67,7 @@ cdef extern from "lanes/lanes.h" nogil:
     vec lane_numbers()
     uint64_t lowest_bits(size_t count)
     vec load_bytes(vec others, const char* source, uint64_t mask)
+    void store_bytes(char* target, vec v, uint64_t mask)
     vec load_some(Op op, Type type, const char* source, uint64_t mask)
     vec take_in_some(Op op, Type type, vec total, const char* source, uint64_t mask)
     vec combine_some(Op op, vec total, vec v, uint64_t mask)

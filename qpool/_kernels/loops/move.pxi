@@ -1,16 +1,30 @@
 # Loops that move elements without looking at them: staging awkward arrays, and keeping every n-th pixel.
 
+cdef enum:
+    SHORT_COPY = 8  # Lines of fewer elements cost more to start than to copy.
+
+
+cdef inline void copy_short_row(const char* source, char* target, Py_ssize_t size, Py_ssize_t move) noexcept nogil:
+    memcpy(target, source, move)
+    if size > move:
+        memcpy(target + size - move, source + size - move, move)
+
+
 cdef inline void copy_short_rows(const Lines* lines, Py_ssize_t size, Py_ssize_t move) noexcept nogil:
-    """Copy rows of `move` to 2 * `move` bytes as two overlapping moves."""
-    cdef Py_ssize_t plane, row, rows = lines.rows, source_row = lines.row[SOURCE], target_row = lines.row[TARGET]
+    """Copy rows of `move` to 2 * `move` bytes. A loop of one row takes up to twice as long."""
+    cdef Py_ssize_t plane, rows = lines.rows, source_row = lines.row[SOURCE], target_row = lines.row[TARGET]
     cdef const char* source
     cdef char* target
+    cdef int i
     for plane in range(lines.planes):
         source = line_at(lines, SOURCE, plane, 0)
         target = line_at(lines, TARGET, plane, 0)
-        for row in range(rows):
-            memcpy(target + row * target_row, source + row * source_row, move)
-            memcpy(target + row * target_row + size - move, source + row * source_row + size - move, move)
+        for _ in range(rows // 4):
+            for i in range(4):
+                copy_short_row(source + i * source_row, target + i * target_row, size, move)
+            source, target = source + 4 * source_row, target + 4 * target_row
+        for i in range(rows % 4):
+            copy_short_row(source + i * source_row, target + i * target_row, size, move)
 
 
 cdef void copy_rows(const Lines* lines, Py_ssize_t size) noexcept nogil:
@@ -46,19 +60,35 @@ cdef inline void copy_line(
         memcpy(target + i * target_step, &value, sizeof(bits_t))
 
 
-cdef inline void copy_lines(const bits_t* tag, bint swap, const Lines* lines) noexcept nogil:
+cdef inline Lines crosswise(Lines lines) noexcept nogil:
+    """Give the same elements, in lines that run across the rows."""
+    cdef Lines crossed = lines
+    crossed.length, crossed.step, crossed.rows, crossed.row = lines.rows, lines.row, lines.length, lines.step
+    return crossed
+
+
+cdef inline void read_upwards(Lines* lines) noexcept nogil:
+    """Start each line from the end at which the source is lower."""
+    cdef int operand
+    for operand in range(2 if lines.step[SOURCE] < 0 else 0):
+        lines.data[operand] += (lines.length - 1) * lines.step[operand]
+        lines.step[operand] = -lines.step[operand]
+
+
+cdef inline void copy_lines(const bits_t* tag, bint swap, const Lines* given) noexcept nogil:
     """Copy between any strides and alignments."""
     cdef Py_ssize_t plane, row, size = sizeof(bits_t)
+    if given.step[SOURCE] == given.step[TARGET] == size and not swap:
+        copy_rows(given, given.length * size)
+        return
+    cdef Lines lines = crosswise(given[0]) if given.length < min(given.rows, SHORT_COPY) else given[0]
     cdef Py_ssize_t source_step = lines.step[SOURCE], target_step = lines.step[TARGET]
     cdef const char* source
     cdef char* target
-    if source_step == size and target_step == size and not swap:
-        copy_rows(lines, lines.length * size)
-        return
     for plane in range(lines.planes):
         for row in range(lines.rows):
-            source = line_at(lines, SOURCE, plane, row)
-            target = line_at(lines, TARGET, plane, row)
+            source = line_at(&lines, SOURCE, plane, row)
+            target = line_at(&lines, TARGET, plane, row)
             if source_step == size and target_step == size:
                 copy_line(tag, swap, source, size, target, size, lines.length)
                 continue
