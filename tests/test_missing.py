@@ -7,8 +7,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import qpool
+from qpool._kernels.engine import Kind
+from qpool._planning.grid import W
 from tests import arrays, reference
 from tests.arrays import FLOATS, FUNCTIONS, INTEGERS, assert_same, check, limits, refused
+from tests.tunings import tuned
 
 NAMES = [name for name in FUNCTIONS if arrays.reduction(name) in ("max", "min", "avg", "sum")]
 HOLE = -9999
@@ -185,3 +188,25 @@ def test_hole_that_changes_no_result_is_not_looked_for(target, rng, recipes, nam
 @pytest.mark.parametrize("options", [{"clamp": (5, 9)}, {"output_quant": qpool.Quant(1, 5)}])
 def test_lowest_code_is_still_a_hole_where_results_are_changed(target, options):
     assert qpool.max_pool(np.uint8([0, 0, 0, 1]), 2, ignore=0, **options)[0] == 0
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float16", "float32", "float64"])
+@pytest.mark.parametrize("tuning", ["turning", "unturned"])
+def test_small_planes_whose_last_rows_and_columns_are_in_no_window(target, rng, recipes, tuning, dtype):
+    """Those are read all the same, so that the planes are searched for holes as one line."""
+    ignore, windows = np.nan if dtype in FLOATS else 7, [(2, 2, 0), (3, 2, 0), (3, 2, 1), (4, 3, 1), (5, 5, 0)]
+    for shape, window in zip([(67, 9, 7), (70, 6, 8), (33, 8, 20), (130, 7, 13), (35, 14, 9)], windows, strict=True):
+        x = arrays.sprinkle(rng, arrays.random(rng, shape, dtype), ignore, 0.7)
+        with tuned(tuning):
+            for name, min_count in [("max_pool", 1), ("min_pool", 2), ("avg_pool", 1)]:
+                check(name, x, *window, layout="CHW", ignore=ignore, min_count=min_count)
+    assert {recipe.grid.turned for recipe in recipes} >= {tuning == "turning"}
+    assert all(recipe.grid.axes[W].read_whole for recipe in recipes)
+
+
+@pytest.mark.parametrize(("width", "first"), [(9, Kind.COPY), (99, Kind.PRESENT)])
+def test_short_rows_of_a_crop_are_packed_before_their_holes_are_found(target, rng, recipes, width, first):
+    x = arrays.sprinkle(rng, arrays.random(rng, (40, width)), np.nan, 0.5)
+    with tuned("unturned"):
+        check("avg_pool", arrays.arrange(x, "cropped"), 3, ignore=np.nan)
+    assert recipes[0].steps[0].kind == first

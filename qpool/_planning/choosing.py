@@ -41,7 +41,7 @@ def best_recipe(reduction: Reduction, windows: Sequence[Windows], source: Form, 
         other = make(grid, active, without=_OVERREADING)
         if not other.stages_gaps:
             recipes.append(other)
-    turner = _turning_target(grid, itemsize) if reduction.ignore is None and _can_turn(grid, source, result) else None
+    turner = _turning_target(grid, itemsize) if _can_turn(grid, source, result) else None
     costed = [(cost_of(recipe), recipe) for recipe in recipes]
     if turner and min(cost for cost, _ in costed) > least_turned_cost(grid, itemsize, turner):
         turned = make(grid.turn(), turner)

@@ -42,10 +42,11 @@ def least_turned_cost(grid: Grid, itemsize: int, target: Target) -> float:
 
 def cost_of(recipe: Recipe) -> float:
     grid, columns = recipe.grid, recipe.grid.axes[W].windows
-    extent = [axis.reads(axis.windows.outputs) for axis in grid.axes]
-    cost, gaps = recipe.work, False
+    cost, gaps = recipe.work * len(recipe.streams), False
     first = next(step for step in recipe.steps if step.kind != Kind.GUARD)
-    for step in recipe.steps:
+    for index, step in enumerate(recipe.steps):
+        if any(index == stream.first_step for stream in recipe.streams):
+            extent = [axis.reads(axis.windows.outputs) for axis in grid.axes]
         for number in (D, H, W):
             if step.axes >> number & 1:
                 extent[number] = grid.axes[number].windows.outputs

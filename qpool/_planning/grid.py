@@ -147,6 +147,15 @@ class Grid:
             itemsize *= length
         return True
 
+    def contiguous_input(self, itemsize: int) -> int:
+        """Estimate the elements that a tile reads at a stretch."""
+        length = 1
+        for axis in self.axes[::-1]:
+            if axis.windows.size > 1 and axis.strides[SOURCE] != length * itemsize:
+                break
+            length *= axis.reads(axis.shortest_tile)
+        return length
+
     def extents(self, tile: Sequence[int], groups: Iterable[Sequence[int]]) -> list[list[int]]:
         """Give the extent that a tile reads, and then the extent after a pass over each group of axes."""
         extents = [[axis.reads(length) for axis, length in zip(self.axes, tile, strict=True)]]

@@ -163,7 +163,9 @@ class Recipe:
 
     def _reading(self, stream: Stream, first: Step) -> list[Step]:
         """Give the steps that come before the first to reduce."""
-        if not self._readable:
+        # A preparation takes as many elements at once as a vector has bytes, and is slow on fewer.
+        short = stream.preparation and self.grid.contiguous_input(self._source.dtype.itemsize) < self._vector_bytes
+        if short or not self._readable:
             return [_copy(self._source), *stream.preparation]
         if stream.preparation or not lowering.overreads(self.grid, first, self._vector_bytes):
             return stream.preparation

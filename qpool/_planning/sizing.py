@@ -29,6 +29,7 @@ _UNEVENNESS = 1.15  # A tile may be this much more than an even share, so that a
 _LONG_LINE = 8192  # Channels are cut shorter than this only for the sake of threads.
 _SWEPT_LINE = 256  # Or down to this, if windows are long.
 _SEGMENTS_LINE = 65536  # A row of long windows is not cut shorter.
+_STAGED_LINE = 512  # Elements. Shorter lines are slow to copy or mask one by one.
 _LISTED_ROWS = 8  # Measured: a tile of so many rows repays finding each adaptive window.
 
 
@@ -210,21 +211,9 @@ class Tiler:
         if not tiling.shrink(tile, [(D, 1), (H, 1), (W, 1)], self._necessity):
             return False
         tiling.cut(self.grid, tile, self.threads)
-        self._join_turned_rows()
+        rows = self.grid.axes[W].windows.size + 1
+        tiling.join_lines(self.grid, 1, max(rows, engine.SQUARE_BYTES // self.itemsize))  # Each is transposed as one.
         return True
-
-    def _join_turned_rows(self) -> None:
-        """Read rows to their ends, so that they are transposed as one. So too for planes, if a square needs more.
-
-        The tile was sized without that, so it must not add much.
-        """
-        size = self.itemsize
-        for axis in self.grid.axes[W:P:-1]:
-            needed, whole = axis.reads(axis.windows.outputs), axis.windows.size
-            wanted = axis is self.grid.axes[W] or size * needed < engine.SQUARE_BYTES
-            if axis.tiles > 1 or axis.in_pieces or not wanted or whole > max(2 * needed, engine.SQUARE_BYTES):
-                return
-            axis.read_whole, size = True, size * whole
 
     def _cut_sheets(self, tile: list[int]) -> bool:
         """Keep planes whole. They are small enough for any scratch memory."""
@@ -267,4 +256,6 @@ class Tiler:
         for axis, length, granule in zip(self.grid.axes, tile, self.granules, strict=False):
             axis.granule = min(length, granule)
         tiling.cut(self.grid, tile, self.threads)
+        if self.staged and self.grid.axes[C].tiles == 1:
+            tiling.join_lines(self.grid, self.grid.channels, _STAGED_LINE)
         return True

@@ -28,6 +28,8 @@ _TAPERED_TILE = 128 * 1024
 # Channels are cut at multiples of this, which is a whole number of vectors and cache lines for every dtype.
 CHANNEL_GRANULE = 64
 
+_FEW_POSITIONS = 16  # An axis no longer than this may be read whole, however little of it is needed.
+
 Load = Callable[[Sequence[int]], float]
 
 
@@ -78,3 +80,16 @@ def cut(grid: Grid, tile: Sequence[int], threads: int) -> None:
             if 1 < axis.tiles < axis.windows.outputs // axis.granule:
                 axis.tiles = round_up(axis.tiles, 2)
                 break
+
+
+def join_lines(grid: Grid, pixel: int, least: int) -> None:
+    """Read rows to their ends, and then planes, until they make lines of `least` elements, at `pixel` for a position.
+
+    The tiles were sized without that, so it must not add much.
+    """
+    line = pixel
+    for axis in grid.axes[W:P:-1]:
+        needed, whole = axis.reads(axis.windows.outputs), axis.windows.size
+        if axis.tiles > 1 or axis.in_pieces or line * needed >= least or whole > max(2 * needed, _FEW_POSITIONS):
+            return
+        axis.read_whole, line = True, line * whole
