@@ -28,7 +28,7 @@ cpdef enum Kind:
     # Steps that move elements.
     COPY, GUARD, SWAP
     # Steps that map elements.
-    CONVERT, MASK, PRESENT, POWER, DIVIDE, REQUANTIZE, REQUANTIZE_EXACTLY, AVERAGE, CLAMP, RESTORE
+    CONVERT, MASK, PRESENT, POWER, DIVIDE, REQUANTIZE, REQUANTIZE_EXACTLY, AVERAGE, CLAMP, RESTORE, ROTATE
 
 
 cpdef enum Rounding:
@@ -218,6 +218,7 @@ cdef struct Numbers:
     int64_t low, high       # The range of integer output codes.
     uint64_t mask, first, spread  # An element is missing if (bits & mask) - first <= spread, unsigned.
     uint64_t fill, floor, ceiling  # The bits of one element each.
+    bint rising             # ROTATE adds one to the bits from `fill` up to `first`, and else takes one away.
 
 
 cdef struct Roll:

@@ -12,7 +12,7 @@ from qpool._planning.geometry import Windows
 from qpool._planning.memory import Array, DType
 from qpool._planning.reduction import Reduction
 from qpool._planning.steps import SIZE, SLACK, Numbers, Step, bits_of, type_of
-from qpool._planning.streams import convert, power_step, streams_of
+from qpool._planning.streams import convert, demotion, power_step, streams_of
 
 # Up to this divisor a float32 mean multiplies by the reciprocal, which is several times faster than dividing.
 # n * (1 / n) is exactly 1 for all of them; the first exception is 41. Any float mean does so for a power of two.
@@ -62,6 +62,7 @@ class Finish:
             self._requantize(total, Numbers(divisor=1), Counts.UNIFORM, 1)
         else:
             self._clamp(total)
+        self.steps += demotion(reduction, result, undo=True)
         if reduction.ignore is not None:
             self._restore(reduction.ignore)
         for step in self.steps:

@@ -25,6 +25,7 @@ class Reduction(NamedTuple):
     divisor: int | None = None
     dtype: str | None = None
     p: float = 2.0
+    demoted: float | None = None  # A value that loses to every other, in an extreme. Only `simplified` sets it.
 
     @property
     def quants(self) -> tuple[Quant, Quant]:
@@ -61,10 +62,19 @@ class Reduction(NamedTuple):
         return ((-math.inf, math.inf) if dtype.kind == "f" else integer_range(dtype))[self.mode == "min"]
 
     def simplified(self, dtype: DType) -> "Reduction":
-        """Drop an `ignore` that is the identity of an extreme or a sum: a window of nothing else gives it anyway."""
+        """Drop an `ignore` that needs no counts, since a window of nothing else gives it anyway.
+
+        That is the identity of an extreme or a sum, or a value that can be demoted to it (`streams.demotion`).
+        """
         plain = self.min_count == 1 and self.clamp is None and self.quants[0] == self.quants[1]
-        idle = plain and self.mode in ("max", "min", "sum") and self.ignore == self.identity(dtype)
-        return self._replace(ignore=None) if idle else self
+        if self.ignore is None or not plain or self.mode not in ("max", "min", "sum"):
+            return self
+        identity = self.identity(dtype)
+        if self.ignore == identity:
+            return self._replace(ignore=None)
+        one_sign = dtype.kind == "f" and self.ignore * math.copysign(1, identity) >= float(np.finfo(dtype).tiny)
+        demotes = self.mode != "sum" and (one_sign or dtype.kind in "iu")
+        return self._replace(ignore=None, demoted=self.ignore) if demotes else self
 
     def divides_codes(self, dtype: DType) -> bool:
         """Whether each result is a code of the same scale as the input's, and the mean of its window."""

@@ -56,7 +56,8 @@ def _in_stages(
     alone[last] = along._replace(size=held, outputs=finished)
     forms = result.cut(last, held), result.cut(last, finished)
     grid = arrange(alone, forms, join_whole=True)
-    second = make_recipe(Reduction(reduction.mode), *forms, grid, targets.active, in_place=True)
+    plain = Reduction(reduction.mode, demoted=reduction.demoted)
+    second = make_recipe(plain, *forms, grid, targets.active, in_place=True)
     if second.grid.axes[W].tiles > 1:  # One tile would overwrite what the next has to read.
         return None
     plan = engine.TwoStages(plan_with(kept_axis(held)), second.plan(), in_place=True)

@@ -51,6 +51,7 @@ class Numbers:
     fill: int = 0
     floor: int = 0
     ceiling: int = 0
+    rising: bool = False
 
 
 class Shift(NamedTuple):

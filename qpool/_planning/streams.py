@@ -80,6 +80,20 @@ def _missing(value: float, dtype: DType) -> Numbers:
     return Numbers(mask=everything, first=bits)
 
 
+def demotion(reduction: Reduction, dtype: DType, undo: bool = False) -> list[Step]:
+    """Give the step that makes the demoted value the identity. Those that it passes move up, and keep their order.
+
+    They must be one range of bit patterns, so floats must all have one sign.
+    """
+    if reduction.demoted is None:
+        return []
+    ends = reduction.demoted, reduction.identity(dtype)
+    leaving, entering = ends[::-1] if undo else ends
+    rising = (dtype.kind != "f" and reduction.mode == "max") != undo
+    numbers = dataclasses.replace(_missing(leaving, dtype), fill=bits_of(entering, dtype), rising=rising)
+    return [Step(Kind.ROTATE, type_of(dtype), type_of(dtype), numbers)]
+
+
 def _as_zero_or_one(dtype: DType) -> list[Step]:
     """NumPy takes any non-zero byte as True, and some image libraries hand it 255."""
     return [Step(Kind.PRESENT, Type.U8, Type.U8, _missing(0, dtype))] if dtype.kind == "b" else []
@@ -108,7 +122,7 @@ def value_stream(reduction: Reduction, dtype: DType) -> Stream:
         steps.append(Step(Kind.MASK, element, element, _holes(reduction, reduction.ignore, dtype)))
     if extreme:
         ops = (Op.BARE_MAX, Op.BARE_MIN) if is_float else (Op.MAX, Op.MIN)
-        return Stream(steps, ops[mode == "min"], element, element)
+        return Stream(steps + demotion(reduction, dtype), ops[mode == "min"], element, element)
     if mode == "rms" or (mode == "lp" and reduction.p == 2):
         return Stream(steps, Op.SQUARES, element, element)
     if mode == "lp":

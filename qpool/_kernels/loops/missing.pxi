@@ -5,12 +5,14 @@
 cdef enum:
     MASKED = 1  # What a loop writes.
     FLAGS = 2
+    ROTATED = 4  # With MASKED.
 
 
 cdef struct Presence:
     # An element is present if (bits & mask) + bias > limit, as signed numbers.
     vec mask, bias, limit
     vec fill
+    vec step, range_bias, range_limit  # A rotation adds the step if bits + range_bias < range_limit.
 
 
 ctypedef fused count_t:
@@ -50,6 +52,8 @@ cdef inline void sift_block(
     for j in range(size_of(lane)):
         bits = load_once(source + at * size_of(lane) + j * VECTOR_BYTES)
         present[j] = greater(lane, add(lane, both(bits, test.mask), test.bias), test.limit)
+        if wanted & ROTATED:
+            bits = add(lane, bits, both(test.step, greater(lane, test.range_limit, add(lane, bits, test.range_bias))))
         if wanted & MASKED:
             bits = blend(present[j], bits, test.fill) if lane >= I32 else choose(present[j], bits, test.fill)
             store(masked + at * size_of(lane) + j * VECTOR_BYTES, bits)
@@ -80,21 +84,27 @@ cdef inline void sift_line(
 cdef inline void sift_lines(const bits_t* tag, Kind kind, const Lines* lines, const Numbers* numbers) noexcept nogil:
     """MASK replaces missing elements by the fill value, and PRESENT writes a byte that is 1 for each of the others.
 
-    If PRESENT has an extra operand, it writes there what MASK would.
+    If PRESENT has an extra operand, it writes there what MASK would. ROTATE masks one bit pattern, and moves those
+    from there to the fill value by one, into the place that it left.
     """
     cdef Type lane = signed_lane(sizeof(bits_t))
-    cdef uint64_t sign = <uint64_t>1 << 8 * sizeof(bits_t) - 1
+    cdef uint64_t sign = <uint64_t>1 << 8 * sizeof(bits_t) - 1, step = 1 if numbers.rising else -1
     cdef Py_ssize_t plane, row
     cdef Presence test
     cdef const char* source
     cdef char* target
     test.mask, test.bias = splat_bits(lane, numbers.mask), splat_bits(lane, sign - numbers.first)
     test.limit, test.fill = splat_bits(lane, sign + numbers.spread), splat_bits(lane, numbers.fill)
+    test.step = splat_bits(lane, step)
+    test.range_bias = splat_bits(lane, sign - (numbers.fill if numbers.rising else numbers.first + 1))
+    test.range_limit = splat_bits(lane, sign + (numbers.first - numbers.fill) * step)
     for plane in range(lines.planes):
         for row in range(lines.rows):
             source, target = line_at(lines, SOURCE, plane, row), line_at(lines, TARGET, plane, row)
             if kind == MASK:
                 sift_line(lane, MASKED, &test, source, target, NULL, lines.length)
+            elif kind == ROTATE:
+                sift_line(lane, MASKED | ROTATED, &test, source, target, NULL, lines.length)
             elif lines.data[EXTRA] == NULL:
                 sift_line(lane, FLAGS, &test, source, NULL, target, lines.length)
             else:
