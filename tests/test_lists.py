@@ -8,7 +8,7 @@ import pytest
 import qpool
 from qpool._kernels import targets
 from qpool._kernels.engine import Kind
-from qpool._planning.grid import W
+from qpool._planning.grid import H, P, W
 from qpool._planning.steps import SIZE
 from tests import arrays
 from tests.arrays import check
@@ -65,7 +65,7 @@ def test_a_list_of_floats_divides_its_own_sums(target, rng, listing, recipes, la
     x = arrays.random(rng, shape, dtype, summable=True)
     with tuned("unturned"):
         check("adaptive_avg_pool", x, size, layout=layout)
-    divides = [step.scaled for step in recipes[0].steps if step.kind == Kind.LIST]
+    divides = [step.scaled for step in recipes[0].steps if step.kind == Kind.LIST and step.axes >> W]
     assert divides == [shape[-1] > 1 or (dtype == "float32" and targets.active.vector_bytes > 16)]
 
 
@@ -143,3 +143,45 @@ def test_only_the_view_is_written(target, rng, listing, arrangement, channels):
         with arrays.only_view_written(out):
             getattr(qpool, name)(arrays.arrange(x, arrangement), (6, 19), layout="HWC", out=out)
         arrays.assert_pooled(out, name, x, (6, 19), layout="HWC")
+
+
+def lists_rows(recipe):
+    return any(step.kind == Kind.LIST and step.axes == 1 << H for step in recipe.steps)
+
+
+def test_many_bins_across_short_rows_are_listed_and_those_across_long_ones_are_not(recipes):
+    for shape in [(7, 181, 40), (7, 181, 4000)]:
+        qpool.AdaptiveMaxPool((135, 1), layout="CHW").setup(np.empty(shape, np.float32))
+    assert list(map(lists_rows, recipes)) == [True, False]
+
+
+def test_long_bins_of_very_wide_pixels_are_not_listed(recipes):
+    for channels in (64, 2048):
+        qpool.AdaptiveAvgPool(300, layout="WC").setup(np.empty((2000, channels), np.float32))
+    assert list(map(is_listed, recipes)) == [True, False]
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_bins_across_rows_of_every_length(target, rng, recipes, dtype):
+    """Any pass may follow: for a whole row, for bins, and for even windows with or without borders."""
+    shapes = [(1, 31, 2, 1), (3, 31, 7, 1), (4, 17, 16, 1), (5, 9, 33, 1), (2, 43, 13, 3), (2, 9, 9, 13)]
+    with tuned("listing_rows"):
+        for shape, rows in [*((shape, 13) for shape in shapes), ((1, 700, 65, 1), 530)]:
+            x = arrays.random(rng, shape, dtype, summable=True)
+            for name, columns in itertools.product(NAMES, (1, 5, (shape[2] + 1) // 2)):
+                check(name, x, (rows, columns), layout="NHWC")
+    assert all(map(lists_rows, recipes))
+
+
+@pytest.mark.parametrize("arrangement", arrays.ARRANGEMENTS)
+def test_bins_across_the_rows_of_a_volume(target, rng, recipes, arrangement):
+    x = arrays.arrange(arrays.sprinkle(rng, arrays.random(rng, (7, 23, 19)), np.nan, 0.01), arrangement)
+    with tuned("listing_rows"):
+        for name, ignore in itertools.product(NAMES, (None, np.nan)):
+            check(name, x, (5, 9, 7), layout="DHW", ignore=ignore)
+    assert all(map(lists_rows, recipes))
+
+
+def test_a_few_long_signals_share_each_tile(target, rng, recipes):
+    check("adaptive_avg_pool", arrays.random(rng, (5, 70_001)), 30_011, layout="CW")
+    assert recipes[0].grid.axes[P].tiles == 1 < recipes[0].grid.axes[W].tiles

@@ -25,6 +25,7 @@ TUNINGS = {
     "sharing": {"tiling.useful_threads": lambda *_: 4},
     "banding": {"bands._LEAST_TAPS": 2, "bands._LEAST_SHARED_TAPS": 2, "bands._FEW_PLANES": 1000},
     "listing": {"bins._LISTED": 1e-3, "bins._LONGEST_LISTED": 200},
+    "listing_rows": {"bins._LISTED_ROW": -1e9},
     "bypassing": {"recipe._UNCACHED_RESULT": 0},
     "prefetching": {"fetching.prefetching_threads": lambda *_: 2},
     "far": {"fetching._NEAR": 0},

@@ -8,13 +8,17 @@ from qpool._kernels.engine import Kind
 from qpool._planning import tiling
 from qpool._planning.geometry import Windows, ceil_div
 from qpool._planning.grid import Axis, D, Grid, H, P, W
+from qpool._planning.machine import Pass
 
 # Costs are those of passes.py.
 _START = {Kind.FOLD: 100, Kind.SEGMENTS: 50, Kind.LIST: 4}  # Of each bin along a row ...
 _ROW_START = 300  # ... and of each row of them.
+_LISTED_ROW, _LISTED_TAP = 12, 1.5  # On Zen 5: what a listed row of them adds, and each tap, for four vectors.
 _UNEVEN = 9  # Of a bin of one channel, if SEGMENTS has so few rows that it goes along each by the list.
 _FEW, _RECORDED = 128, 0.3  # So few bins in a plane are usually recorded, which leaves this much of those costs.
+_RECORDED_ROWS = 200  # But not if the tiles have more rows of them than this in all.
 _LISTED = 0.9  # A load or a store of a LIST.
+_JUMPS = 0.1  # On Zen 5: what that gains as a pixel doubles, since a LIST takes four vectors of it along the whole row.
 _LONGEST_LISTED = 128
 _TRANSPOSED, _TURNED_WINDOW = 5, 8  # In such loads: transposing a vector of rows, and starting a window of them.
 _LANES_FOR_A_CHANNEL = 5  # With fewer, transposing gains nothing.
@@ -25,8 +29,8 @@ def are_few(windows: Sequence[Windows]) -> bool:
     return math.prod(each.outputs for each in windows) <= _FEW
 
 
-def can_list(columns: Axis) -> bool:
-    return columns.windows.adaptive and columns.piece <= _LONGEST_LISTED and not columns.in_pieces
+def can_list(axis: Axis) -> bool:
+    return axis.windows.adaptive and axis.piece <= _LONGEST_LISTED and not axis.in_pieces
 
 
 def turns_rows(grid: Grid, lanes: int) -> bool:
@@ -43,21 +47,33 @@ def turns_rows(grid: Grid, lanes: int) -> bool:
 def list_cost(grid: Grid, lanes: int, widens: bool, store: float) -> float:
     """Give the cost of a row."""
     windows = grid.axes[W].windows
-    loads = windows.size + windows.outputs * (1 + store)
     if widens or not turns_rows(grid, lanes):
-        return _LISTED * loads * ceil_div(grid.channels, lanes)
+        vectors = ceil_div(grid.channels, lanes)
+        return listed_vector(grid, W, vectors, store) * windows.outputs * vectors
+    loads = windows.size + windows.outputs * (1 + store)
     loads += _TRANSPOSED * (windows.size + windows.outputs) + _TURNED_WINDOW * windows.outputs
     return _LISTED * loads * grid.channels / lanes
 
 
-def starts_cost(grid: Grid, last: Kind, last_axes: Sequence[int], passes: int, row_vectors: int) -> float:
+def listed_vector(grid: Grid, number: int, vectors: int, store: float) -> float:
+    """Give the cost of a result vector, for an axis across which lines of so many vectors lie."""
+    windows = grid.axes[number].windows
+    jumps = 0 if grid.turned else _JUMPS * max(math.log2(vectors / engine.ABREAST), 0)
+    return _LISTED * (windows.size / windows.outputs + 1 + store) * (1 + jumps)
+
+
+def starts_cost(grid: Grid, passes: Sequence[Pass], row_vectors: int) -> float:
     """Give a row's share of starting the bins, which the planes or rows of a tile do together."""
     planes, depth, rows, columns = (grid.axes[number].windows for number in (P, D, H, W))
-    plane_rows = depth.outputs * rows.outputs
-    tile_rows = min(planes.size * plane_rows, (_BUFFERED_VECTORS if passes > 1 else _TILE_VECTORS) / row_vectors)
+    plane_rows, (last, last_axes) = depth.outputs * rows.outputs, passes[-1]
+    whole = len(passes) == 1 and W in last_axes
+    tile_rows = min(planes.size * plane_rows, (_TILE_VECTORS if whole else _BUFFERED_VECTORS) / row_vectors)
     tile_planes = max(tile_rows / plane_rows, 1)
-    cost = _ROW_START / tile_planes * rows.adaptive
-    if columns.adaptive:
+    listed = Pass(Kind.LIST, (H,)) in passes
+    cost = _ROW_START / tile_planes * (rows.adaptive and not listed)
+    if columns.adaptive and W in last_axes:
         start = _START[last] / (tile_planes if len(last_axes) > 1 else max(tile_rows, 1))
         cost += columns.outputs * (min(start, _UNEVEN) if last == Kind.SEGMENTS and grid.channels == 1 else start)
-    return cost * (_RECORDED if are_few([depth, rows, columns]) else 1)
+    few_calls = not rows.adaptive or grid.entries * planes.size / tile_planes * plane_rows <= _RECORDED_ROWS
+    cost *= _RECORDED if are_few([depth, rows, columns]) and few_calls else 1
+    return cost + listed * (_LISTED_ROW + _LISTED_TAP * grid.axes[H].piece) * ceil_div(row_vectors, engine.ABREAST)

@@ -60,7 +60,7 @@ def is_short(grid: Grid, step: Step, vector_bytes: int, packed_pixels: bool = Tr
 
 
 def overwrites(grid: Grid, step: Step, vector_bytes: int, packed_pixels: bool = True) -> bool:
-    exact = step.kind == Kind.SEGMENTS or (step.kind == Kind.LIST and grid.channels == 1)
+    exact = step.kind == Kind.SEGMENTS or (step.kind == Kind.LIST and step.axes >> W and grid.channels == 1)
     return not exact and is_short(grid, step, vector_bytes, packed_pixels)
 
 
@@ -106,7 +106,8 @@ def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], target: Target) ->
             step.gap = vector_bytes if overwrites(grid, step, vector_bytes) else 0
             step.pass_taps = pass_taps(grid, Pass(kind, axes), SIZE[source], vector_bytes, widens=step.target != source)
             step.descends = kind == Kind.GLIDE and is_best_descended(grid, axes, SIZE[step.target], vector_bytes)
-            step.turns = kind == Kind.LIST and step.target == source and turns_rows(grid, vector_bytes // SIZE[source])
+            listed_rows = kind == Kind.LIST and W in axes and step.target == source
+            step.turns = listed_rows and turns_rows(grid, vector_bytes // SIZE[source])
             whole = kind == Kind.FOLD and W in axes and len(passes) == 1
             if whole and carries(grid, op, source):
                 step.pass_taps = 0

@@ -60,13 +60,17 @@ def _across_rows(grid: Grid, axes: tuple[int, ...], vectors: int) -> Choice:
     """Give the cost of a result vector, and the passes, for the pooled axes outside the rows."""
     if not axes:
         return 0, []
-    cost, last = _one_axis(grid, axes[-1], vectors)
-    if len(axes) == 1:
-        return cost, [last]
-    first_cost, first = _one_axis(grid, D, vectors)
-    apart = first_cost * _shrinkage(grid.axes[H]) + cost, [first, last]
-    together = grid.taps((D, H)) + _STORE, [Pass(Kind.FOLD, axes)]
-    return together if together[0] <= apart[0] else apart
+    lasts = [_one_axis(grid, axes[-1], vectors)]
+    if bins.can_list(rows := grid.axes[H]) and H in axes:
+        lasts.append((bins.listed_vector(grid, H, vectors, _STORE), Pass(Kind.LIST, (H,))))
+    choices: list[Choice] = [(cost, [last]) for cost, last in lasts]
+    if len(axes) > 1:
+        first_cost, first = _one_axis(grid, D, vectors)
+        choices = [(grid.taps((D, H)) + _STORE, [Pass(Kind.FOLD, axes)])]
+        choices += [(first_cost * _shrinkage(rows) + cost, [first, last]) for cost, last in lasts]
+    if len(lasts) == 1:
+        return min(choices, key=lambda choice: choice[0])
+    return min(choices, key=lambda choice: choice[0] * vectors + _calls_cost(grid, choice[1], vectors))
 
 
 def choose_passes(grid: Grid, machine: Machine) -> Choice:
@@ -131,7 +135,7 @@ def _plain_choices(grid: Grid, machine: Machine, row_vectors: int) -> list[Choic
 def _calls_cost(grid: Grid, passes: list[Pass], row_vectors: int) -> float:
     """Give a row's share of the calls for each box of like windows, where those are many: in small planes, or bins."""
     if not grid.turned:
-        return bins.starts_cost(grid, *passes[-1], len(passes), row_vectors)
+        return bins.starts_cost(grid, passes, row_vectors)
     folds = [step.axes for step in passes if step.kind == Kind.FOLD]
     calls = sum(math.prod(grid.axes[number].runs for number in axes) for axes in folds)
     return CALL * calls * row_vectors * _shrinkage(grid.axes[D]) * _shrinkage(grid.axes[H]) / _CACHED_VECTORS

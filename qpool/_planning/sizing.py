@@ -9,7 +9,7 @@ from qpool._kernels import engine
 from qpool._kernels.engine import Kind
 from qpool._kernels.targets import Target
 from qpool._planning import tiling
-from qpool._planning.bins import turns_rows
+from qpool._planning.bins import are_few, turns_rows
 from qpool._planning.columns import carries
 from qpool._planning.geometry import ceil_div
 from qpool._planning.grid import C, D, Grid, H, P, W
@@ -56,6 +56,8 @@ class Tiler:
         self.narrow = grid.channels * self.lane_size < self.vector_bytes or last == Kind.SLIDE
         self.swept = [step.axes[0] for step in self.passes if step.kind == Kind.SWEEP]
         self.rolls, self.glides = last == Kind.ROLL, last == Kind.GLIDE
+        # These take each window in several rows at once.
+        self.lists = grid.axes[W].windows.adaptive and last in (Kind.LIST, Kind.SEGMENTS) and self.narrow
         stream = self.streams[-1]
         plain = passes[0] == Pass(Kind.FOLD, (H, W)) and self.lane_size == SIZE[stream.type]
         carried = plain and carries(grid, stream.op, stream.type)  # A fold that widens makes one row at a time.
@@ -155,13 +157,20 @@ class Tiler:
         floor = 4 * shared if repeated and axis.windows.outputs > 1 else 1
         if number == H and self.pairs_rows:
             floor = max(floor, 2)
-        listed = self.grid.axes[W].windows.adaptive and self.passes[-1].kind in (Kind.LIST, Kind.SEGMENTS)
-        if number == H and listed and self.narrow:  # These take each window in several rows at once.
+        if number == H and self.lists:
             floor = max(floor, min(_LISTED_ROWS, axis.windows.outputs // _EVEN_TILES))
         line = 16 * self.vector_bytes // self.grid.channels if number == W else 1
         if self.passes[-1].kind == Kind.SEGMENTS:  # Its vectors lie within windows, so a few long ones are enough.
             line = min(line, ceil_div(_SEGMENTS_LINE, axis.piece * self.grid.channels * self.itemsize))
         return max(floor, line, 1 if number == W else self.granules[number])
+
+    def _fewest_planes(self) -> int:
+        """Planes that are one row of many bins are cut sooner than taken singly, if a few threads still have tiles."""
+        if not self.lists or self.grid.outer_axes or are_few([self.grid.axes[W].windows]):
+            return self.granules[P]
+        planes, columns = (self.grid.axes[number].windows.outputs for number in (P, W))
+        parts = planes * max(columns // self._floor(W), 1)
+        return max(self.granules[P], min(self._granules(_LISTED_ROWS)[P], parts // tiling.FEW_THREADS))
 
     def _work(self, tile: Sequence[int]) -> float:
         """Give the elements that the passes read for each result, with an allowance for starting each row."""
@@ -235,7 +244,7 @@ class Tiler:
             return self._cut_turned(tile)
         if self.passes[-1].kind == Kind.SHEET:
             return self._cut_sheets(tile)
-        floors = [(P, self.granules[P]), *((number, self._floor(number)) for number in (D, H, W))]
+        floors = [(P, self._fewest_planes()), *((number, self._floor(number)) for number in (D, H, W))]
         channels, granule = self.grid.channels, tiling.CHANNEL_GRANULE
         if self.passes[-1].kind == Kind.SEGMENTS:  # It needs whole pixels.
             channels = 0

@@ -169,8 +169,9 @@ def test_lists_stay_inside_the_views(target, rng, dtype):
     for shape, size in [*cases, ((67, 300, 1), (67, 131)), ((67, 41, 2), (67, 3))]:
         x = rng.integers(0, 100, shape).astype(dtype)
         for name, placement in itertools.product(["AdaptiveMaxPool", "AdaptiveAvgPool"], placements(rng, x)):
-            with tuned("listing"):
-                check_between_guards(getattr(qpool, name)(size, layout="HWC"), [x], placement)
+            for tuning in ("listing", "listing_rows"):
+                with tuned(tuning):
+                    check_between_guards(getattr(qpool, name)(size, layout="HWC"), [x], placement)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float16", "uint8", "float64"])

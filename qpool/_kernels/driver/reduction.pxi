@@ -64,6 +64,7 @@ cdef class ReductionPlan(Plan):
         # A table of counts is written while a tile is walked, so the next tile would replace it.
         tabulates = any(step.counts == TABULATED for step in recipe.steps)
         self.peels = self.steps[0].kind == GUARD and self.program.dense and self.pieces == 1
+        self.peels = self.peels and not self.steps[1].turns  # That needs a whole vector of rows.
         self.peels &= not (self.brief and tabulates)  # It gains more by being recorded.
         self.recordable = few and not (recipe.fetched_size or tabulates and (self.tiles > 1 or self.peels))
 

@@ -26,7 +26,7 @@ cdef void issue_spans(const Worker* worker, Call* call, int a, const View* sourc
     spans.first, spans.end = &first[0], &end[0]
     spans.source_step, spans.target_step = source.stride[a], target.stride[a]
     outputs.extent[a] = 1
-    if call.kind == LIST or call.kind == SEGMENTS:
+    if a == W and (call.kind == LIST or call.kind == SEGMENTS):
         keep_rows_apart(&outputs)
     while at < tile.extent[a]:
         outputs.data = target.data + at * target.stride[a]

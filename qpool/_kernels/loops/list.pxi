@@ -1,5 +1,5 @@
-# Many short windows of uneven length along a row, as adaptive ones are. Each is folded from its entry in a list, in
-# four rows or four vectors of a pixel at once, so that they share the branch on its length.
+# Many short windows of uneven length, as adaptive ones are. Each is folded from its entry in a list, in four rows or
+# four vectors of a pixel at once, so that they share the branch on its length. Across rows, a row stands for a pixel.
 # Pixels that are not whole vectors are handled as in fold.pxi, but one of a single element is stored exactly.
 
 cdef inline void list_block(
@@ -67,7 +67,7 @@ cdef inline void list_lines(Op op, Type type, const Lines* given_lines, const Sp
                 target = line_at(&lines, TARGET, plane, row) + column * size_of(lane)
                 if block > lanes:
                     list_block(op, type, 4, False, source, target, apart, &spans)
-                elif lines.length == 1:
+                elif lines.length == 1 and spans.source_step == size_of(type):
                     list_rows(op, type, True, source, target, &lines, &spans)
                 else:
                     list_rows(op, type, False, source, target, &lines, &spans)
