@@ -136,3 +136,25 @@ def test_each_run_checks_the_indices_before_writing(index, bad):
 def test_unpool_refuses_mismatched_arguments(error, indices, shape):
     with refused(error, "MaxUnpool"):
         qpool.MaxUnpool(2, layout="CW").setup(np.ones((3, 2), np.float32), indices, shape)
+
+
+def test_a_call_is_planned_for_its_own_arguments_whatever_came_before():
+    op, values, indices = qpool.MaxUnpool(2), np.int8([5, 7]), np.array([1, 2])
+    shape = [4]
+    for _ in range(2):
+        assert_same(op(values, indices, shape), np.int8([0, 5, 7, 0]))
+    shape[0] = 5
+    assert_same(op(values, indices, shape), np.int8([0, 5, 7, 0, 0]))
+    assert_same(op(values[::-1], indices, shape), np.int8([0, 7, 5, 0, 0]))
+    assert_same(op(values[::-1], np.uint8([4, 0]), shape), np.int8([5, 0, 0, 0, 7]))
+    with refused(ValueError, "MaxUnpool", "[0, 5)", 5):
+        op(values[::-1], np.uint8([5, 0]), shape)
+    with refused(TypeError, "MaxUnpool", "output_shape", 5.0):
+        op(values[::-1], np.uint8([4, 0]), [5.0])
+
+
+def test_an_unpooling_that_is_initialised_again_forgets_its_plan():
+    op = qpool.MaxUnpool(2)
+    for index, expected in [("plane", [0, 7, 0, 0]), ("window", [0, 5, 0, 7])]:
+        op.__init__(2, index=index)
+        assert op([5, 7], [1, 1], (4,)).tolist() == expected

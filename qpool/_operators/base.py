@@ -28,18 +28,16 @@ class ArgmaxResult(NamedTuple):
     indices: NDArray[Any]
 
 
-def _form_of(array: Array) -> jobs.Plain:
+def form_of(array: Array) -> jobs.Plain:
     return array.shape, array.strides, array.dtype, array.flags.aligned
 
 
-def _prepare(
-    job: jobs.Pool | jobs.Argmax | jobs.Unpool, inputs: list[Array], outs: list[Array] | None
-) -> jobs.Prepared:
-    given = None if outs is None else tuple(map(_form_of, outs))
-    return jobs.prepare(job, type(job.placement).__name__, targets.active.name, given, *map(_form_of, inputs))
+def prepare(job: jobs.Pool | jobs.Argmax | jobs.Unpool, inputs: list[Array], outs: list[Array] | None) -> jobs.Prepared:
+    given = None if outs is None else tuple(map(form_of, outs))
+    return jobs.prepare(job, type(job.placement).__name__, targets.active.name, given, *map(form_of, inputs))
 
 
-def _bind_to_new(prepared: jobs.Prepared, threads: int, source: Array, indices: Array | None = None) -> engine.Binding:
+def bind_to_new(prepared: jobs.Prepared, threads: int, source: Array, indices: Array | None = None) -> engine.Binding:
     plan, forms = prepared
     values = allocate(forms[0])
     if len(forms) == 1:
@@ -54,7 +52,7 @@ def bind(
     """Plan a job for these arrays, allocating the result unless `out` is given."""
     inputs = [source] if indices is None else [source, indices]
     if out is None:
-        return _bind_to_new(_prepare(job, inputs, None), threads, source, indices)
+        return bind_to_new(prepare(job, inputs, None), threads, source, indices)
     if isinstance(job, jobs.Argmax):
         if not isinstance(out, tuple | list) or len(out) != 2:
             raise TypeError(f"out must be a pair of arrays (values, indices), got {type(out).__name__}")
@@ -62,7 +60,7 @@ def bind(
         out = out if isinstance(out, ArgmaxResult) else ArgmaxResult(*out)
     else:
         outs = [arrays.as_view(out, "out")]
-    plan = _prepare(job, inputs, outs).plan
+    plan = prepare(job, inputs, outs).plan
     arrays.check_writable(outs, inputs)
     return engine.Binding(plan, threads, out, source, outs[0], outs[1] if len(outs) == 2 else indices)
 
@@ -85,6 +83,8 @@ class Configured:
         except ERRORS as error:
             raise in_context(self._name, error) from None
         self._threads = self._parameters.get("threads", 0)
+        for plan in ("_last", "_spare"):  # Calls keep these, and `__init__` may be called again.
+            self.__dict__.pop(plan, None)
 
     def _configure(self, checked: Mapping[str, Any]) -> None:
         raise NotImplementedError
@@ -117,11 +117,6 @@ class Operator(Configured, engine.Runner, Generic[Result]):
 
     _job: jobs.Pool | jobs.Argmax
     _last: tuple[object, jobs.Prepared] = (None, jobs.Prepared(None, ()))  # Of the last call without `out`.
-
-    def _create(self, arguments: Mapping[str, Any]) -> None:
-        super()._create(arguments)
-        for plan in ("_last", "_spare"):  # In case `__init__` is called again.
-            self.__dict__.pop(plan, None)
 
     def _job_for(self, shape: Shape, dtype: DType | None) -> jobs.Pool | jobs.Argmax:
         return self._job
@@ -185,7 +180,7 @@ class Operator(Configured, engine.Runner, Generic[Result]):
                     result: Result = binding.result.copy("K")
                     self._spare = spare
                     return result
-                binding = _bind_to_new(self._prepare_call(key, x), self._threads, x)
+                binding = bind_to_new(self._prepare_call(key, x), self._threads, x)
         except ERRORS as error:
             raise in_context(self._name, error) from None
         binding.run()
@@ -195,12 +190,12 @@ class Operator(Configured, engine.Runner, Generic[Result]):
         """A tiny input like the last one also gets a spare binding, since copying it is quicker than binding it."""
         last, prepared = self._last
         if key != last:
-            prepared = _prepare(self._job_for(x.shape, x.dtype), [x], None)
+            prepared = prepare(self._job_for(x.shape, x.dtype), [x], None)
             self._last = key, prepared
         elif x.nbytes <= _TINY_BYTES and len(prepared.results) == 1 and x.flags.aligned:
             private = np.empty_like(x)
             if private.strides == x.strides and x.nbytes + prepared.results[0].nbytes <= _TINY_BYTES:
-                self._spare = key, private, _bind_to_new(prepared, 1, private).rehearse()
+                self._spare = key, private, bind_to_new(prepared, 1, private).rehearse()
         return prepared
 
     def output_shape(self, shape: parameters.PerAxis) -> tuple[int, ...]:

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, Self, overload
 from numpy.typing import NDArray
 
 from qpool._checks import in_context, shape_of
-from qpool._kernels import engine
+from qpool._kernels import engine, targets
 from qpool._operators import parameters
-from qpool._operators.base import ERRORS, Configured, bind
+from qpool._operators.base import ERRORS, Configured, bind, bind_to_new, form_of, prepare
 from qpool._operators.parameters import Numbering, PaddingLike, PerAxis
 from qpool._planning import arrays, jobs
 from qpool._planning.memory import Array
@@ -31,6 +31,7 @@ class Unpooling(Configured):
     """The lifecycle of an operator that takes values, indices and a shape."""
 
     _bound: _Bound | None = None
+    _last: tuple[object, jobs.Unpool, jobs.Prepared] | None = None  # Of the last call without `out`.
 
     def _job_for(self, values: Array, output_shape: Any) -> jobs.Unpool:
         raise NotImplementedError
@@ -38,6 +39,17 @@ class Unpooling(Configured):
     def _bind(self, values: Array, indices: Array, output_shape: Any, out: Any) -> _Bound:
         job = self._job_for(values, output_shape)
         return _Bound(bind(job, self._threads, out, values, indices), job, indices)
+
+    def _bind_call(self, values: Array, indices: Array, output_shape: Any, out: Any) -> _Bound:
+        """A call like the last one takes its plan, since checking and finding that is most of a small job."""
+        shape = tuple(output_shape) if type(output_shape) is list else output_shape
+        if out is not None or not parameters.are_plain([shape]):
+            return self._bind(values, indices, output_shape, out)
+        key, last = (form_of(values), form_of(indices), type(shape), shape, targets.active), self._last
+        if last is None or last[0] != key:
+            job = self._job_for(values, output_shape)
+            last = self._last = key, job, prepare(job, [values, indices], None)
+        return _Bound(bind_to_new(last[2], self._threads, values, indices), last[1], indices)
 
     def setup(self, values: Any, indices: Any, output_shape: PerAxis | None = None, out: Any = None) -> Self:
         """Check the arrays, plan the work and bind them, in place of any earlier binding.
@@ -73,7 +85,7 @@ class Unpooling(Configured):
     def __call__(self, values: Any, indices: Any, output_shape: PerAxis | None = None, out: Any = None) -> NDArray[Any]:
         """Unpool once, into a fresh result or into `out`, and leave the binding alone."""
         try:
-            bound = self._bind(
+            bound = self._bind_call(
                 arrays.as_array(values, "values"), arrays.as_array(indices, "indices"), output_shape, out
             )
         except ERRORS as error:
