@@ -30,6 +30,7 @@ TUNINGS = {
     "prefetching": {"fetching.prefetching_threads": lambda *_: 2},
     "far": {"fetching._NEAR": 0},
     "small_buffers": {"routes._BUFFERS": 10_000, "indices._STREAMED": 0},
+    "streamed": {"indices._STREAMED": 0},
     "relaying": {"fetching.may_relay": lambda _: True},
     "uncached": {
         "grid._UNCACHED": 0,

@@ -175,9 +175,9 @@ cdef struct Contest:
     int64_t index, index_plane, index_row, index_step  # The first window's index, and how it grows.
     bint narrow             # Indices are 32 bits wide, not 64.
     bint dense              # The elements between those of neighbouring lanes may be read.
+    bint streamed           # The source is worth prefetching.
     const Py_ssize_t* leads  # Offsets at which to prefetch for later windows.
     Py_ssize_t lead_count
-    bint sundry             # Vectors cannot lie along the lines (sundry.pxi).
     Py_ssize_t run          # If not zero, each tap stands for this many elements (lengthwise.pxi) ...
     Py_ssize_t run_step     # ... so many bytes apart ...
     Py_ssize_t run_label    # ... each of which adds this to the index.

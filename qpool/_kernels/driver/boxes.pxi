@@ -69,8 +69,8 @@ cdef void search_box(const Pass* now, const Tile* tile, const Run* runs) noexcep
     contest.earlier_values, contest.earlier_labels = now.views[SOURCE].data, now.earlier_labels
     contest.leads, contest.bins = leads, now.bins
     find_taps(now, runs, order[4], taps)
-    cdef bint reads_input = now.turned < 0 and now.earlier_labels == NULL
-    if now.search.streamed and reads_input and 0 < lines.step[SOURCE] <= 4 * size:
+    contest.streamed = now.search.streamed and now.turned < 0 and now.earlier_labels == NULL
+    if contest.streamed and 0 < lines.step[SOURCE] <= 4 * size:
         contest.lead_count = list_leads(taps, &lines, leads)
     cdef bint vectorised
     if now.binned < 0:

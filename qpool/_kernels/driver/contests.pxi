@@ -32,12 +32,11 @@ cdef void find_taps(const Pass* now, const Run* runs, int along, Taps* taps) noe
 
 cdef bint list_for_vectors(const Pass* now, int place, Taps taps, const Lines* lines, Contest* contest) noexcept nogil:
     """Give the contest its taps and return True, if a vector loop can take these lines."""
-    cdef Py_ssize_t lanes = lanes_of(now), size = size_of(now.search.type)
+    cdef Py_ssize_t lanes = lanes_of(now)
     contest.run = take_run(&taps, lanes) if now.search.lengthwise else 0
     contest.run_step, contest.run_label = taps.step[2], taps.label[2]
     if taps.count[0] * taps.count[1] * taps.count[2] > now.search.most_taps:
         return False
-    contest.sundry = lines.length < lanes or contest.earlier_labels != NULL and lines.step[SOURCE] != size
     if not contest.run and lines.planes * lines.rows * lines.length * SPARSEST_VECTOR < lanes:
         return False
     contest.taps = <Py_ssize_t*>tap_list(now, place)

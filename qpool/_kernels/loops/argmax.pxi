@@ -85,7 +85,7 @@ cdef inline void argmax_line_in_pieces(
 ) noexcept nogil:
     """Requires a contiguous line of at least a block, whose lanes take at most LONGEST_PIECED bytes."""
     cdef Py_ssize_t size = size_of(type), block = block_of(type, IN_PIECES), jump = search_lanes(type) * size
-    cdef Py_ssize_t piece = max(PIECE_BYTES // (lines.length * size), FEWEST_IN_PIECE), tap = 0, end, first
+    cdef Py_ssize_t piece = max(PIECE_BYTES // (lines.length * size), FEWEST_IN_PIECE), tap = 0, end, first, later
     cdef char held[2 * LONGEST_PIECED]
     cdef char* state
     cdef const char* at
@@ -102,6 +102,8 @@ cdef inline void argmax_line_in_pieces(
                 else:
                     best[j] = widen(type, at + contest.taps[0] + j * jump)
                     labels[j] = splat_i32(contest.labels[0])
+            for later in range(end, min(end + piece, contest.tap_count) if contest.streamed else 0):
+                prefetch_block(at + contest.taps[later], block * size)
             find_better(op, type, CONTIGUOUS, ABREAST, contest, tap, end, at, size, jump, best, labels)
             for j in range(ABREAST):
                 store(state + j * VECTOR_BYTES, best[j])
@@ -115,9 +117,8 @@ cdef inline void argmax_line_in_pieces(
         tap = end
 
 
-cdef inline void enter_bin(Contest* contest, const Contest* pair, Py_ssize_t number) noexcept nogil:
-    """Take the taps of a row that is a bin."""
-    cdef const Contest* sized = pair + is_long_bin(contest.bins, number)
+cdef inline void take_taps(Contest* contest, const Contest* sized) noexcept nogil:
+    """Turn to the short bins, or to the long."""
     contest.taps, contest.labels, contest.tap_count, contest.run = sized.taps, sized.labels, sized.tap_count, sized.run
 
 
@@ -157,7 +158,7 @@ cdef inline void argmax_lines(
         while row < lines.rows:
             line, start = source, index
             if binned:
-                enter_bin(&contest, given, row)
+                take_taps(&contest, given + is_long_bin(contest.bins, row))
                 line, start = source + contest.bins.start[row], index + contest.bins.label[row]
             if gait == IN_PIECES:
                 argmax_line_in_pieces(op, type, &lines, &contest, line, values, indices, start, growth)

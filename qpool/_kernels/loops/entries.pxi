@@ -146,7 +146,7 @@ cdef void argmax_entry(Op op, Type type, const Lines* lines, const Contest* cont
     cdef SearchingSundry sundry = SearchingSundry(lines, contest)
     if contest.run:
         dispatch_search(op, type, &lengthwise)
-    elif contest.sundry:
+    elif is_sundry(type, lines, contest):
         dispatch_search(op, type, &sundry)
     elif contest.bins != NULL:
         dispatch_search(op, type, &binned)

@@ -67,7 +67,7 @@ cdef inline void argmax_lengthwise(
             source = lines.data[SOURCE] + start_of_row(&lines, &contest, plane, row)
             first_index = index_of_row(&contest, plane, row)
             if contest.bins != NULL:
-                enter_bin(&contest, given, row)
+                take_taps(&contest, given + is_long_bin(contest.bins, row))
             for column in range(lines.length):
                 window = source + column * lines.step[SOURCE]
                 place = best_place(op, type, width, gathers, &contest, window)

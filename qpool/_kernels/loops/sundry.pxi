@@ -13,6 +13,10 @@ cdef struct Place:
     Py_ssize_t plane, row, column
 
 
+cdef inline bint is_sundry(Type type, const Lines* lines, const Contest* contest) noexcept nogil:
+    return lines.length < search_lanes(type) or contest.earlier_labels != NULL and lines.step[SOURCE] != size_of(type)
+
+
 cdef void list_sundry(
     const Lines* lines, const Contest* contest, bint long_bins, Py_ssize_t lanes, Place* place, Sundry* windows
 ) noexcept nogil:
@@ -61,8 +65,8 @@ cdef inline void argmax_sundry(Op op, Type type, const Lines* lines, const Conte
     cdef Place place
     cdef int long_bins
     for long_bins in range(1 + (contest.bins != NULL)):
-        contest.taps, contest.labels = contests[long_bins].taps, contests[long_bins].labels
-        contest.tap_count, place = contests[long_bins].tap_count, Place(0, 0, 0)
+        take_taps(&contest, &contests[long_bins])
+        place = Place(0, 0, 0)
         while place.plane < lines.planes:
             list_sundry(lines, contests, long_bins, search_lanes(type), &place, &windows)
             if windows.count:
