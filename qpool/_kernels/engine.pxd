@@ -58,6 +58,7 @@ cpdef enum:
     TURNED_VECTORS = 256        # A LIST transposes this many elements of each row at once, which must hold a window.
     LONGEST_PIECED = 8192       # Bytes of lanes in a line whose large windows an argmax reads in order.
     MOST_BINS = 512             # Adaptive windows along the axis that an argmax lists.
+    SHORTEST_ALIGNED = 440      # Measured: from this many bytes, a window that is read by itself repays aligned loads.
     SEGMENT_ROUNDS = 16         # SEGMENTS sums this many rounds of eight loads before they join the rest.
 
 

@@ -12,7 +12,6 @@ from qpool._planning.tiling import MOST_THREADS
 
 # All measured, with sizes in bytes.
 _NEAR = 1_000_000  # So much stays in the second-level cache, which also is fastest when read in order.
-_SHORTEST_IN_ORDER = 440  # A window that is then best read by itself.
 _FAR_PLANES = 2_000_000
 _FAR_ALIGNED = 1_400_000  # Up to this much for each thread, aligned loads are faster with no prefetching.
 _FAR_SUMS = 3_000_000
@@ -35,7 +34,7 @@ def reads_singly(grid: Grid, first: Step, target: Target) -> bool:
     if grid.is_uncached(itemsize):
         return window > _LONGEST_UNCACHED_ABREAST
     in_order = grid.elements * itemsize <= _NEAR or target.has_permute  # Masks then let it align its loads.
-    return in_order and window >= _SHORTEST_IN_ORDER and first.source != Type.F16
+    return in_order and window >= engine.SHORTEST_ALIGNED and first.source != Type.F16
 
 
 def reads_two_streams(grid: Grid, first: Step, target: Target) -> bool:

@@ -4,7 +4,6 @@
 cdef enum:
     MOST_TOGETHER = 8
     LONGEST_ABREAST = 800  # Measured: windows of more bytes than this are best read one after another.
-    SHORTEST_ALIGNED = 440  # Measured: from this many bytes, aligned loads repay their masks.
     SHORTEST_HALVED = 131072  # Bytes. A tile has too few such windows to make two streams of them in pairs.
 
 # How many groups of short windows to prefetch ahead. Measured: on Zen 4 two make reading up to a third slower.

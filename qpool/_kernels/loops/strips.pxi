@@ -81,10 +81,6 @@ cdef vec weigh_strip(const Comb* comb, const Teeth* teeth, const Strip* strip) n
     return weigh_columns(columns, comb.divisor, comb.weighing.reciprocal)
 
 
-cdef inline uint64_t low_bits(Py_ssize_t count) noexcept nogil:
-    return ~<uint64_t>0 >> 64 - count if count > 0 else 0
-
-
 cdef inline Strip* take_abreast(Strip* strip) noexcept nogil:
     """Let four strips of one row be made at once, and give the last kind that results."""
     cdef Py_ssize_t left_over = strip.count % ABREAST, last = strip.count - ABREAST
@@ -140,7 +136,7 @@ cdef inline void plan_strips(Type lane, int size, const Comb* comb, Schedule* sc
         strip.target_step = strip.size = results * channels * size_of(lane)
         strip.order = add(counting, order, splat(counting, min(first, 0) * channels))
         for half in range(2):
-            strip.masks[half] = low_bits(min(real - half * lanes, lanes))
+            strip.masks[half] = lowest_bits(min(max(real - half * lanes, 0), lanes))
         if schedule.packing.rows > 1:
             pack_rows(lane, &schedule.packing, strip)
         if lane == F32 and comb.weighing.divides:
