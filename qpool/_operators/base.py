@@ -2,7 +2,7 @@
 
 import copyreg
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -17,6 +17,7 @@ from qpool._planning.memory import Array, DType, allocate
 from qpool._planning.reduction import Mode
 
 Result = TypeVar("Result")
+Created = TypeVar("Created")
 _TINY_BYTES = 16384
 ERRORS = (TypeError, ValueError, MemoryError)
 
@@ -66,8 +67,15 @@ def bind(
 
 
 @functools.lru_cache(64, typed=True)
-def _recent_operator(kind: Any, **arguments: Any) -> Any:
-    return kind(**arguments)
+def _recent_operator(kind: Any, /, *arguments: Any, **options: Any) -> Any:
+    return kind(*arguments, **options)
+
+
+def operator_for_call(kind: type[Created], arguments: Sequence[Any], options: Mapping[str, Any]) -> Created:
+    """Give a one-call function its operator: a recent one, if the arguments can be told apart by their values."""
+    if parameters.are_plain([*arguments, *options.values()]):
+        return _recent_operator(kind, *arguments, **options)  # type: ignore[no-any-return,arg-type]
+    return kind(*arguments, **options)
 
 
 class Configured:
@@ -124,10 +132,7 @@ class Operator(Configured, engine.Runner, Generic[Result]):
     @classmethod
     def _once(cls, arguments: Mapping[str, Any]) -> Result:
         """Create an operator from a one-call function's local variables, and call it."""
-        given = parameters.given(arguments)
-        create: Any = cls
-        operator: Self = _recent_operator(create, **given) if parameters.are_plain(given.values()) else create(**given)
-        return operator(arguments["x"], arguments["out"])
+        return operator_for_call(cls, (), parameters.given(arguments))(arguments["x"], arguments["out"])
 
     def setup(self, x: Any, out: Any = None) -> Self:
         """Check the arrays, plan the work and bind them, in place of any earlier binding.

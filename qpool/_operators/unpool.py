@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from qpool._checks import in_context, shape_of
 from qpool._kernels import engine, targets
 from qpool._operators import parameters
-from qpool._operators.base import ERRORS, Configured, bind, bind_to_new, form_of, prepare
+from qpool._operators.base import ERRORS, Configured, bind, bind_to_new, form_of, operator_for_call, prepare
 from qpool._operators.parameters import Numbering, PaddingLike, PerAxis
 from qpool._planning import arrays, jobs
 from qpool._planning.memory import Array
@@ -169,4 +169,4 @@ def max_unpool(
         output_shape, window = window[0], window[1:]
     if output_shape is None or not (window or "kernel" in options):
         raise TypeError("MaxUnpool: max_unpool(values, indices, output_shape, kernel) needs output_shape and kernel")
-    return MaxUnpool(*window, **options)(values, indices, output_shape, out)
+    return operator_for_call(MaxUnpool, window, options)(values, indices, output_shape, out)
