@@ -21,6 +21,7 @@ from qpool._planning.traffic import loop_for_whole_windows
 _STORE = 2
 _PIECE, _TAPS_IN_PIECE = 1000, 100  # What it costs to list many taps, and to cut them into pieces.
 _CACHED_VECTORS, _UNCACHED = 1024, 1.2  # Rows longer than this in all are read again from a slower cache.
+_UNSTACKED = 1.4  # On Zen 5: a FOLD of one vector at a time, where the tuned dtypes have a loop for four.
 _SWEEP_WINDOW = 6  # What a sweep spends on finding each window.
 _SWEEP_DISCOUNT = 0.7  # Measured, across rows and in turned planes: a fold loses more there by reading again.
 CALL = 100  # Finding a box of like windows, and calling a loop for it.
@@ -68,8 +69,6 @@ def _across_rows(grid: Grid, axes: tuple[int, ...], vectors: int) -> Choice:
         first_cost, first = _one_axis(grid, D, vectors)
         choices = [(grid.taps((D, H)) + _STORE, [Pass(Kind.FOLD, axes)])]
         choices += [(first_cost * _shrinkage(rows) + cost, [first, last]) for cost, last in lasts]
-    if len(lasts) == 1:
-        return min(choices, key=lambda choice: choice[0])
     return min(choices, key=lambda choice: choice[0] * vectors + _calls_cost(grid, choice[1], vectors))
 
 
@@ -110,6 +109,8 @@ def _plain_choices(grid: Grid, machine: Machine, row_vectors: int) -> list[Choic
     large = taps > engine.MOST_UNROLLED_TAPS and channels >= 4 * lanes and row_vectors * outer_taps > _CACHED_VECTORS
     if rereads and large and not grid.turned:
         direct *= _UNCACHED
+    if channels < lanes and not machine.tuned and last.kind == Kind.FOLD:
+        direct, cost = direct * _UNSTACKED, cost * _UNSTACKED
     listing = _PIECE * (columns.piece // _TAPS_IN_PIECE)
     choices = [
         (direct, [Pass(Kind.FOLD, (*outer, W))]),
