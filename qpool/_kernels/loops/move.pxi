@@ -1,7 +1,7 @@
 # Loops that move elements without looking at them: staging awkward arrays, and keeping every n-th pixel.
 
 cdef enum:
-    SHORT_COPY = 8  # Lines of fewer elements cost more to start than to copy.
+    SHORT_COPY = 16  # Lines of fewer elements cost more to start than to copy.
 
 
 cdef inline void copy_short_row(const char* source, char* target, Py_ssize_t size, Py_ssize_t move) noexcept nogil:

@@ -120,7 +120,7 @@ cdef inline vec reduce_cache_lines(
         even, odd = take_more(op, type, even, line), take_more(op, type, odd, line + VECTOR_BYTES)
         line += 2 * VECTOR_BYTES
     even = combine(op, lane, even, take_bytes(op, type, end, lowest_bits(left)))
-    left -= min(left, VECTOR_BYTES)
+    left -= min(left, <size_t>VECTOR_BYTES)
     odd = combine(op, lane, odd, take_bytes(op, type, end + VECTOR_BYTES, lowest_bits(left)))
     even = combine(op, lane, even, odd)
     return unskewed(even, skew) if sums_floats(op, lane) else settle(op, type, even)
