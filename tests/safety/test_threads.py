@@ -148,7 +148,7 @@ def count_busy_threads(operator):
 
 
 @isolated(fresh=True)
-def busy_threads(name="LpPool", shape=(8, 256, 256, 16), dtype="float32", **arguments):
+def busy_threads(name="LpPool", shape=(32, 256, 256, 16), dtype="float32", **arguments):
     """The default job is long, so that waiting for a worker on a busy machine is a small part of it."""
     operator = getattr(qpool, name)(**required_arguments(name) | arguments)
     return count_busy_threads(operator.setup(np.ones(shape, dtype)))
