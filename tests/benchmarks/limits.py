@@ -1,4 +1,4 @@
-"""qpool's other speed targets: call overhead, large windows, large arrays, memory and automatic threading."""
+"""qpool's other speed targets: call overhead, large windows, large arrays, views, memory and threading."""
 
 import multiprocessing
 import re
@@ -70,6 +70,26 @@ def size_cost(thread_counts, rounds):
     return ["case", "ns an element", "at 10x", "ratio"], rows
 
 
+def awkward_input(thread_counts, rounds):
+    """A 2 x 2 pool of a 600 x 800 image, one thread: a view, or missing data, against a clean copy with none."""
+    rows = []
+    for dtype in ("uint8", "float32"):
+        rgba = _input(Case("", "max", dtype, "HWC", (600, 800, 4)))[0]
+        rgb = arrays.aligned_copy(rgba[..., :3])
+        inputs = [
+            ("rgba[..., :3]", rgba[..., :3], None),
+            ("bgra[..., 2::-1]", rgba[..., 2::-1], None),
+            ("bgr[..., ::-1]", rgb[..., ::-1], None),
+            ("rgb[:, ::-1]", rgb[:, ::-1], None),
+            ("ignore", rgb, 7 if dtype == "uint8" else np.nan),
+        ]
+        for kind in (qpool.MaxPool, qpool.AvgPool):
+            runs = [kind(2, layout="HWC", ignore=ignore, threads=1).setup(x).run for _, x, ignore in inputs]
+            clean, *times = timing.interleave([kind(2, layout="HWC", threads=1).setup(rgb).run, *runs], rounds)
+            rows.append([f"{kind.__name__} {dtype}", format_time(clean), *(f"{time / clean:.1f}" for time in times)])
+    return ["case", "clean µs", *(name for name, *_ in inputs)], rows
+
+
 def memory(thread_counts, rounds):
     """Peak memory of setup and run beyond the result: at most 5% of the input or 4 MB a thread, whichever is more."""
     threads = max(thread_counts)
@@ -137,7 +157,7 @@ def call_overhead(thread_counts, rounds):
 def print_all(pattern, thread_counts, rounds):
     """Print the sections whose function names match a regular expression."""
     # call_overhead comes last, because it lowers OpenMP's thread limit for the whole process.
-    sections = (window_cost, size_cost, memory, threading, seldom_threading, call_overhead)
+    sections = (window_cost, size_cost, awkward_input, memory, threading, seldom_threading, call_overhead)
     selected = [section for section in sections if re.search(pattern, section.__name__)]
     if not selected:
         raise SystemExit(f"{pattern!r} matches none of {', '.join(section.__name__ for section in sections)}")
