@@ -128,7 +128,7 @@ def _plain_choices(grid: Grid, machine: Machine, row_vectors: int) -> list[Choic
         choices += _slide_choices(grid, machine, outer, (outer_cost, outer_passes) if outer else copy)
     if bins.can_list(columns):
         cost = bins.list_cost(grid, lanes, machine.widens and not outer, _STORE)
-        cost += scaling * windows.outputs * channels / lanes
+        cost += scaling * windows.outputs * channels / lanes * (channels < lanes)  # It divides wider pixels itself.
         choices.append((outer_cost + cost, [*outer_passes, Pass(Kind.LIST, (W,))]))
     return choices
 
