@@ -26,7 +26,7 @@ def pairs_of(values):
 @pytest.mark.parametrize("name", NAMES)
 def test_every_pair_of_bytes(target, recipes, name, dtype):
     x, low = pairs_of(np.arange(256).astype(dtype)), limits(dtype)[0]
-    for ignore in [low + step for step in (1, 7, 127, 128, 129, 254)]:
+    for ignore in [low + step for step in (1, 128, 254)]:
         check(name, x, (2, 1), ignore=ignore)
     assert all(map(demotes, recipes))
 

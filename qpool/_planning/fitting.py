@@ -114,7 +114,7 @@ def _run(grid: Grid, streams: Sequence[Stream], target: Target) -> Run:
     if pixels < _SHORTEST_RUN or not 1 < grid.channels <= most_channels(streams, target, first):
         return _NO_RUN
     run = plan_run(stream.op, stream.type, pixels, grid.channels, target)
-    from_memory = first and not stream.preparation and grid.is_uncached(SIZE[stream.type])
+    from_memory = first and not streams[0].preparation and grid.is_uncached(SIZE[stream.type])
     return run._replace(cost=run.cost * _IN_ORDER) if from_memory and pixels * grid.channels > _SMALL_WINDOW else run
 
 

@@ -85,7 +85,7 @@ class Recipe:
         dtype = source.dtype.newbyteorder("=")
         streams = streams_of(reduction, dtype)
         self._readable = self._usable(source, SOURCE)
-        staged = not self._readable or bool(streams[-1].preparation)
+        staged = not self._readable or bool(streams[0].preparation)
         divides = reduction.divides_codes(dtype)
         setting = Setting(streams, dtype.itemsize, staged, divides, in_place, target, largest_buffer, without)
         passes, self.work, self.effort, self.useful_threads, self.brief = fit(grid, setting)
@@ -129,7 +129,7 @@ class Recipe:
         if any(step.counts == Counts.TABULATED for step in finish.steps + chains[-1]):
             self._reserve_table(fused=chains[-1][-1].scaled)
         masked = self._add_counts(streams[0], chains[0], totals[0]) if len(streams) == 2 else -1
-        reading = streams[-1].after_masking() if masked >= 0 else self._reading(streams[-1], chains[-1][0])
+        reading = streams[-1].preparation if masked >= 0 else self._reading(streams[-1], chains[-1][0])
         self._add_stream(streams[-1], reading + chains[-1], totals[-1], self._writing(chains[-1][-1], finish.steps))
         self.streams[-1].input = masked
         self.steps, self.taps, self.scratch_bytes = scratch.steps, scratch.taps, scratch.size
@@ -190,11 +190,10 @@ class Recipe:
     def _add_counts(self, stream: Stream, chain: list[Step], total: Type) -> int:
         """The counts stay where they are totalled, unless the steps that use them need another type.
 
-        Give where this stream leaves the masked values, or -1 if it cannot, since it takes all its pieces first.
+        Give where this stream leaves the masked values.
         """
         converting, present = convert(total, self.count_type), stream.preparation[-1]
-        if self.grid.pieces == 1:
-            present.masked = self._scratch.reserve_input(SIZE[present.source])
+        present.masked = self._scratch.reserve_input(SIZE[present.source])
         self._add_stream(stream, self._reading(stream, chain[0]) + chain, total, converting, kept=True)
         self.counts_offset = self.streams[0].offset
         for step in converting:

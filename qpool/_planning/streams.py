@@ -40,9 +40,6 @@ class Stream(NamedTuple):
         """The most elements that one piece of a window may hold."""
         return math.inf if self.idempotent or SIZE[self.type] > 2 or self.type == Type.F16 else _CAPACITY[self.type][4]
 
-    def after_masking(self) -> list[Step]:
-        return self.preparation[[step.kind for step in self.preparation].index(Kind.MASK) + 1 :]
-
     def total(self, count: int) -> Type:
         """Give the narrowest type that holds the reduction of `count` elements."""
         if self.type == Type.F16:
@@ -105,24 +102,19 @@ def streams_of(reduction: Reduction, dtype: DType) -> list[Stream]:
     return [*counting, value_stream(reduction, dtype)]
 
 
-def _holes(reduction: Reduction, ignore: float, dtype: DType) -> Numbers:
-    return dataclasses.replace(_missing(ignore, dtype), fill=bits_of(reduction.identity(dtype), dtype))
-
-
 def _presence_stream(reduction: Reduction, ignore: float, dtype: DType) -> Stream:
-    steps = [*_as_zero_or_one(dtype), Step(Kind.PRESENT, type_of(dtype), Type.U8, _holes(reduction, ignore, dtype))]
+    holes = dataclasses.replace(_missing(ignore, dtype), fill=bits_of(reduction.identity(dtype), dtype))
+    steps = [*_as_zero_or_one(dtype), Step(Kind.PRESENT, type_of(dtype), Type.U8, holes)]
     return Stream(steps, Op.SUM, Type.U8, Type.U8)
 
 
 def value_stream(reduction: Reduction, dtype: DType) -> Stream:
-    element, mode = type_of(dtype), reduction.mode
-    extreme, is_float = mode in ("max", "min"), dtype.kind == "f"
-    steps = _as_zero_or_one(dtype) if not extreme or reduction.ignore is not None else []
-    if reduction.ignore is not None:
-        steps.append(Step(Kind.MASK, element, element, _holes(reduction, reduction.ignore, dtype)))
-    if extreme:
+    """If elements may be missing, it reads what the stream that counts them leaves: the input with its holes filled."""
+    element, mode, is_float = type_of(dtype), reduction.mode, dtype.kind == "f"
+    if mode in ("max", "min"):
         ops = (Op.BARE_MAX, Op.BARE_MIN) if is_float else (Op.MAX, Op.MIN)
-        return Stream(steps + demotion(reduction, dtype), ops[mode == "min"], element, element)
+        return Stream(demotion(reduction, dtype), ops[mode == "min"], element, element)
+    steps = _as_zero_or_one(dtype) if reduction.ignore is None else []
     if mode == "rms" or (mode == "lp" and reduction.p == 2):
         return Stream(steps, Op.SQUARES, element, element)
     if mode == "lp":

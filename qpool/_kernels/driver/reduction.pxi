@@ -10,7 +10,7 @@ cdef struct Stream:
     Op op                  # Combines the results of two pieces, which have this type.
     Type type
     Py_ssize_t input       # Where in scratch memory the stream before has left its input, or -1.
-    Py_ssize_t offset      # A stack of such results in scratch memory, or -1 to write straight to the output.
+    Py_ssize_t offset      # A stack of such results in scratch memory, or -1 if the only stream writes the output.
     Py_ssize_t size        # Bytes from each result to the next.
     Py_ssize_t shared      # Where the results of the parts start in shared memory.
     int first_finish, finish_count
@@ -118,7 +118,6 @@ cdef class ReductionPlan(Plan):
     ) noexcept nogil:
         cdef bint in_parts = self.parts > 1 and share.phase == 0, last = unit == self.tiles - 1
         cdef Py_ssize_t quarters[2]
-        cdef int stream
         if self.is_tapered(share):
             find_tile(worker.grid, tapered_tile(share, unit, quarters), &worker.tile)
             keep_quarters(&worker.tile, quarters)
@@ -126,12 +125,10 @@ cdef class ReductionPlan(Plan):
             find_tile(worker.grid, unit // self.parts if in_parts else unit, &worker.tile)
         if self.peels and (unit == 0 or last):
             self.peel(worker, P, unit == 0 and self.steps[0].reach_before, last, source, target)
-            return
-        for stream in range(self.stream_count):
-            if in_parts:
-                self.reduce_part(worker, &self.streams[stream], source, share.shared, unit)
-            else:
-                self.complete(worker, &self.streams[stream], source, target, share.shared, unit)
+        elif in_parts:
+            self.reduce_part(worker, source, share.shared, unit)
+        else:
+            self.complete(worker, source, target, share.shared, unit)
 
     cdef void peel(self, Worker* worker, int a, bint head, bint tail, char* source, char* target) noexcept nogil:
         """Complete a tile with its ends apart, from axis `a` inwards, so that its GUARD has little to stage."""
@@ -141,7 +138,7 @@ cdef class ReductionPlan(Plan):
         cdef int part
         cdef bint innermost = a == (C if self.steps[1].kind == SEGMENTS else W)  # Other loops need long rows.
         if innermost or not (head or tail) or extent > 1 and extent * axis.stride * step < LEAST_PEELED_BYTES:
-            self.complete(worker, &self.streams[0], source, target, NULL, 0)
+            self.complete(worker, source, target, NULL, 0)
             return
         ends[1] = min((self.steps[0].reach // max(step, 1) + axis.kernel - 1) // axis.stride + 1, extent)
         ends[0], ends[1], ends[2], ends[3] = 0, ends[1] * head, max(extent - ends[1] * tail, ends[1] * head), extent
@@ -170,54 +167,59 @@ cdef class ReductionPlan(Plan):
             run_steps(worker, &self.steps[stream.first_step], stream.step_count, &view, result)
 
     cdef void reduce_pieces(
-        self, Worker* worker, const Stream* stream, char* source, Py_ssize_t low, Py_ssize_t high, View* result
+        self, Worker* worker, char* source, Py_ssize_t low, Py_ssize_t high, int depth
     ) noexcept nogil:
-        """Reduce a range of pieces into `result`, using the stack entries that follow it."""
-        cdef View right
+        """Reduce a range of pieces into each stream's stack at `depth`, using the entries that follow."""
         cdef Py_ssize_t middle = (low + high + 1) // 2
-        if high - low == 1:
-            self.reduce_piece(worker, stream, source, low, result)
-            return
-        right = result[0]
-        right.data += stream.size
-        self.reduce_pieces(worker, stream, source, low, middle, result)
-        self.reduce_pieces(worker, stream, source, middle, high, &right)
-        combine_results(worker, stream, result.data, 2, result)
+        cdef View result
+        cdef int i
+        if high - low > 1:
+            self.reduce_pieces(worker, source, low, middle, depth)
+            self.reduce_pieces(worker, source, middle, high, depth + 1)
+        for i in range(self.stream_count):
+            view_result(&result, worker, &self.streams[i], depth)
+            if high - low > 1:
+                combine_results(worker, &self.streams[i], result.data, 2, &result)
+            else:
+                self.reduce_piece(worker, &self.streams[i], source, low, &result)
 
-    cdef void reduce_part(
-        self, Worker* worker, const Stream* stream, char* source, char* shared, Py_ssize_t unit
-    ) noexcept nogil:
+    cdef void reduce_part(self, Worker* worker, char* source, char* shared, Py_ssize_t unit) noexcept nogil:
         cdef Py_ssize_t part = unit % self.parts
+        cdef const Stream* stream
         cdef View result, kept
-        view_result(&result, worker, stream)
-        self.reduce_pieces(
-            worker, stream, source, self.pieces * part // self.parts, self.pieces * (part + 1) // self.parts, &result
-        )
-        kept = result
-        kept.data = shared + stream.shared + unit * stream.size
-        combine_results(worker, stream, result.data, 1, &kept)
+        cdef int i
+        self.reduce_pieces(worker, source, self.pieces * part // self.parts, self.pieces * (part + 1) // self.parts, 0)
+        for i in range(self.stream_count):
+            stream = &self.streams[i]
+            view_result(&result, worker, stream, 0)
+            kept = result
+            kept.data = shared + stream.shared + unit * stream.size
+            combine_results(worker, stream, result.data, 1, &kept)
 
-    cdef void complete(
-        self, Worker* worker, const Stream* stream, char* source, char* target, char* shared, Py_ssize_t tile
-    ) noexcept nogil:
+    cdef void complete(self, Worker* worker, char* source, char* target, char* shared, Py_ssize_t tile) noexcept nogil:
+        cdef const Stream* stream = &self.streams[0]
         cdef View output, result
+        cdef int i
         output.extent = worker.tile.extent
         view_operand(&output, worker.grid, &worker.tile, TARGET, target, worker.tile.start)
         if stream.offset < 0:
             self.reduce_piece(worker, stream, source, 0, &output)
             return
-        view_result(&result, worker, stream)
-        if self.parts > 1:
-            shared += stream.shared + tile * self.parts * stream.size
-            combine_results(worker, stream, shared, self.parts, &result)
-        else:
-            self.reduce_pieces(worker, stream, source, 0, self.pieces, &result)
-        run_steps(worker, &self.steps[stream.first_finish], stream.finish_count, &result, &output)
+        if self.parts == 1:
+            self.reduce_pieces(worker, source, 0, self.pieces, 0)
+        for i in range(self.stream_count):
+            stream = &self.streams[i]
+            view_result(&result, worker, stream, 0)
+            if self.parts > 1:
+                combine_results(
+                    worker, stream, shared + stream.shared + tile * self.parts * stream.size, self.parts, &result
+                )
+            run_steps(worker, &self.steps[stream.first_finish], stream.finish_count, &result, &output)
 
 
-cdef inline void view_result(View* result, const Worker* worker, const Stream* stream) noexcept nogil:
+cdef inline void view_result(View* result, const Worker* worker, const Stream* stream, int depth) noexcept nogil:
     copy_axes(result.extent, worker.tile.extent)
-    pack_view(result, worker.scratch + stream.offset, size_of(stream.type), 0, 1)
+    pack_view(result, worker.scratch + stream.offset + depth * stream.size, size_of(stream.type), 0, 1)
 
 
 cdef void combine_results(

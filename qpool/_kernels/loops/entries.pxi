@@ -165,7 +165,7 @@ cdef void map_bits(const bits_t* tag, const Mapping* task) noexcept nogil:
             copy_lines(tag, False, task.lines)
     elif task.kind == SWAP:
         copy_lines(tag, True, task.lines)
-    elif task.kind == MASK or task.kind == PRESENT or task.kind == ROTATE:
+    elif task.kind == PRESENT or task.kind == ROTATE:
         sift_lines(tag, task.kind, task.lines, task.numbers)
     elif task.kind == REQUANTIZE_EXACTLY:
         requantize_exactly(tag, task.lines, task.numbers)

@@ -82,10 +82,10 @@ cdef inline void sift_line(
 
 
 cdef inline void sift_lines(const bits_t* tag, Kind kind, const Lines* lines, const Numbers* numbers) noexcept nogil:
-    """MASK replaces missing elements by the fill value, and PRESENT writes a byte that is 1 for each of the others.
+    """PRESENT writes a byte that is 0 for a missing element and 1 for any other. An extra operand gets the elements.
 
-    If PRESENT has an extra operand, it writes there what MASK would. ROTATE masks one bit pattern, and moves those
-    from there to the fill value by one, into the place that it left.
+    There and in a ROTATE, the fill value stands for a missing one. A ROTATE also moves the bit patterns between those
+    two by one, away from the fill value.
     """
     cdef Type lane = signed_lane(sizeof(bits_t))
     cdef uint64_t sign = <uint64_t>1 << 8 * sizeof(bits_t) - 1, step = 1 if numbers.rising else -1
@@ -101,9 +101,7 @@ cdef inline void sift_lines(const bits_t* tag, Kind kind, const Lines* lines, co
     for plane in range(lines.planes):
         for row in range(lines.rows):
             source, target = line_at(lines, SOURCE, plane, row), line_at(lines, TARGET, plane, row)
-            if kind == MASK:
-                sift_line(lane, MASKED, &test, source, target, NULL, lines.length)
-            elif kind == ROTATE:
+            if kind == ROTATE:
                 sift_line(lane, MASKED | ROTATED, &test, source, target, NULL, lines.length)
             elif lines.data[EXTRA] == NULL:
                 sift_line(lane, FLAGS, &test, source, NULL, target, lines.length)
