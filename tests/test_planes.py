@@ -124,3 +124,14 @@ def test_an_axis_that_is_kept_between_pooled_ones(target, rng, dtype, shape):
         for name in ["max_pool", "avg_pool"]:
             check(name, x, (kernel, 1, kernel), (stride, 1, stride), (padding, 0, padding), layout=layout)
     check("adaptive_avg_pool", x, (4, shape[2], 3), layout=layout)
+
+
+@pytest.mark.parametrize(("dtype", "ignore"), [("int32", None), ("uint8", 3), ("float32", np.nan), ("int64", 3)])
+@pytest.mark.parametrize("shape", [(20_000, 8, 8), (5000, 16, 16), (1000, 16, 16, 16)], ids=str)
+def test_planes_that_are_mostly_skipped_stay_within_scratch_memory(target, rng, recipes, shape, dtype, ignore):
+    """Reading such planes to their ends would multiply what a tile holds."""
+    x, layout = rng.integers(0, 100, shape, np.uint8).astype(dtype), "C" + "DHW"[1 - len(shape) :]
+    corners = x[(slice(None), *[slice(1)] * (len(shape) - 1))]
+    for pool in (qpool.avg_pool, qpool.max_pool):
+        np.testing.assert_array_equal(pool(x, 1, shape[1], layout=layout, ignore=ignore), corners)
+    assert max(recipe.scratch_bytes for recipe in recipes) < 4_000_000

@@ -165,7 +165,7 @@ class Tiler:
         return max(floor, line, 1 if number == W else self.granules[number])
 
     def _fewest_planes(self) -> int:
-        """Planes that are one row of many bins are cut sooner than taken singly, if a few threads still have tiles."""
+        """A tile of long adaptive signals takes a part of several, so long as that leaves tiles for a few threads."""
         if not self.lists or self.grid.outer_axes or are_few([self.grid.axes[W].windows]):
             return self.granules[P]
         planes, columns = (self.grid.axes[number].windows.outputs for number in (P, W))
@@ -220,8 +220,7 @@ class Tiler:
         if not tiling.shrink(tile, [(D, 1), (H, 1), (W, 1)], self._necessity):
             return False
         tiling.cut(self.grid, tile, self.threads)
-        rows = self.grid.axes[W].windows.size + 1
-        tiling.join_lines(self.grid, 1, max(rows, engine.SQUARE_BYTES // self.itemsize))  # Each is transposed as one.
+        tiling.join_lines(self.grid, engine.SQUARE_BYTES // self.itemsize, lambda: self._necessity(tile) <= 1)
         return True
 
     def _cut_sheets(self, tile: list[int]) -> bool:
@@ -266,5 +265,5 @@ class Tiler:
             axis.granule = min(length, granule)
         tiling.cut(self.grid, tile, self.threads)
         if self.staged and self.grid.axes[C].tiles == 1:
-            tiling.join_lines(self.grid, self.grid.channels, _STAGED_LINE)
+            tiling.join_lines(self.grid, _STAGED_LINE, lambda: self._necessity(tile) <= 1)
         return True

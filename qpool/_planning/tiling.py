@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from qpool._kernels import engine
 from qpool._kernels.engine import Kind
 from qpool._planning.geometry import ceil_div, round_up
 from qpool._planning.grid import C, Grid, P, W
@@ -27,8 +28,6 @@ _TAPERED_TILE = 128 * 1024
 
 # Channels are cut at multiples of this, which is a whole number of vectors and cache lines for every dtype.
 CHANNEL_GRANULE = 64
-
-_FEW_POSITIONS = 16  # An axis no longer than this may be read whole, however little of it is needed.
 
 Load = Callable[[Sequence[int]], float]
 
@@ -82,14 +81,19 @@ def cut(grid: Grid, tile: Sequence[int], threads: int) -> None:
                 break
 
 
-def join_lines(grid: Grid, pixel: int, least: int) -> None:
-    """Read rows to their ends, and then planes, until they make lines of `least` elements, at `pixel` for a position.
+def join_lines(grid: Grid, least: int, fits: Callable[[], bool]) -> None:
+    """Read rows to their ends, and then planes, until they join into lines of `least` elements.
 
-    The tiles were sized without that, so it must not add much.
+    The tiles were sized without that, so it stops if it would add much, or if a tile no longer `fits` its buffers.
+    The rows of turned planes are transposed as one at any length, and a few positions cost them no more than one.
     """
-    line = pixel
+    line, few = (1, engine.SQUARE_BYTES) if grid.turned else (grid.channels, 0)
     for axis in grid.axes[W:P:-1]:
         needed, whole = axis.reads(axis.windows.outputs), axis.windows.size
-        if axis.tiles > 1 or axis.in_pieces or line * needed >= least or whole > max(2 * needed, _FEW_POSITIONS):
+        wanted = line * needed < least or (grid.turned and axis is grid.axes[W])
+        if axis.tiles > 1 or axis.in_pieces or not wanted or whole > max(2 * needed, few):
             return
         axis.read_whole, line = True, line * whole
+        if not fits():
+            axis.read_whole = False
+            return
