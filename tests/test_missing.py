@@ -195,12 +195,12 @@ def test_lowest_code_is_still_a_hole_where_results_are_changed(target, options):
 def test_small_planes_whose_last_rows_and_columns_are_in_no_window(target, rng, recipes, tuning, dtype):
     """Those are read all the same, so that the planes are searched for holes as one line."""
     ignore, windows = np.nan if dtype in FLOATS else 7, [(2, 2, 0), (3, 2, 0), (3, 2, 1), (4, 3, 1), (5, 5, 0)]
-    for shape, window in zip([(67, 9, 7), (70, 6, 8), (33, 8, 20), (130, 7, 13), (35, 14, 9)], windows, strict=True):
+    for shape, window in zip([(67, 9, 7), (70, 6, 8), (64, 8, 20), (130, 7, 13), (65, 14, 9)], windows, strict=True):
         x = arrays.sprinkle(rng, arrays.random(rng, shape, dtype), ignore, 0.7)
         with tuned(tuning):
             for name, min_count in [("max_pool", 1), ("min_pool", 2), ("avg_pool", 1)]:
                 check(name, x, *window, layout="CHW", ignore=ignore, min_count=min_count)
-    assert {recipe.grid.turned for recipe in recipes} >= {tuning == "turning"}
+    assert {recipe.grid.turned for recipe in recipes} == {tuning == "turning"}
     assert all(recipe.grid.axes[W].read_whole for recipe in recipes)
 
 

@@ -186,8 +186,9 @@ def test_large_windows_of_wide_pixels_are_read_in_pieces(target, rng, dtype):
         x[rng.integers(0, width, channels), np.arange(channels)] = x[np.isfinite(x)].max()
         x[: width // 3] = x[np.isfinite(x)].min()  # So that many winners are in a later piece.
         check_routes("argmax_pool", x, width // 2, layout="WC", index="window")
+        check_routes("adaptive_argmax_pool", np.tile(x, (4, 1))[:-1], 7, layout="WC", index="tensor")
         with tuned("streamed"):
-            check_routes("adaptive_argmax_pool", np.tile(x, (4, 1))[:-1], 7, layout="WC", index="tensor")
+            check_routes("argmax_pool", x, width - 1, layout="WC")
 
 
 @pytest.mark.parametrize(("layout", "shape"), [("CHW", (2, 300, 301)), ("HWC", (300, 301, 3)), ("HWC", (300, 301, 17))])

@@ -64,8 +64,10 @@ def _across_rows(grid: Grid, axes: tuple[int, ...], vectors: int) -> Choice:
     lasts = [_one_axis(grid, axes[-1], vectors)]
     if bins.can_list(rows := grid.axes[H]) and H in axes:
         lasts.append((bins.listed_vector(grid, H, vectors, _STORE), Pass(Kind.LIST, (H,))))
-    choices: list[Choice] = [(cost, [last]) for cost, last in lasts]
-    if len(axes) > 1:
+    choices: list[Choice]
+    if len(axes) == 1:
+        choices = [(cost, [last]) for cost, last in lasts]
+    else:
         first_cost, first = _one_axis(grid, D, vectors)
         choices = [(grid.taps((D, H)) + _STORE, [Pass(Kind.FOLD, axes)])]
         choices += [(first_cost * _shrinkage(rows) + cost, [first, last]) for cost, last in lasts]

@@ -72,6 +72,7 @@ class Reduction(NamedTuple):
         identity = self.identity(dtype)
         if self.ignore == identity:
             return self._replace(ignore=None)
+        # No float may become subnormal, which a CPU can be set to take for zero.
         one_sign = dtype.kind == "f" and self.ignore * math.copysign(1, identity) >= float(np.finfo(dtype).tiny)
         demotes = self.mode != "sum" and (one_sign or dtype.kind in "iu")
         return self._replace(ignore=None, demoted=self.ignore) if demotes else self

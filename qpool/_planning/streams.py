@@ -78,9 +78,10 @@ def _missing(value: float, dtype: DType) -> Numbers:
 
 
 def demotion(reduction: Reduction, dtype: DType, undo: bool = False) -> list[Step]:
-    """Give the step that makes the demoted value the identity. Those that it passes move up, and keep their order.
+    """Give the step that makes the demoted value the identity, or with `undo` its inverse.
 
-    They must be one range of bit patterns, so floats must all have one sign.
+    The values that it would beat each move by one towards it, and so keep their order. They must be one range of bit
+    patterns, so floats must all have one sign.
     """
     if reduction.demoted is None:
         return []

@@ -5,7 +5,7 @@
 cdef enum:
     MASKED = 1  # What a loop writes.
     FLAGS = 2
-    ROTATED = 4  # With MASKED.
+    ROTATED = 4  # The masked elements are rotated too.
 
 
 cdef struct Presence:
@@ -82,10 +82,10 @@ cdef inline void sift_line(
 
 
 cdef inline void sift_lines(const bits_t* tag, Kind kind, const Lines* lines, const Numbers* numbers) noexcept nogil:
-    """PRESENT writes a byte that is 0 for a missing element and 1 for any other. An extra operand gets the elements.
+    """PRESENT writes a byte that is 0 for a missing element and 1 for any other.
 
-    There and in a ROTATE, the fill value stands for a missing one. A ROTATE also moves the bit patterns between those
-    two by one, away from the fill value.
+    If it has an extra operand, it also writes the elements there, with the fill value for each missing one. ROTATE
+    writes only those, and makes room for the fill value: the bit patterns from it to the missing one move on by one.
     """
     cdef Type lane = signed_lane(sizeof(bits_t))
     cdef uint64_t sign = <uint64_t>1 << 8 * sizeof(bits_t) - 1, step = 1 if numbers.rising else -1

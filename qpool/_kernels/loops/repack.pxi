@@ -46,7 +46,7 @@ cdef inline void repack_group(const char* source, char* target, const Side* side
 cdef bint repack_pixels(
     Lines lines, Py_ssize_t size, Py_ssize_t channels, const Py_ssize_t* channel_steps
 ) noexcept nogil:
-    """Copy lines of pixels if a vector holds several, and say whether it did. The last group overlaps another."""
+    """As `repack`, for lines whose elements are pixels. The last group of a line overlaps the one before."""
     cdef Py_ssize_t group = lines.length, plane, row, at
     cdef Side sides[2]
     cdef const char* source
@@ -73,7 +73,7 @@ cdef bint repack_pixels(
 
 
 cdef bint repack(Py_ssize_t size, const Lines* given) noexcept nogil:
-    """Make a copy if it is such a one, and say whether it was. A pixel is a short line, or else an element."""
+    """Copy lines if a vector holds several pixels, and say whether it did. A pixel is a line, or else an element."""
     if not can_permute_bytes():
         return False
     cdef Lines pixels = crosswise(given[0])
