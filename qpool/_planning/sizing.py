@@ -67,7 +67,8 @@ class Tiler:
         turns = last == Kind.LIST and widened and turns_rows(grid, lanes)
         self.granules = self._granules(lanes) if turns else [1, 1, 1 + (self.rolls or last == Kind.RAKE)]
         self.buffer_limit = _TALL_BUFFER if self.swept or self.rolls or turns else _TILE_BUFFER
-        if last == Kind.FOLD and len(passes) > 1 and not self.narrow and self._shared(W):
+        shares_columns = last == Kind.FOLD and len(passes) > 1 and not self.narrow and self._shared(W)
+        if shares_columns or (self.staged and grid.is_uncached(self.itemsize)):
             self.buffer_limit = max(self.buffer_limit, _TALL_BUFFER // 2)  # Measured: whole rows stream better.
         # Results that need no conversion usually go straight to the output.
         halves = grid.axes[W].windows[2:4] == (2, 2) and len(self.passes) == 1 and last in (Kind.SLIDE, Kind.PAIRS)
