@@ -2,7 +2,7 @@
 # permuted across a vector. Strides may be anything, and no byte of a gap is touched.
 
 cdef enum:
-    FEWEST_REPACKED = 128  # Measured: fewer pixels are copied one by one in the time that planning their order takes.
+    FEWEST_REPACKED = 128  # Fewer pixels are copied one by one in about the time that planning their order takes.
 
 
 cdef struct Side:
