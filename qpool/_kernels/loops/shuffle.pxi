@@ -44,21 +44,16 @@ cdef bint shuffle(const bits_t* tag, const Lines* given) noexcept nogil:
     cdef Py_ssize_t size = sizeof(bits_t), pixel = lines.length * size
     cdef Py_ssize_t step = lines.step[SOURCE], row = lines.row[SOURCE]
     cdef bint small = pixel <= 16 and max(step, -step) == size and max(row, -row) == pixel
-    cdef Pixels pixels
+    cdef Py_ssize_t channels = 1, channel_step = 0
     if small and lines.row[TARGET] == size:  # Each channel is then a line.
-        pixels = Pixels(lines.rows, 1, row, size, 0)
-        lines.rows, lines.row[SOURCE], lines.row[TARGET] = lines.length, step, lines.step[TARGET]
+        lines = crosswise(lines)
     elif small and lines.row[TARGET] == pixel and lines.step[TARGET] == size and min(step, row) < 0:
-        pixels, lines.rows = Pixels(lines.rows, lines.length, row, pixel, step), 1
-    elif -step == lines.step[TARGET] == size:
-        pixels = Pixels(lines.length, 1, step, size, 0)
-    else:
+        lines = crosswise(lines)
+        channels, channel_step, lines.rows = given.length, step, 1
+    elif step != -size or lines.step[TARGET] != size:
         return False
-    if not HAS_BYTE_SHUFFLE or pixels.count * pixels.channels * size < 64:
+    if not HAS_BYTE_SHUFFLE or lines.length * channels * size < 64:
         return False
-    if pixels.source_step < 0:
-        lines.data[SOURCE] += (pixels.count - 1) * pixels.source_step
-        lines.data[TARGET] += (pixels.count - 1) * pixels.target_step
-        pixels.source_step, pixels.target_step = -pixels.source_step, -pixels.target_step
-    shuffle_lines(tag, &lines, pixels)
+    read_upwards(&lines)
+    shuffle_lines(tag, &lines, Pixels(lines.length, channels, lines.step[SOURCE], lines.step[TARGET], channel_step))
     return True
