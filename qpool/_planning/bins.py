@@ -18,7 +18,7 @@ _UNEVEN = 9  # Of a bin of one channel, if SEGMENTS has so few rows that it goes
 _FEW, _RECORDED = 128, 0.3  # So few bins in a plane are usually recorded, which leaves this much of those costs.
 _RECORDED_ROWS = 200  # But not if the tiles have more rows of them than this in all.
 _LISTED = 0.9  # A load or a store of a LIST.
-_JUMPS = 0.1  # On Zen 5: what that gains as a pixel doubles, since a LIST takes four vectors of it along the whole row.
+_JUMPS = 0.1  # On Zen 5: how that grows as a pixel doubles, since a LIST takes four vectors of it along the whole row.
 _LONGEST_LISTED = 128
 _TRANSPOSED, _TURNED_WINDOW = 5, 8  # In such loads: transposing a vector of rows, and starting a window of them.
 _LANES_FOR_A_CHANNEL = 5  # With fewer, transposing gains nothing.
@@ -65,6 +65,8 @@ def listed_vector(grid: Grid, number: int, vectors: int, store: float) -> float:
 def starts_cost(grid: Grid, passes: Sequence[Pass], row_vectors: int) -> float:
     """Give a row's share of starting the bins, which the planes or rows of a tile do together."""
     planes, depth, rows, columns = (grid.axes[number].windows for number in (P, D, H, W))
+    if not (rows.adaptive or columns.adaptive):
+        return 0
     plane_rows, (last, last_axes) = depth.outputs * rows.outputs, passes[-1]
     whole = len(passes) == 1 and W in last_axes
     tile_rows = min(planes.size * plane_rows, (_TILE_VECTORS if whole else _BUFFERED_VECTORS) / row_vectors)

@@ -44,8 +44,9 @@ def cost_of(recipe: Recipe) -> float:
     grid, columns = recipe.grid, recipe.grid.axes[W].windows
     cost, gaps = recipe.work * len(recipe.streams), False
     first = next(step for step in recipe.steps if step.kind != Kind.GUARD)
+    stream_starts = [stream.first_step for stream in recipe.streams]
     for index, step in enumerate(recipe.steps):
-        if any(index == stream.first_step for stream in recipe.streams):
+        if index in stream_starts:
             extent = [axis.reads(axis.windows.outputs) for axis in grid.axes]
         for number in (D, H, W):
             if step.axes >> number & 1:
