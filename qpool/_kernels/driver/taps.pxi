@@ -2,7 +2,7 @@
 # byte order and window size.
 
 cdef enum:
-    MOST_LEADS = 16
+    MOST_LEADS = 128
     LEAD_BYTES = 16384  # Measured: how much input to have on its way from memory.
     ONE_STREAM = 256    # The hardware prefetches well for taps that lie within so many bytes.
 

@@ -71,7 +71,7 @@ cdef inline void argmax_line(
         elif access != EARLIER and access != BINNED and unlikely(contest.lead_count):
             for lead in range(contest.lead_count):
                 for j in range(width if across else 1):
-                    prefetch_block(at + contest.leads[lead] + j * jump, block * step)
+                    prefetch_far_block(at + contest.leads[lead] + j * jump, block * step)
         store_winners(
             type, access >= EVERY_OTHER, gait, lines, contest, values + first * lines.step[TARGET],
             indices + first * lines.step[EXTRA], index + first * contest.index_step, growth, best, labels,
@@ -103,7 +103,7 @@ cdef inline void argmax_line_in_pieces(
                     best[j] = widen(type, at + contest.taps[0] + j * jump)
                     labels[j] = splat_i32(contest.labels[0])
             for later in range(end, min(end + piece, contest.tap_count) if contest.streamed else 0):
-                prefetch_block(at + contest.taps[later], block * size)
+                prefetch_far_block(at + contest.taps[later], block * size)
             find_better(op, type, CONTIGUOUS, ABREAST, contest, tap, end, at, size, jump, best, labels)
             for j in range(ABREAST):
                 store(state + j * VECTOR_BYTES, best[j])

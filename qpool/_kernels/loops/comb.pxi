@@ -55,9 +55,9 @@ cdef inline void prefetch_strips(
     cdef int i
     for i in range(ABREAST):
         source = opaque(source + (strip.apart.source if i else schedule.ahead))
-        prefetch(source)
+        prefetch_far(source)
         if wide and lane_of(op, type) == type:
-            prefetch(source + schedule.second)
+            prefetch_far(source + schedule.second)
 
 
 cdef inline void fold_strips(

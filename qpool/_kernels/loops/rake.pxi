@@ -7,10 +7,6 @@
 #
 # The order in which floats are added follows the shape of the call, as in strips.pxi.
 
-cdef enum:
-    RAKE_LEAD = 1024  # Measured: the fewest bytes by which prefetching should lead.
-
-
 cdef struct Rake:
     # What holds for every row. A step is `stride` vectors of the input, from which one vector of blocks comes.
     Apart apart                # The two rows that are made at once, or zero for one.
@@ -69,7 +65,7 @@ cdef inline void plan_rake(
     rake.steps, rake.vectors = groups_of(stride * lanes_in(lane), end), groups_of(lanes_in(lane), comb.results)
     rake.later = (comb.kernel - 1) // stride
     rake.head = comb.kernel - rake.later * stride
-    rake.ahead, rake.weighing = whole_steps(2 * rake.apart.source * (comb.tap_count > 1), RAKE_LEAD), comb.weighing
+    rake.ahead, rake.weighing = whole_steps(2 * rake.apart.source * (comb.tap_count > 1), FAR_LEAD), comb.weighing
     mask_step(op, type, stride, comb, 0, rake.opening)
     mask_step(op, type, stride, comb, rake.steps - 1, rake.closing)
     if op >= SUM and lane == F32 and comb.weighing.divides:
@@ -137,7 +133,7 @@ cdef inline void fold_steps(
         start, tap = opaque(source + rake.apart.source + tap[rake.taps.shared]), tap + 1
         take_step(op, type, stride, start, totals + 4)
         for i in range(2):
-            prefetch_block(start + rake.ahead - i * rake.apart.source, stride * lanes_in(lane) * size_of(type))
+            prefetch_far_block(start + rake.ahead - i * rake.apart.source, stride * lanes_in(lane) * size_of(type))
         if tap == rake.taps.end_of_own:
             break
     for i in range(0, 8, 4):

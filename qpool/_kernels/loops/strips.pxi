@@ -7,8 +7,7 @@ cdef enum:
     # A row has one kind of strip at its left end, one inside, and up to two at its right end. If those inside go four
     # at a time, the last four may be a kind of their own.
     MOST_STRIPS = 5
-    COMB_LEAD = 4096  # Measured: the fewest bytes by which prefetching should lead.
-    LONG_ROW = 4096   # Measured: from this many bytes, or half as many if windows take several, rows go one at a time.
+    LONG_ROW = 4096  # Measured: from this many bytes, or half as many if windows take several, rows go one at a time.
 
 
 cdef struct Strip:
@@ -174,7 +173,7 @@ cdef void choose_lines(int size, const Lines* lines, const Comb* comb, Schedule*
         schedule.planes, schedule.apart = ABREAST, Apart(lines.plane[SOURCE], lines.plane[TARGET])
     # The hardware's prefetchers cannot follow so many lines, so the loop asks for the same strip some steps later.
     cdef Py_ssize_t step = ABREAST * schedule.apart.source if short else lines.row[SOURCE] * (taps > 1)
-    schedule.ahead = whole_steps(step, COMB_LEAD)
+    schedule.ahead = whole_steps(step, FAR_LEAD)
 
 
 cdef void plan_comb(Op op, Type type, const Lines* lines, const Comb* comb, Schedule* schedule) noexcept nogil:

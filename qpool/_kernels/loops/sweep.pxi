@@ -27,7 +27,7 @@ cdef inline void sweep_block(
             position -= 1
             at -= spans.source_step
             if spans.ahead:
-                prefetch_block(at + spans.ahead, width * lanes_in(lane) * size_of(type))
+                prefetch_far_block(at + spans.ahead, width * lanes_in(lane) * size_of(type))
             take_position(op, type, width, at, running)
         target -= spans.target_step
         for j in range(width):

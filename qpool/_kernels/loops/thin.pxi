@@ -12,7 +12,7 @@ cdef struct Sieve:
     Taps taps
     Shift shift
     Mean mean
-    Py_ssize_t ahead  # How far to prefetch.
+    Py_ssize_t ahead  # How far to prefetch one row or two.
     bint elaborate    # Sums need more than scaling.
     bint bypasses
     Py_ssize_t partial_tap  # One more tap, of which only some elements count ...
@@ -78,13 +78,23 @@ cdef inline vec thin_narrow_lanes(Op op, Type lane, bint paired, const vec* v) n
     return sort_thirds(size, total)
 
 
+cdef inline void prefetch_taps(
+    const Sieve* sieve, Py_ssize_t count, const char* source, Py_ssize_t size
+) noexcept nogil:
+    """Measured: the hardware follows one row or two, and those gain more from being brought near."""
+    cdef Py_ssize_t tap
+    for tap in range(count if count > 2 else 0):
+        prefetch_far_block(source + sieve.taps.offsets[tap] + FAR_LEAD, size)
+    for tap in range(0 if count > 2 else count):
+        prefetch_block(source + sieve.taps.offsets[tap] + sieve.ahead, size)
+
+
 cdef inline vec fold_thirds(Op op, Type type, const Sieve* sieve, const char* source) noexcept nogil:
     cdef Type lane = lane_of(op, type)
     cdef vec totals[3]
     cdef vec firsts[3]
-    cdef Py_ssize_t tap
-    for tap in range(sieve.taps.count if VECTOR_BYTES == 64 else 0):  # Measured: narrower vectors lose by it.
-        prefetch_block(source + sieve.taps.offsets[tap] + sieve.ahead, 3 * lanes_in(lane) * size_of(type))
+    if VECTOR_BYTES == 64:  # Measured: narrower vectors lose by it where the input is cached.
+        prefetch_taps(sieve, sieve.taps.count, source, 3 * lanes_in(lane) * size_of(type))
     fold_phases(op, type, 3, sieve, source, totals)
     if size_of(lane) < 4:
         return thin_narrow_lanes(op, lane, sieve.paired, totals)
@@ -109,11 +119,10 @@ cdef inline vec fold_thinly(Op op, Type type, const Sieve* sieve, const char* so
     cdef Type lane = lane_of(op, type)
     cdef Py_ssize_t pair = 2 * lanes_in(lane) * size_of(type)
     cdef vec halves[2]
-    cdef int tap, count = 2 if sieve.skip == 4 or sieve.divides else 1
+    cdef int count = 2 if sieve.skip == 4 or sieve.divides else 1
     if sieve.skip == 3:
         return fold_thirds(op, type, sieve, source)
-    for tap in range(sieve.count):
-        prefetch_block(source + sieve.taps.offsets[tap] + sieve.ahead, count * pair)
+    prefetch_taps(sieve, sieve.count, source, count * pair)
     halves[0] = fold_halved(op, type, sieve, source)
     if count == 1:
         return halves[0]
