@@ -18,7 +18,7 @@ _UNEVEN = 9  # Of a bin of one channel, if SEGMENTS has so few rows that it goes
 _FEW, _RECORDED = 128, 0.3  # So few bins in a plane are usually recorded, which leaves this much of those costs.
 _RECORDED_ROWS = 200  # But not if the tiles have more rows of them than this in all.
 _LISTED = 0.9  # A load or a store of a LIST.
-_JUMPS = 0.1  # On Zen 5: how that grows as a pixel doubles, since a LIST takes four vectors of it along the whole row.
+_JUMPS = 0.1  # On Zen 5: how that grows as a pixel doubles, since a LIST takes four vectors of it through a whole bin.
 _LONGEST_LISTED = 128
 _TRANSPOSED, _TURNED_WINDOW = 5, 8  # In such loads: transposing a vector of rows, and starting a window of them.
 _LANES_FOR_A_CHANNEL = 5  # With fewer, transposing gains nothing.
@@ -50,9 +50,8 @@ def list_cost(grid: Grid, lanes: int, widens: bool, store: float) -> float:
     if widens or not turns_rows(grid, lanes):
         vectors = ceil_div(grid.channels, lanes)
         return listed_vector(grid, W, vectors, store) * windows.outputs * vectors
-    loads = windows.size + windows.outputs * (1 + store)
-    loads += _TRANSPOSED * (windows.size + windows.outputs) + _TURNED_WINDOW * windows.outputs
-    return _LISTED * loads * grid.channels / lanes
+    turning = _TRANSPOSED * (windows.size + windows.outputs) + _TURNED_WINDOW * windows.outputs
+    return (listed_vector(grid, W, 1, store) * windows.outputs + _LISTED * turning) * grid.channels / lanes
 
 
 def listed_vector(grid: Grid, number: int, vectors: int, store: float) -> float:
