@@ -16,7 +16,6 @@ _FAR_PLANES = 2_000_000
 _FAR_ALIGNED = 1_400_000  # Up to this much for each thread, aligned loads are faster with no prefetching.
 _FAR_SUMS = 3_000_000
 _NARROW_PIXEL = 64  # Across rows of wider pixels, a SWEEP loses by prefetching an input that is cached.
-_PARTLY_UNCACHED = 12_000_000
 _SURELY_UNCACHED = 40_000_000  # For loops so quick that fetching a cached array would double their time.
 _LONGEST_UNCACHED_ABREAST = 160  # Longer segments, read side by side, come at half the speed.
 _CONFUSED_ROWS = range(500, 8192)  # Prefetchers follow a few closer rows as one stream, and farther ones as several.
@@ -42,9 +41,10 @@ def reads_two_streams(grid: Grid, first: Step, target: Target) -> bool:
 
     The places are the halves of a tile or, if its pixels have several channels, of each window.
     """
-    itemsize, least = SIZE[first.source], _PARTLY_UNCACHED if first.op < Op.SUM else _FAR_SUMS
+    itemsize = SIZE[first.source]
+    far = grid.is_partly_uncached(itemsize) if first.op < Op.SUM else grid.elements * itemsize >= _FAR_SUMS
     apart = grid.channels == 1 or grid.axes[W].piece * grid.channels * itemsize >= _SHORTEST_HALVED_RUN
-    return target.needs_two_streams and apart and grid.elements * itemsize >= least
+    return target.needs_two_streams and apart and far
 
 
 def may_relay(target: Target) -> bool:
@@ -68,7 +68,7 @@ def prefetching_threads(grid: Grid, first: Step, target: Target) -> int:
     if first.kind != Kind.SEGMENTS or first.two_streams or target.on_intel or target.splits_vectors:
         return 0  # The hardware then does better alone.
     aligned = first.op < Op.SUM or first.source < Type.F16 or (first.source == Type.F32 and target.has_permute)
-    if size >= _PARTLY_UNCACHED:  # Prefetching then takes up to half as long again.
+    if grid.is_partly_uncached(itemsize):  # Prefetching then takes up to half as long again.
         return 0
     return size // _FAR_ALIGNED if aligned or grid.channels > 1 else MOST_THREADS
 
@@ -89,8 +89,8 @@ def fetches_first(grid: Grid, first: Step, itemsize: int, target: Target) -> boo
     close_layers = bool(first.axes >> D & 1) and grid.axes[D].strides[SOURCE] in _CONFUSED_ROWS
     if first.kind == Kind.SEGMENTS:  # It takes each unlike window in all the rows before the next.
         return grid.channels == 1 and columns.adaptive and columns.size * itemsize in _CONFUSED_ROWS
-    if first.kind == Kind.SLIDE:  # Its own prefetching keeps up, but for a stride of three and for volumes.
-        return (first.skip == 3 and rows in _CONFUSED_ROWS) or close_layers
+    if first.kind == Kind.SLIDE:  # Its prefetching keeps up, but for volumes. At a stride of 3, only AVX-512 has any.
+        return (first.skip == 3 and target.vector_bytes < 64 and rows in _CONFUSED_ROWS) or close_layers
     wide = size >= _SURELY_UNCACHED and bool(first.axes >> W) and taps <= _FEW_TAPS and pixel in _CONFUSED_PIXELS
     in_order = first.by_columns or carries(grid, first.op, first.source)
     close_rows = rows < _CONFUSED_ROWS.stop and rows * height >= _CONFUSED_ROWS.start

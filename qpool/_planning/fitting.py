@@ -27,6 +27,8 @@ _BY_COLUMNS = (Kind.DEAL, Kind.COMB, Kind.RAKE, Kind.SHEET)
 _NO_RUN = Run(0, 0, 0)
 _IN_ORDER = 0.5  # Measured: SEGMENTS against a fold, which jumps about in a window, when both wait for memory ...
 _SMALL_WINDOW = 256  # ... and the window has more than this many elements.
+_MANY_PIXELS, _WIDE_PIXEL = 48, 192  # On Zen 4, a fold of so many pixels of so many bytes waits ...
+_FAR_RUNS = 2_000_000  # ... even for the shared cache, which holds an input of this size.
 
 # Additions in a row. Each may err by half an ulp of the sum of magnitudes: 160 * 2**-24 < 1e-5, 850 * 2**-53 < 1e-13.
 _LONGEST_CHAIN = {Type.F32: 160, Type.F64: 850}
@@ -92,6 +94,7 @@ def _machine(grid: Grid, setting: Setting) -> Machine:
         idempotent=all(each.idempotent for each in streams),
         scales=stream.total(1) == Type.F32 and not stream.idempotent,
         has_byte_shuffle=target.has_byte_shuffle,
+        staged=staged,
         packed=packed,
         tuned=tuned,
         stays_tuned=not summed_codes,
@@ -114,8 +117,16 @@ def _run(grid: Grid, streams: Sequence[Stream], target: Target) -> Run:
     if pixels < _SHORTEST_RUN or not 1 < grid.channels <= most_channels(streams, target, first):
         return _NO_RUN
     run = plan_run(stream.op, stream.type, pixels, grid.channels, target)
-    from_memory = first and not streams[0].preparation and grid.is_uncached(SIZE[stream.type])
-    return run._replace(cost=run.cost * _IN_ORDER) if from_memory and pixels * grid.channels > _SMALL_WINDOW else run
+    waits = first and not streams[0].preparation and _waits_for_input(grid, SIZE[stream.type])
+    return run._replace(cost=run.cost * _IN_ORDER) if waits and pixels * grid.channels > _SMALL_WINDOW else run
+
+
+def _waits_for_input(grid: Grid, itemsize: int) -> bool:
+    """Whether a fold along the only pooled axis would. It jumps the farther, the wider and longer a window is."""
+    columns = grid.axes[W]
+    if columns.windows.whole or grid.channels * itemsize < _WIDE_PIXEL:
+        return grid.is_uncached(itemsize)
+    return grid.elements * itemsize >= _FAR_RUNS if columns.piece >= _MANY_PIXELS else grid.is_partly_uncached(itemsize)
 
 
 def _longest_segment(grid: Grid, setting: Setting) -> int:

@@ -13,7 +13,8 @@ SOURCE, TARGET, EXTRA, INDEX = range(4)
 # Measured: the pixels from which a whole axis is worth cutting into rows, and the bytes that such a row should have.
 _LONG_AXIS = 128
 _SHORT_ROW, _FAIR_ROW, _RECUT_ROW = 256, 512, 4096
-_UNCACHED = 24_000_000  # Measured: from this many bytes, most of an array comes from memory.
+_UNCACHED = 24_000_000  # Measured: from this many bytes, most of an array comes from memory ...
+_PARTLY_UNCACHED = 12_000_000  # ... and from this many, some of it does, or all if other programs share the cache.
 _TINY_PIXEL = 16  # Bytes. In a small window, SEGMENTS spends too long on combining such pixels with each other.
 
 
@@ -129,6 +130,9 @@ class Grid:
 
     def is_uncached(self, itemsize: int) -> bool:
         return self.elements * itemsize >= _UNCACHED
+
+    def is_partly_uncached(self, itemsize: int) -> bool:
+        return self.elements * itemsize >= _PARTLY_UNCACHED
 
     def packed_pixels(self, operand: int, itemsize: int) -> bool:
         """Whether a whole row of pixels is contiguous in an operand."""

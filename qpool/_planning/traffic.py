@@ -1,13 +1,19 @@
 """Measured rules for folds of long lines. They save trips to the second-level cache, which costs do not count."""
 
 from qpool._kernels import engine
-from qpool._kernels.engine import Kind
+from qpool._kernels.engine import Kind, Type
 from qpool._planning.columns import is_best_walked
 from qpool._planning.grid import D, Grid, H, W
 from qpool._planning.machine import Machine, Pass
+from qpool._planning.steps import SIZE
 
 _CACHED_WINDOW = 32768  # Bytes. A larger window has left the first-level cache before the next one reads it.
 _WALKED_OVERLAP = 1.7  # On Zen 5: 64-byte vectors walk windows of so many strides sooner than deal them.
+
+# On Zen 4, in bytes. A fold reads a wide pixel in strips, and so takes half as long again as a DEAL from memory.
+_STRIPPED_PIXEL, _PAGE = 512, 4096
+_FAR_ROWS = 2_000_000  # From this size of input, a DEAL of several rows is as fast from a cache.
+_MOST_STREAMS, _MOST_DEALT, _LONGEST_DEALT = 8, 128, 32  # The rows, the taps, and the taps of a single row.
 
 
 def loop_for_whole_windows(grid: Grid, machine: Machine) -> Kind | None:
@@ -18,21 +24,44 @@ def loop_for_whole_windows(grid: Grid, machine: Machine) -> Kind | None:
     overlaps = columns.overlapping and columns.piece > most_overlap * columns.windows.stride
     if is_best_walked(grid, machine.source, vector_bytes) and (_is_cached(grid, machine) or not (dealt and overlaps)):
         return Kind.FOLD
+    if _is_best_in_order(grid, machine):
+        return Kind.DEAL
     if not dealt:
         return None
     return Kind.FOLD if _is_best_reread(grid, machine) else Kind.DEAL
 
 
+def _dealt_overlap(grid: Grid) -> float:
+    """Estimate the windows that hold a column. 0 if a DEAL cannot take them, or would read columns that none holds."""
+    columns, windows = grid.axes[W], grid.axes[W].windows
+    if grid.turned or any(axis.in_pieces for axis in grid.axes) or windows.dilation > 1:
+        return 0
+    return 1.25 if windows.adaptive else columns.piece / windows.stride * (columns.piece >= windows.stride)
+
+
+def _is_best_in_order(grid: Grid, machine: Machine) -> bool:
+    """Whether to deal wide pixels for the sake of reading each row in order, even if their windows share nothing."""
+    columns, streams, itemsize = grid.axes[W], grid.taps((D, H)), SIZE[machine.source]
+    pixel, size = grid.channels * itemsize, grid.elements * itemsize
+    if machine.staged or machine.carries or pixel <= _STRIPPED_PIXEL:
+        return False
+    if columns.piece == 1 or not 0 < _dealt_overlap(grid) < 2:
+        return False
+    if streams == 1:  # From a cache, a DEAL of one row takes a third longer than a fold.
+        return grid.is_partly_uncached(itemsize) and pixel < _PAGE and columns.piece <= _LONGEST_DEALT
+    far = size >= _FAR_ROWS and pixel < _PAGE and machine.source != Type.F32  # That has FOLD by columns.
+    return streams <= _MOST_STREAMS and streams * columns.piece <= _MOST_DEALT and (far or columns.windows.adaptive)
+
+
 def _is_best_dealt(grid: Grid, machine: Machine) -> bool:
-    columns, streams = grid.axes[W], grid.taps((D, H))
+    columns, streams, overlap = grid.axes[W], grid.taps((D, H)), _dealt_overlap(grid)
     windows = columns.windows
-    overlap = 1.25 if windows.adaptive else columns.piece / windows.stride
-    if grid.turned or any(axis.in_pieces for axis in grid.axes) or windows.dilation > 1 or not 1 <= overlap <= 4:
+    if not 0 < overlap <= 4:
         return False
     taps, vectors = streams * columns.piece, grid.channels // machine.lanes // (1 + machine.widens)
     plain_avx2 = machine.lanes * machine.lane_size == 32 and not machine.widens
-    most_streams = 11 if plain_avx2 and vectors >= 16 and windows.stride > 1 and 2 < overlap <= 3 else 8
-    if not (2 <= streams <= most_streams and taps <= 128):
+    most_streams = 11 if plain_avx2 and vectors >= 16 and windows.stride > 1 and 2 < overlap <= 3 else _MOST_STREAMS
+    if not (2 <= streams <= most_streams and taps <= _MOST_DEALT):
         return False
     if taps <= engine.MOST_UNROLLED_TAPS:
         return vectors >= 32 and overlap == 1.5 and not machine.widens

@@ -51,7 +51,7 @@ cdef inline void deal_column(
     cdef vec seed = load(hand.target + last * size_of(lane)) if finishes else identity(op, lane), total, unseen
     if is_tuned(op, type):
         channel = deal_strips(op, type, 8, source, taps, &hand, length, channel)
-        channel = deal_strips(op, type, 4, source, taps, &hand, length, channel)
+    channel = deal_strips(op, type, 4, source, taps, &hand, length, channel)
     channel = deal_strips(op, type, 1, source, taps, &hand, length, channel)
     if channel < length:  # The last vector overlaps the one before, which a sum must not take twice.
         fold_vectors(op, type, 1, source + last * size_of(type), taps, &total)
