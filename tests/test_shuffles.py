@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 
 import qpool
+from qpool._kernels.engine import Kind
 from tests import arrays
 from tests.arrays import check
+from tests.tunings import tuned
 
 DTYPES = ["uint8", "int16", "float32", "float64"]
 FLIPS = [(2,), (1,), (1, 2), (0, 1), (0, 2), (0, 1, 2)]
@@ -31,6 +33,32 @@ def test_flipped_images_of_every_size_of_pixel(target, rng, dtype, axes):
 @pytest.mark.parametrize("axes", FLIPS, ids=str)
 def test_a_flipped_photo_of_many_tiles(target, rng, axes):
     check("avg_pool", flipped(arrays.random(rng, (201, 333, 3), "uint8"), axes), 2, layout="HWC")
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("out_axes", [(), (2,), (1,), (1, 2)], ids=str)
+def test_reversed_channels_are_turned_round_in_the_results(target, rng, dtype, out_axes):
+    for channels, width in zip([*range(2, 19), 3, 3, 4, 65, 130], itertools.cycle(WIDTHS), strict=False):
+        x = arrays.random(rng, (5, 2 * width, channels), dtype, summable=True)
+        for name, padding in [("max_pool", 1), ("avg_pool", 0)]:
+            out = flipped(np.zeros((2 + padding, width + padding, channels), dtype), out_axes)
+            getattr(qpool, name)(flipped(x, (2,)), 2, 2, padding, layout="HWC", out=out)
+            arrays.assert_pooled(out, name, x, 2, 2, padding, layout="HWC")
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+def test_reversed_channels_in_plans_of_several_parts(target, rng, rimming, dtype):
+    x = flipped(arrays.random(rng, (301, 403, 3), dtype), (2,))
+    check("avg_pool", x, 2, ceil_mode=True, layout="HWC")
+    check("global_max_pool", x, layout="HWC")
+    with tuned("staging"):
+        check("max_pool", x[:60, :70], 9, (3, 1), 4, layout="HWC")
+
+
+@pytest.mark.parametrize(("stride", "staged"), [(2, False), (1, True)])
+def test_the_smaller_of_input_and_result_is_turned_round(recipes, stride, staged):
+    qpool.MaxPool(2, stride, layout="HWC").setup(np.zeros((200, 300, 3), "uint8")[..., ::-1])
+    assert (recipes[0].steps[0].kind == Kind.COPY) == staged
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

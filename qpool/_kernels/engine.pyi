@@ -102,6 +102,7 @@ class Trial:
     def note_shared(self, time: int) -> None: ...
 
 class Plan:
+    starts: tuple[int, int]
     trial: Trial | None
 
 class ReductionPlan(Plan):

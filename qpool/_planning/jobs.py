@@ -40,7 +40,7 @@ class Pool(NamedTuple):
         return tuple(along.outputs for axis, along in enumerate(windows) if axis not in dropped)
 
     def prepare(self, source: Form, outs: Sequence[Form] | None) -> Prepared:
-        from qpool._planning.stages import plan_reduction
+        from qpool._planning.flipping import plan_in_memory_order
 
         rank = len(source.shape)
         windows, dropped = self.placement.windows(source.shape), self.dropped_axes(rank)
@@ -52,7 +52,7 @@ class Pool(NamedTuple):
             return Prepared(None, results)
         strides = tuple(result.strides[left.index(axis)] if axis in left else 0 for axis in range(rank))
         full = result._replace(shape=tuple(along.outputs for along in windows), strides=strides)
-        return Prepared(plan_reduction(self.reduction.simplified(source.dtype), windows, source, full), results)
+        return Prepared(plan_in_memory_order(self.reduction.simplified(source.dtype), windows, source, full), results)
 
 
 class Argmax(NamedTuple):

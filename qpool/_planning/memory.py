@@ -60,6 +60,12 @@ class Form(NamedTuple):
         """Give the form of a slice of `size` positions along an axis."""
         return self._replace(shape=(*self.shape[:axis], size, *self.shape[axis + 1 :]), cut_from_dense=self.unbroken)
 
+    def flip(self, axis: int) -> tuple["Form", int]:
+        """Give the form with an axis reversed, and the bytes from this one's first element to its first."""
+        stride = self.strides[axis]
+        flipped = self._replace(strides=(*self.strides[:axis], -stride, *self.strides[axis + 1 :]))
+        return flipped, (self.shape[axis] - 1) * stride
+
 
 def packed_strides(shape: Shape, order: Sequence[int], itemsize: int = 1) -> Shape:
     """Give the strides of a dense array whose axes lie in `order`, from the outermost."""

@@ -18,6 +18,7 @@ cdef class Plan:
     cdef int phases
     cdef bint brief       # One tile of a microsecond or two, which is not worth handing over the GIL for.
     cdef bint recordable  # Its calls of the loops are all that it does.
+    cdef public (Py_ssize_t, Py_ssize_t) starts  # Of the outermost plan: bytes from the source and from the target.
     cdef readonly Trial trial  # None unless the plan is small. Runs change nothing else.
 
     def __init__(self, needs):
@@ -88,9 +89,9 @@ cdef class Binding:
         if plan is None:
             return
         cdef Span span = Span(source)
-        self.source, self.origin[SOURCE] = span, span.origin
+        self.source, self.origin[SOURCE] = span, span.origin + plan.starts[0]
         span = Span(target)
-        self.target, self.origin[TARGET] = span, span.origin
+        self.target, self.origin[TARGET] = span, span.origin + plan.starts[1]
         if extra is None:
             self.extra = self.source
         else:

@@ -67,10 +67,10 @@ cdef inline Lines crosswise(Lines lines) noexcept nogil:
     return crossed
 
 
-cdef inline void read_upwards(Lines* lines) noexcept nogil:
-    """Start each line from the end at which the source is lower."""
+cdef inline void go_upwards(Lines* lines, int rising) noexcept nogil:
+    """Start each line from the end at which one operand is lower."""
     cdef int operand
-    for operand in range(2 if lines.step[SOURCE] < 0 else 0):
+    for operand in range(2 if lines.step[rising] < 0 else 0):
         lines.data[operand] += (lines.length - 1) * lines.step[operand]
         lines.step[operand] = -lines.step[operand]
 

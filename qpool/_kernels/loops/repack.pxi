@@ -52,7 +52,7 @@ cdef bint repack_pixels(
     cdef const char* source
     cdef char* target
     cdef int operand
-    read_upwards(&lines)
+    go_upwards(&lines, SOURCE)
     for operand in range(2):
         sides[operand] = Side(channel_steps[operand], lines.step[operand], 0, 0)
         group = min(group, pixels_in_vector(&sides[operand], channels, size))

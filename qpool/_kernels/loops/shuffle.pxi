@@ -1,5 +1,5 @@
-# Copies that rearrange small pixels, several at a time: from a mirrored image, from a BGR one viewed as RGB, and into
-# planes. The pixels must adjoin in the source, which is read in rising order. Nothing outside the lines is touched.
+# Copies that rearrange small pixels, several at a time: from a mirrored image, between BGR and RGB, and into planes.
+# The pixels must adjoin in the source, which is read in rising order. Nothing outside the lines is touched.
 
 cdef struct Pixels:
     Py_ssize_t count, channels           # In a line.
@@ -41,6 +41,7 @@ cdef inline void shuffle_lines(const bits_t* tag, const Lines* lines, Pixels pix
 cdef bint shuffle(const bits_t* tag, const Lines* given) noexcept nogil:
     """Make a copy if it is such a one, and say whether it was."""
     cdef Lines lines = given[0]
+    go_upwards(&lines, TARGET)
     cdef Py_ssize_t size = sizeof(bits_t), pixel = lines.length * size
     cdef Py_ssize_t step = lines.step[SOURCE], row = lines.row[SOURCE]
     cdef bint small = pixel <= 16 and max(step, -step) == size and max(row, -row) == pixel
@@ -54,6 +55,6 @@ cdef bint shuffle(const bits_t* tag, const Lines* given) noexcept nogil:
         return False
     if not HAS_BYTE_SHUFFLE or lines.length * channels * size < 64:
         return False
-    read_upwards(&lines)
+    go_upwards(&lines, SOURCE)
     shuffle_lines(tag, &lines, Pixels(lines.length, channels, lines.step[SOURCE], lines.step[TARGET], channel_step))
     return True
