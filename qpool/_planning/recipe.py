@@ -126,7 +126,8 @@ class Recipe:
         self.streams: list[StreamLayout] = []
         self.shared_bytes = self.counts_offset = self.keys_offset = 0
         self.table_planes = 1
-        if any(step.counts == Counts.TABULATED for step in finish.steps + chains[-1]):
+        self._tabulates = any(step.counts == Counts.TABULATED for step in finish.steps + chains[-1])
+        if self._tabulates:
             self._reserve_table(fused=chains[-1][-1].scaled)
         masked = self._add_counts(streams[0], chains[0], totals[0]) if len(streams) == 2 else -1
         reading = streams[-1].preparation if masked >= 0 else self._reading(streams[-1], chains[-1][0])
@@ -142,6 +143,19 @@ class Recipe:
     def stages_gaps(self) -> bool:
         """Whether every tile is staged, only because a loop would read the gaps between the input's rows."""
         return self.steps[0].kind == Kind.GUARD and not self.grid.dense
+
+    @property
+    def peels(self) -> bool:
+        """Whether the tiles at the ends of the input set their own ends apart, so that a GUARD has little to stage."""
+        if self.steps[0].kind != Kind.GUARD or not self.grid.dense or self.grid.pieces > 1:
+            return False
+        # A LIST that turns needs a whole vector of rows, and a brief job gains more by being recorded.
+        return not self.steps[1].turns and not (self.brief and self._tabulates)
+
+    @property
+    def recordable(self) -> bool:
+        """A table of counts is written while a tile is walked, so the next tile would replace it."""
+        return not self.fetched_size and not (self._tabulates and (self.grid.tiles > 1 or self.peels))
 
     def plan(self) -> engine.Plan:
         return engine.ReductionPlan(self, self.target.loops)

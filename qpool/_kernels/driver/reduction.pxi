@@ -58,15 +58,9 @@ cdef class ReductionPlan(Plan):
             self.streams[i] = vars(stream)
         self.stream_count = len(recipe.streams)
         self.tiles, self.pieces, self.parts = recipe.grid.tiles, recipe.grid.pieces, recipe.parts
-        self.brief, self.tapers = recipe.brief, recipe.tapers
+        self.brief, self.tapers, self.peels = recipe.brief, recipe.tapers, recipe.peels
+        self.recordable = recipe.recordable and self.tiles * self.pieces <= MOST_CALLS
         self.phases = 1 + (self.parts > 1)
-        few = recipe.grid.tiles * recipe.grid.pieces <= MOST_CALLS
-        # A table of counts is written while a tile is walked, so the next tile would replace it.
-        tabulates = any(step.counts == TABULATED for step in recipe.steps)
-        self.peels = self.steps[0].kind == GUARD and self.program.dense and self.pieces == 1
-        self.peels = self.peels and not self.steps[1].turns  # That needs a whole vector of rows.
-        self.peels &= not (self.brief and tabulates)  # It gains more by being recorded.
-        self.recordable = few and not (recipe.fetched_size or tabulates and (self.tiles > 1 or self.peels))
 
     def __dealloc__(self):
         PyMem_RawFree(self.steps)
