@@ -6,7 +6,7 @@ import pytest
 import qpool
 from qpool._kernels import targets
 from qpool._kernels.engine import Kind
-from qpool._planning.grid import C
+from qpool._planning.grid import C, H
 from qpool._planning.tiling import MOST_THREADS
 from tests import arrays
 from tests.arrays import check
@@ -181,3 +181,9 @@ def test_cropped_planes_have_rims_only_if_rows_are_long(rng, recipes, width, las
         check("max_pool", arrays.random(rng, (2, 100, width))[..., 5:-5], 5, 2, layout="CHW")
     assert not recipes[0].stages_gaps
     assert (recipes[0].steps[-1].kind, len(recipes)) == (last, plans)
+
+
+def test_a_few_large_bins_are_cut_across_their_rows_for_threads(target, rng, recipes):
+    check("adaptive_avg_pool", arrays.random(rng, (70, 94, 48)), 2, layout="HWC")
+    rows, columns = recipes[0].grid.axes[H:C]
+    assert rows.pieces > columns.pieces == 1

@@ -22,7 +22,7 @@ from qpool._planning.traffic import pass_taps
 _MOST_FOLD_TAPS = 256  # Bytes can be summed this far in 16-bit lanes.
 _LONG_SEGMENT, _LONG_RUN = 65536, 131072  # Elements, of one channel and of several.
 _UNCUT_PLANE = 384 * 1024  # Measured: a few planes of this many bytes are shared out faster whole than in pieces.
-_SHORTEST_RUN = 8  # Pixels.
+_SHORTEST_RUN, _SHORTEST_HALVED = 8, 16  # Pixels.
 _BY_COLUMNS = (Kind.DEAL, Kind.COMB, Kind.RAKE, Kind.SHEET)
 _NO_RUN = Run(0, 0, 0)
 _IN_ORDER = 0.5  # Measured: SEGMENTS against a fold, which jumps about in a window, when both wait for memory ...
@@ -61,8 +61,18 @@ def fit(grid: Grid, setting: Setting) -> Fit:
                 brief = load <= tiling.BRIEF_WORK and grid.tiles == threads == 1
                 return Fit(passes, work, threads, min(threads, units), brief)
             # Either the smallest tile is too large, or threads have too few long windows to share.
-            axis = max(grid.axes, key=lambda axis: axis.reads(1) if axis.in_pieces else axis.windows.extent)
+            spans_windows = fits and W not in passes[0].axes
+            axis = max((spans_windows and _single_windows(grid)) or grid.axes, key=_span)
         axis.halve_piece()
+
+
+def _span(axis: Axis) -> int:
+    return axis.reads(1) if axis.in_pieces else axis.windows.extent
+
+
+def _single_windows(grid: Grid) -> list[Axis]:
+    """Give the long axes on which a tile has one window. Between two, a pass would read their other pieces too."""
+    return [axis for axis in grid.axes if axis.longest_tile == 1 and axis.piece >= _SHORTEST_HALVED]
 
 
 def _machine(grid: Grid, setting: Setting) -> Machine:
