@@ -89,7 +89,7 @@ def fetches_first(grid: Grid, first: Step, itemsize: int, target: Target) -> boo
     close_layers = bool(first.axes >> D & 1) and grid.axes[D].strides[SOURCE] in _CONFUSED_ROWS
     if first.kind == Kind.SEGMENTS:  # It takes each unlike window in all the rows before the next.
         return grid.channels == 1 and columns.adaptive and columns.size * itemsize in _CONFUSED_ROWS
-    if first.kind == Kind.SLIDE:  # Its prefetching keeps up, but for volumes. At a stride of 3, only AVX-512 has any.
+    if first.kind == Kind.SLIDE:  # Its prefetching keeps up, but for volumes. A stride of 3 prefetches with AVX-512.
         return (first.skip == 3 and target.vector_bytes < 64 and rows in _CONFUSED_ROWS) or close_layers
     wide = size >= _SURELY_UNCACHED and bool(first.axes >> W) and taps <= _FEW_TAPS and pixel in _CONFUSED_PIXELS
     in_order = first.by_columns or carries(grid, first.op, first.source)

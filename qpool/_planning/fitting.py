@@ -71,7 +71,7 @@ def _span(axis: Axis) -> int:
 
 
 def _single_windows(grid: Grid) -> list[Axis]:
-    """Give the long axes on which a tile has one window. Between two, a pass would read their other pieces too."""
+    """Give the long axes on which a tile has one window. With more, it reads all that lies between their pieces."""
     return [axis for axis in grid.axes if axis.longest_tile == 1 and axis.piece >= _SHORTEST_HALVED]
 
 
@@ -132,7 +132,7 @@ def _run(grid: Grid, streams: Sequence[Stream], target: Target) -> Run:
 
 
 def _waits_for_input(grid: Grid, itemsize: int) -> bool:
-    """Whether a fold along the only pooled axis would. It jumps the farther, the wider and longer a window is."""
+    """Whether a fold along the only pooled axis would wait for its loads. Wide, long windows make it jump farthest."""
     columns = grid.axes[W]
     if columns.windows.whole or grid.channels * itemsize < _WIDE_PIXEL:
         return grid.is_uncached(itemsize)

@@ -50,7 +50,8 @@ def _is_best_in_order(grid: Grid, machine: Machine) -> bool:
     if streams == 1:  # From a cache, a DEAL of one row takes a third longer than a fold.
         return grid.is_partly_uncached(itemsize) and pixel < _PAGE and columns.piece <= _LONGEST_DEALT
     far = size >= _FAR_ROWS and pixel < _PAGE and machine.source != Type.F32  # That has FOLD by columns.
-    return streams <= _MOST_STREAMS and streams * columns.piece <= _MOST_DEALT and (far or columns.windows.adaptive)
+    wanted = far or columns.windows.adaptive  # At any size, small bins gain by taking one pass for a LIST's two.
+    return wanted and streams <= _MOST_STREAMS and streams * columns.piece <= _MOST_DEALT
 
 
 def _is_best_dealt(grid: Grid, machine: Machine) -> bool:

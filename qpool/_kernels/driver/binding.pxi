@@ -18,7 +18,8 @@ cdef class Plan:
     cdef int phases
     cdef bint brief       # One tile of a microsecond or two, which is not worth handing over the GIL for.
     cdef bint recordable  # Its calls of the loops are all that it does.
-    cdef public (Py_ssize_t, Py_ssize_t) starts  # Of the outermost plan: bytes from the source and from the target.
+    # In the source and the target, the bytes from the first element to the one that the plan takes as first.
+    cdef public (Py_ssize_t, Py_ssize_t) starts
     cdef readonly Trial trial  # None unless the plan is small. Runs change nothing else.
 
     def __init__(self, needs):
