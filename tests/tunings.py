@@ -15,12 +15,7 @@ TUNINGS = {
     },
     "staging": {"stages._MOST_READINGS": 0, "stages._LEAST_SHARE": 0},
     "rimming": {"rims._SPLITTING": 1e-12, "rims._WIDE_PIXEL": 2**62},
-    "running": {
-        "grid._UNCACHED": 0,
-        "fitting._WIDE_PIXEL": 2**62,
-        "fitting._IN_ORDER": 1e-9,
-        "fitting._SMALL_WINDOW": 0,
-    },
+    "running": {"grid._UNCACHED": 0, "fitting._IN_ORDER": 1e-9, "fitting._SMALL_WINDOW": 0},
     "one_stream": {"fetching.reads_two_streams": lambda *_: False},
     "two_streams": {"fetching.reads_two_streams": lambda *_: True, "grid._UNCACHED": 0},
     "combing": {"passes.comb_cost": lambda *_: -1e9, **NO_RIMS},

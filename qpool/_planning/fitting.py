@@ -61,18 +61,15 @@ def fit(grid: Grid, setting: Setting) -> Fit:
                 brief = load <= tiling.BRIEF_WORK and grid.tiles == threads == 1
                 return Fit(passes, work, threads, min(threads, units), brief)
             # Either the smallest tile is too large, or threads have too few long windows to share.
-            spans_windows = fits and W not in passes[0].axes
-            axis = max((spans_windows and _single_windows(grid)) or grid.axes, key=_span)
+            axes = _cheapest_to_cut(grid, passes[0]) if fits else grid.axes
+            axis = max(axes, key=lambda axis: axis.reads(1) if axis.in_pieces else axis.windows.extent)
         axis.halve_piece()
 
 
-def _span(axis: Axis) -> int:
-    return axis.reads(1) if axis.in_pieces else axis.windows.extent
-
-
-def _single_windows(grid: Grid) -> list[Axis]:
-    """Give the long axes on which a tile has one window. With more, it reads all that lies between their pieces."""
-    return [axis for axis in grid.axes if axis.longest_tile == 1 and axis.piece >= _SHORTEST_HALVED]
+def _cheapest_to_cut(grid: Grid, first: Pass) -> list[Axis]:
+    """A pass across rows reads all that lies between the pieces of a tile's windows, so prefer long axes with one."""
+    single = [axis for axis in grid.axes if axis.longest_tile == 1 and axis.piece >= _SHORTEST_HALVED]
+    return single if single and W not in first.axes else grid.axes
 
 
 def _machine(grid: Grid, setting: Setting) -> Machine:
@@ -134,9 +131,9 @@ def _run(grid: Grid, streams: Sequence[Stream], target: Target) -> Run:
 def _waits_for_input(grid: Grid, itemsize: int) -> bool:
     """Whether a fold along the only pooled axis would wait for its loads. Wide, long windows make it jump farthest."""
     columns = grid.axes[W]
-    if columns.windows.whole or grid.channels * itemsize < _WIDE_PIXEL:
-        return grid.is_uncached(itemsize)
-    return grid.elements * itemsize >= _FAR_RUNS if columns.piece >= _MANY_PIXELS else grid.is_partly_uncached(itemsize)
+    wide = grid.channels * itemsize >= _WIDE_PIXEL and not columns.windows.whole
+    long = columns.piece >= _MANY_PIXELS and grid.elements * itemsize >= _FAR_RUNS
+    return grid.is_uncached(itemsize) or (wide and (long or grid.is_partly_uncached(itemsize)))
 
 
 def _longest_segment(grid: Grid, setting: Setting) -> int:
