@@ -60,7 +60,7 @@ def test_more_windows_than_one_call_takes(target, rng, dealing):
         ((90, 90, 96), "float64", 2, Kind.DEAL),
         ((30, 30, 96), "float64", 2, Kind.FOLD),  # It is cached.
         ((200, 200, 32), "float64", 2, Kind.FOLD),  # Its pixels are read whole.
-        ((90, 90, 192), "float32", 2, Kind.FOLD),  # It goes by columns.
+        ((90, 90, 192), "float32", 2, Kind.FOLD),  # float32 has rules of its own.
         ((1, 20_000, 192), "float32", (1, 4), Kind.DEAL),
         ((1, 5000, 192), "float32", (1, 4), Kind.FOLD),  # One row must be likelier to come from memory.
         ((1, 20_000, 32), "float64", (1, 100), Kind.SEGMENTS),

@@ -49,7 +49,7 @@ def _is_best_in_order(grid: Grid, machine: Machine) -> bool:
         return False
     if streams == 1:  # From a cache, a DEAL of one row takes a third longer than a fold.
         return grid.is_partly_uncached(itemsize) and pixel < _PAGE and columns.piece <= _LONGEST_DEALT
-    far = size >= _FAR_ROWS and pixel < _PAGE and machine.source != Type.F32  # That has FOLD by columns.
+    far = size >= _FAR_ROWS and pixel < _PAGE and machine.source != Type.F32  # columns.py has rules for that.
     wanted = far or columns.windows.adaptive  # At any size, small bins gain by taking one pass for a LIST's two.
     return wanted and streams <= _MOST_STREAMS and streams * columns.piece <= _MOST_DEALT
 
