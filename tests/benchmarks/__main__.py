@@ -32,6 +32,7 @@ def parse_arguments():
     add("--threads", type=positive, nargs="+", default=[1, 2], metavar="N", help="thread counts (default: 1 2)")
     add("--peers", nargs="*", choices=PEERS, metavar="PEER", help=f"some or none of: {', '.join(PEERS)} (default: all)")
     add("--rounds", type=positive, default=7, help="interleaved rounds a case (default: 7)")
+    add("--cold", type=positive, default=0, metavar="MB", help="read so much before each call, to empty the caches")
     add(
         "--against",
         type=Path,
@@ -43,6 +44,8 @@ def parse_arguments():
     arguments = parser.parse_args()
     if (arguments.limits or arguments.modules is not None) and (arguments.json or arguments.chart or arguments.against):
         parser.error("--limits and --modules only print: they take no --json, --chart or --against")
+    if arguments.cold and (arguments.limits or arguments.against):
+        parser.error("--cold does not go with --limits or --against")
     if arguments.peers is None:
         arguments.peers = [] if arguments.against else PEERS
     return arguments
@@ -62,10 +65,10 @@ def measure(arguments):
     selected = [case for case in offered if re.search(arguments.only, case.name)]
     if not selected:
         sys.exit(f"no case matches {arguments.only!r}")
-    run = {"machine": report.machine(), "versions": {}, "results": []}
+    run = {"machine": report.machine(), "cold": arguments.cold, "versions": {}, "results": []}
     load = cores.ForeignLoad()
     for threads in arguments.threads:
-        results, versions = race(selected, arguments.peers, threads, arguments.rounds)
+        results, versions = race(selected, arguments.peers, threads, arguments.rounds, arguments.cold)
         run["results"] += results
         run["versions"] |= versions
     run["foreign_load"] = round(load.cores(), 2)
@@ -96,7 +99,7 @@ def main():
     if arguments.modules is not None:
         from . import modules
 
-        modules.print_all(arguments.modules, DRAWN_MODULES, arguments.rounds)
+        modules.print_all(arguments.modules, DRAWN_MODULES, arguments.rounds, arguments.cold)
         return 0
 
     earlier = json.loads(arguments.against.read_text()) if arguments.against else None

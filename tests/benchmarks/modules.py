@@ -20,7 +20,7 @@ KERNELS = (1, 2, 2, 3, 3, 4, 5, 7, 10, 16, 31)
 SAMPLE_SECONDS = 0.002
 
 
-def print_all(seed, count, rounds):
+def print_all(seed, count, rounds, cold):
     """Both sides allocate their results, and have one core."""
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
     torch.set_num_threads(1)
@@ -30,7 +30,7 @@ def print_all(seed, count, rounds):
         tensors = list(map(torch.from_numpy, inputs))
         calls = [partial(from_module(module), *inputs, *extra), partial(module, *tensors, *extra)]
         _check(module, calls[0](), module(*map(_widened, tensors), *extra))
-        ours, theirs = timing.interleave(calls, rounds, SAMPLE_SECONDS)
+        ours, theirs = timing.interleave(calls, rounds, SAMPLE_SECONDS, cold)
         x, family = inputs[0], type(module).__name__[:-2] + " with indices" * getattr(module, "return_indices", False)
         ratios.setdefault(family, []).append(theirs / ours)
         if theirs < ours:

@@ -15,7 +15,7 @@ from .process import Contestant, ContestantError
 DROP_FACTORS = (20, 3)
 
 
-def race(cases, peers, threads, rounds):
+def race(cases, peers, threads, rounds, cold):
     """Return one result a case, and the version of each contestant that could be imported.
 
     A result maps contestants to their "microseconds", chosen "variants", "faults" and "refusals".
@@ -33,7 +33,7 @@ def race(cases, peers, threads, rounds):
                 print(f"\x1b[K{number}/{len(cases)} {case.name}", end="\r", file=sys.stderr)
             x = arrays.random_input(case)
             path.write_bytes(pickle.dumps((x, answers.expect(case, x)), pickle.HIGHEST_PROTOCOL))
-            results.append({"case": case.name, "threads": threads, **_race_case(case, path, field, rounds)})
+            results.append({"case": case.name, "threads": threads, **_race_case(case, path, field, rounds, cold)})
     return results, versions
 
 
@@ -51,12 +51,12 @@ def _load(field):
     return versions
 
 
-def _race_case(case, path, field, rounds):
+def _race_case(case, path, field, rounds, cold):
     variants, microseconds, faults, refusals = {}, {}, {}, {}
     for contestant in field:
         name = contestant.name
         try:
-            variants[name], microseconds[name], faults[name], refusals[name] = contestant.ask("enter", case, path)
+            variants[name], microseconds[name], faults[name], refusals[name] = contestant.ask("enter", case, path, cold)
         except ContestantError as error:
             faults[name] = [str(error)]
 

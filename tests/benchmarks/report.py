@@ -68,6 +68,8 @@ def markdown(run):
     parts.append("Ratio is the fastest peer's time over qpool's. The floor is one read of the input on one thread.")
     if run["foreign_load"] > QUIET_LOAD:
         parts.append(f"**Unreliable:** other programs kept {run['foreign_load']} cores busy during this run.")
+    if run.get("cold"):
+        parts.append(f"Each call came after reading {run['cold']} MB of other memory.")
     if "against" in run:
         parts.append(f"Peers not timed in this run are taken from {run['against']}.")
     versions = "; ".join(f"{name} {version}" for name, version in run["versions"].items() if version)

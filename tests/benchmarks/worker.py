@@ -15,16 +15,16 @@ SINGLE_RUN_MICROSECONDS = 300_000  # a variant this slow is screened on its firs
 class Worker:
     def __init__(self, name, threads):
         self.name, self.threads = name, threads
-        self.module = self.plan = None
+        self.module = self.plan = self.cold = None
 
     def load(self):
         """Import the library and return its version."""
         self.module = contestants.load(self.name)
         return self.module.version()
 
-    def enter(self, case, path):
+    def enter(self, case, path, cold):
         """Try each of the contestant's ways to do a case, and keep the fastest that gives the right answer."""
-        self.plan = None
+        self.plan, self.cold = None, cold
         variants = {}
         if not case.ignore_nan or self.name in contestants.IGNORE_NAN:
             variants = dict(self.module.variants(case, self.threads))
@@ -55,7 +55,7 @@ class Worker:
 
     def sample(self):
         with cores.spread_threads(self.threads):
-            return timing.sample(self.plan.run)
+            return timing.sample(self.plan.run, cold=self.cold)
 
     def _screen(self, plan, case, expected):
         """A rough time for a plan, and what is wrong with its answer."""
@@ -64,7 +64,7 @@ class Worker:
         microseconds = (time.perf_counter() - start) * 1e6
         if microseconds < SINGLE_RUN_MICROSECONDS:
             with cores.spread_threads(self.threads):
-                microseconds = timing.sample(plan.run, SCREENING_SECONDS)
+                microseconds = timing.sample(plan.run, SCREENING_SECONDS, self.cold)
         if plan.read is None:
             return microseconds, None
         if plan.counts_padding:
