@@ -32,10 +32,11 @@ def channels_of(size, dtype):
 
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_pixels_of_whole_strips_and_of_every_remainder(target, rng, dealing, dtype):
-    windows = itertools.cycle([((1, 2), (1, 2)), (2, 2), ((1, 7), (1, 4)), ((4, 3), 3), ((1, 32), (1, 32))])
+    windows = itertools.cycle([((3, 2), (1, 2)), (2, 2), ((2, 7), (1, 4)), ((4, 3), 3), ((2, 32), (2, 32))])
     for size, name in zip([520, 576, 640, 712, 768, 1000, 1024, 1096], itertools.cycle(NAMES), strict=False):
         x = arrays.random(rng, (5, 35, channels_of(size, dtype)), dtype, summable=True)
         check(name, x, *next(windows), layout="HWC")
+        check("adaptive_avg_pool", x, (2, 8), layout="HWC")
 
 
 @pytest.mark.parametrize("dtype", ["float64", "float16", "int16", "uint8"])
@@ -49,9 +50,9 @@ def test_borders_and_bins(target, rng, dealing, dtype):
 
 
 def test_more_windows_than_one_call_takes(target, rng, dealing):
-    x = arrays.random(rng, (1700, 65), "float64", summable=True)
-    check("avg_pool", x, 3, 2, 1, layout="WC")
-    check("adaptive_max_pool", arrays.sprinkle(rng, x, np.nan, 0.01), 700, layout="WC")
+    x = arrays.random(rng, (4, 1700, 65), "float64", summable=True)
+    check("avg_pool", x, (2, 3), 2, (0, 1), layout="HWC")
+    check("adaptive_max_pool", arrays.sprinkle(rng, x, np.nan, 0.01), (2, 700), layout="HWC")
 
 
 @pytest.mark.parametrize(
@@ -61,9 +62,7 @@ def test_more_windows_than_one_call_takes(target, rng, dealing):
         ((30, 30, 96), "float64", 2, Kind.FOLD),  # It is cached.
         ((200, 200, 32), "float64", 2, Kind.FOLD),  # Its pixels are read whole.
         ((90, 90, 192), "float32", 2, Kind.FOLD),  # float32 has rules of its own.
-        ((1, 20_000, 192), "float32", (1, 4), Kind.DEAL),
-        ((1, 5000, 192), "float32", (1, 4), Kind.FOLD),  # One row must be likelier to come from memory.
-        ((1, 20_000, 32), "float64", (1, 100), Kind.SEGMENTS),
+        ((1, 20_000, 32), "float64", (1, 200), Kind.SEGMENTS),
     ],
 )
 def test_only_large_inputs_are_read_in_order(recipes, shape, dtype, kernel, kind):

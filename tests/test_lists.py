@@ -151,13 +151,13 @@ def lists_rows(recipe):
 
 def test_many_bins_across_short_rows_are_listed_and_those_across_long_ones_are_not(recipes):
     for shape in [(7, 181, 40), (7, 181, 4000)]:
-        qpool.AdaptiveMaxPool((135, 1), layout="CHW").setup(np.empty(shape, np.float32))
+        qpool.AdaptiveMaxPool((135, 1), layout="CHW").setup(np.empty(shape, np.int32))  # It has no POUR.
     assert list(map(lists_rows, recipes)) == [True, False]
 
 
 def test_long_bins_of_very_wide_pixels_are_not_listed(recipes):
     for channels in (64, 2048):
-        qpool.AdaptiveAvgPool(300, layout="WC").setup(np.empty((2000, channels), np.float32))
+        qpool.AdaptiveAvgPool(300, layout="WC").setup(np.empty((2000, channels), np.int32))  # It has no POUR.
     assert list(map(is_listed, recipes)) == [True, False]
 
 

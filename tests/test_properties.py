@@ -206,6 +206,17 @@ def test_rims_agree_with_reference(target, group, family, data):
         check(name, x, **options)
 
 
+@pytest.mark.parametrize(
+    ("tuning", "family"), [("pouring", wide_pixels), ("pouring", large_windows), ("pouring_rows", long_rows)]
+)
+@pytest.mark.parametrize("group", ["extreme", "average", "sum"])
+@given(data=st.data())
+def test_pouring_agrees_with_reference(target, group, tuning, family, data):
+    name, x, options = data.draw(cases(GROUPS[group], family))
+    with tuned(tuning):
+        check(name, x, **options)
+
+
 @given(case=cases(["argmax_pool"], any_layout), arrangement=st.sampled_from(list(arrays.WRITABLE)))
 def test_unpooling_agrees_with_reference(target, case, arrangement):
     _, x, options = case

@@ -5,28 +5,33 @@ import contextlib
 import pytest
 
 NO_RIMS = {"stages.plan_rimmed": lambda *_: None}  # A loop that is forced should take its own borders.
+NO_PERMUTING = {f"passes.{loop}_cost": lambda *_: 1e9 for loop in ("comb", "rake", "sheet")}
+UNTURNED = {"costing._TURNING": 1e9, **NO_PERMUTING, **NO_RIMS}
+NO_POURING = {"pouring._can_pour": lambda *_: False}
 TUNINGS = {
     "free_starts": {"costing._GUARDED": 0, "costing._COMBED": 0},
     "turning": {"costing._TURNING": 0, **NO_RIMS},
-    "unturned": {
-        "costing._TURNING": 1e9,
-        **{f"passes.{loop}_cost": lambda *_: 1e9 for loop in ("comb", "rake", "sheet")},
-        **NO_RIMS,
-    },
+    "unturned": UNTURNED,
     "staging": {"stages._MOST_READINGS": 0, "stages._LEAST_SHARE": 0},
     "rimming": {"rims._SPLITTING": 1e-12, "rims._WIDE_PIXEL": 2**62},
-    "running": {"grid._UNCACHED": 0, "fitting._IN_ORDER": 1e-9, "fitting._SMALL_WINDOW": 0},
+    "running": {"grid._UNCACHED": 0, "fitting._IN_ORDER": 1e-9, "fitting._SMALL_WINDOW": 0, **NO_POURING},
     "one_stream": {"fetching.reads_two_streams": lambda *_: False},
     "two_streams": {"fetching.reads_two_streams": lambda *_: True, "grid._UNCACHED": 0},
     "combing": {"passes.comb_cost": lambda *_: -1e9, **NO_RIMS},
     "raking": {"passes.rake_cost": lambda *_: -1e9, **NO_RIMS},
     "sheeting": {"passes.sheet_cost": lambda *_: -1e9, **NO_RIMS},
-    "dealing": {"traffic._FAR_ROWS": 0, "grid._PARTLY_UNCACHED": 0},
+    "dealing": {"traffic._FAR_ROWS": 0},
+    "pouring": {
+        "pouring._is_best_whole": lambda *_: True,
+        "passes.loop_for_whole_windows": lambda *_: None,
+        **UNTURNED,
+    },
+    "pouring_rows": {"pouring._is_best_whole": lambda *_: False, "pouring._FAR": 0, **UNTURNED},
     "hemming": {"passes._HEM": -1e9, **NO_RIMS},
     "sharing": {"tiling.useful_threads": lambda *_: 4},
     "banding": {"bands._LEAST_TAPS": 2, "bands._LEAST_SHARED_TAPS": 2, "bands._FEW_PLANES": 1000},
-    "listing": {"bins._LISTED": 1e-3, "bins._LONGEST_LISTED": 200},
-    "listing_rows": {"bins._LISTED_ROW": -1e9},
+    "listing": {"bins._LISTED": 1e-3, "bins._LONGEST_LISTED": 200, **NO_POURING},
+    "listing_rows": {"bins._LISTED_ROW": -1e9, **NO_POURING},
     "bypassing": {"recipe._UNCACHED_RESULT": 0},
     "prefetching": {"fetching.prefetching_threads": lambda *_: 2},
     "far": {"fetching._NEAR": 0},

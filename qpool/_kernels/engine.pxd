@@ -24,7 +24,7 @@ cdef extern from "lanes/types.h" nogil:
 
 cpdef enum Kind:
     # Steps that reduce axes.
-    FOLD, SLIDE, PAIRS, COMB, RAKE, SHEET, GLIDE, ROLL, LADDER, SWEEP, LIST, DEAL, SEGMENTS, PICK
+    FOLD, SLIDE, PAIRS, COMB, RAKE, SHEET, GLIDE, ROLL, LADDER, SWEEP, LIST, DEAL, POUR, SEGMENTS, PICK
     # Steps that move elements.
     COPY, GUARD, SWAP
     # Steps that map elements.
@@ -42,6 +42,7 @@ cpdef enum:
     WIDENING_PASS_TAPS = 7      # ... or this many, if its results are wider than its input. Both are measured.
     TALLEST_WALK = 13           # Rows in a FOLD by columns, if it makes passes.
     BLOCK_VECTORS = 8           # The most results that a FOLD makes together.
+    MOST_POURED = 16            # The vectors of a pixel that a POUR keeps in registers, if there are so many.
     CARRIED_BYTES = 3584        # Measured: the widest pixel whose column it carries. Whole vectors of any target.
     MOST_SPREAD_TAPS = 8        # For a SLIDE that spreads.
     LONG_LINE = 512             # Measured: from this many bytes, a line is best taken in passes.
@@ -111,10 +112,10 @@ cdef struct Spans:
     int row_pixels          # It takes a window of several channels as rows of this many pixels.
     bint turns              # LIST may transpose rows, so that a vector lies across them (turning.pxi).
     Py_ssize_t ahead        # If not zero, SWEEP and SEGMENTS prefetch at this offset from what they read.
-    float divisor           # Of float sums, or zero. SWEEP has none, and the next three are for LIST and DEAL.
+    float divisor           # Of float sums, or zero. SWEEP has none, and the next three are not for SEGMENTS.
     bint counted            # The divisor is for each position in the window.
     bint reciprocal, root
-    const Py_ssize_t* taps  # For DEAL: byte offsets of the elements at one position.
+    const Py_ssize_t* taps  # For DEAL and POUR: byte offsets of the elements at one position.
     Py_ssize_t tap_count
 
 
@@ -248,6 +249,7 @@ cdef struct Loops:
     void (*sweep)(Op, Type, const Lines*, const Spans*) noexcept nogil
     void (*list)(Op, Type, const Lines*, const Spans*) noexcept nogil
     void (*deal)(Op, Type, const Lines*, const Spans*) noexcept nogil
+    void (*pour)(Op, Type, const Lines*, const Spans*) noexcept nogil
     void (*segments)(Op, Type, const Lines*, const Spans*) noexcept nogil
     void (*argmax)(Op, Type, const Lines*, const Contest*) noexcept nogil
     void (*pick)(const Lines*, const Pick*) noexcept nogil

@@ -55,7 +55,7 @@ def cost_of(recipe: Recipe) -> float:
         vectors = ceil_div(rows * extent[W] * extent[C] * size, recipe.target.vector_bytes) * recipe.target.vector_cost
         if step.counts == Counts.BY_RUNS and step.kind not in (Kind.GLIDE, Kind.ROLL):
             boxes = [axis.runs if axis.runs > 1 else axis.tiles for axis in grid.axes]
-            boxes[W] = grid.axes[W].tiles if step.kind == Kind.LIST else boxes[W]
+            boxes[W] = grid.axes[W].tiles if step.kind in (Kind.LIST, Kind.POUR) else boxes[W]
             cost += CALL * grid.entries * math.prod(boxes)
         if step.counts == Counts.TABULATED:
             cost += _TABULATED * vectors + _TABULATED_ROW * rows * (step.kind < Kind.COPY)

@@ -6,7 +6,7 @@ from qpool._kernels import engine
 from qpool._kernels.engine import Kind, Op, Type
 from qpool._kernels.targets import Target
 from qpool._planning.columns import carries
-from qpool._planning.grid import SOURCE, C, D, Grid, H, W
+from qpool._planning.grid import SOURCE, C, D, Grid, H, P, W
 from qpool._planning.steps import SIZE, Step
 from qpool._planning.tiling import MOST_THREADS
 
@@ -97,7 +97,16 @@ def fetches_first(grid: Grid, first: Step, itemsize: int, target: Target) -> boo
     confused = close_rows or close_layers or (wide and not in_order)
     if first.kind == Kind.SWEEP:
         return not first.prefetching_threads
+    if first.kind == Kind.POUR:
+        return close_rows and _skips(grid, first)
     return first.kind in (Kind.FOLD, Kind.PAIRS) and confused
+
+
+def _skips(grid: Grid, pour: Step) -> bool:
+    """Whether a POUR leaves out the end of each row, or takes each unlike row of windows in several planes."""
+    columns, rows = grid.axes[W], grid.axes[H].windows
+    by_planes = bool(pour.axes >> W) and rows.adaptive and grid.axes[P].longest_tile > 1
+    return by_planes or columns.reads(columns.windows.outputs) < columns.windows.size
 
 
 def _can_fetch(grid: Grid, itemsize: int) -> bool:

@@ -69,7 +69,7 @@ def fit(grid: Grid, setting: Setting) -> Fit:
 def _cheapest_to_cut(grid: Grid, first: Pass) -> list[Axis]:
     """A pass across rows reads all that lies between the pieces of a tile's windows, so prefer long axes with one."""
     single = [axis for axis in grid.axes if axis.longest_tile == 1 and axis.piece >= _SHORTEST_HALVED]
-    return single if single and W not in first.axes else grid.axes
+    return single if single and (W not in first.axes or first.kind == Kind.POUR) else grid.axes
 
 
 def _machine(grid: Grid, setting: Setting) -> Machine:
@@ -89,6 +89,7 @@ def _machine(grid: Grid, setting: Setting) -> Machine:
     only_avx2 = target.vector_bytes == targets.active.vector_bytes == 32  # AVX-512 leaves float pixels to COMB.
     pairs_floats = tuned and only_avx2 and grid.axes[W].windows.outputs * grid.channels >= lanes
     pairable = target.has_byte_shuffle if stream.type <= Type.I16 else pairs_floats
+    has_pour = stream.type == Type.F64 or (tuned and SIZE[stream.total(taps)] <= 2 * size)
     without = setting.without
     permutes = in_one_go and tuned and (target.has_permute if lane_size > 1 else target.permutes_bytes)
     planar_floats = len(streams) == 1 and stream.type >= Type.F16 and (staged or grid.packed_planes(SOURCE, itemsize))
@@ -108,6 +109,7 @@ def _machine(grid: Grid, setting: Setting) -> Machine:
         glided_reach=16 // max(lane_size, 2 * sums_bytes) if packed and Kind.GLIDE not in without else 0,
         widest_spread=widest_spread(stream.op, stream.type),
         rolled_channels=target.vector_bytes if sums_bytes else lanes,
+        poured_vectors=min(engine.MOST_POURED, target.run_vectors & -4) * (has_pour and not staged),
         combs=permutes and Kind.COMB not in without,
         rakes=in_one_go and tuned and not targets.active.has_permute and Kind.RAKE not in without,
         has_sheets=permutes and planar_floats and Kind.SHEET not in without,
@@ -133,7 +135,7 @@ def _waits_for_input(grid: Grid, itemsize: int) -> bool:
     columns = grid.axes[W]
     wide = grid.channels * itemsize >= _WIDE_PIXEL and not columns.windows.whole
     long = columns.piece >= _MANY_PIXELS and grid.elements * itemsize >= _FAR_RUNS
-    return grid.is_uncached(itemsize) or (wide and (long or grid.is_partly_uncached(itemsize)))
+    return grid.is_uncached(itemsize) or (wide and long)
 
 
 def _longest_segment(grid: Grid, setting: Setting) -> int:
@@ -152,9 +154,10 @@ def _too_long(grid: Grid, setting: Setting, passes: Sequence[Pass], machine: Mac
     streams, vector_bytes = setting.streams, setting.target.vector_bytes
     longest_segment = _longest_segment(grid, setting)
     for step in passes:
-        fused = step.kind == Kind.FOLD or len(step.axes) > 1
+        fused = step.kind in (Kind.FOLD, Kind.POUR) or len(step.axes) > 1
         limit = _MOST_FOLD_TAPS if fused else longest_segment if step.kind == Kind.SEGMENTS else math.inf
-        if grid.taps(step.axes) > limit:
+        listed = step.axes[:-1] if step.kind == Kind.POUR and W in step.axes else step.axes
+        if grid.taps(listed) > limit:
             guilty = step.axes
     chains = [_longest_chain(grid, step, machine, SIZE[streams[-1].type], vector_bytes) for step in passes]
     joining = grid.pieces.bit_length() + min(grid.pieces, tiling.MOST_PARTS)  # Pairwise, and then the parts in turn.
@@ -175,6 +178,10 @@ def _longest_chain(grid: Grid, step: Pass, machine: Machine, itemsize: int, vect
         return taps // (8 * engine.SEGMENT_ROUNDS * machine.lanes) + 2 * engine.SEGMENT_ROUNDS + 12
     if step.kind == Kind.SLIDE and step.axes == (W,):
         return min(taps, 4 * taps.bit_length())
+    if step.kind == Kind.POUR:
+        run = grid.axes[step.axes[-1]].piece
+        in_registers = step.axes[-1] == W and grid.channels <= machine.poured_vectors * machine.lanes
+        return taps // run + run if in_registers else taps
     whole = step == Pass(Kind.FOLD, (*grid.outer_axes, W))
     if step.kind in _BY_COLUMNS or (whole and walks(grid, machine.source, vector_bytes)):
         return taps // grid.axes[W].piece + grid.axes[W].piece

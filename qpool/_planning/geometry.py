@@ -1,5 +1,6 @@
 """Where the windows lie along each axis."""
 
+import math
 from typing import NamedTuple
 
 Shape = tuple[int, ...]
@@ -51,6 +52,11 @@ class Windows(NamedTuple):
     def most_taps(self) -> int:
         """A bound on the real elements in a window."""
         return min(self.kernel, ceil_div(self.size, self.dilation))
+
+    @property
+    def mean_bin(self) -> float:
+        """The mean length of adaptive windows. Neighbours share an element wherever a boundary falls inside one."""
+        return (self.size - math.gcd(self.size, self.outputs)) / self.outputs + 1
 
     @property
     def inner(self) -> range:

@@ -13,6 +13,7 @@ from qpool._planning.combs import can_comb, comb_cost
 from qpool._planning.geometry import Windows, ceil_div
 from qpool._planning.grid import Axis, D, Grid, H, W
 from qpool._planning.machine import Machine, Pass
+from qpool._planning.pouring import pours_whole_windows, with_rows_poured
 from qpool._planning.rakes import can_rake, rake_cost
 from qpool._planning.sheets import can_sheet, sheet_cost
 from qpool._planning.slides import RADIX, Slide, plan_slide
@@ -89,7 +90,9 @@ def choose_passes(grid: Grid, machine: Machine) -> Choice:
     if permuting and permuting[0] < (cost + starts) * (_CLIPPED if uncounted_borders else 1):
         return permuting
     whole = loop_for_whole_windows(grid, machine)
-    return cost, passes if whole is None else [Pass(whole, (*grid.outer_axes, W))]
+    if whole is None and pours_whole_windows(grid, machine, passes, cost):
+        whole = Kind.POUR
+    return cost, with_rows_poured(grid, machine, passes) if whole is None else [Pass(whole, (*grid.outer_axes, W))]
 
 
 def _plain_choices(grid: Grid, machine: Machine, row_vectors: int) -> list[Choice]:

@@ -107,8 +107,8 @@ def _clipped(route: Route, number: int) -> float:
 def _mean_taps(axis: Axis) -> float:
     """Clipped windows have about three quarters of the taps."""
     windows = axis.windows
-    if windows.adaptive:  # Neighbours share an element wherever a boundary falls inside one.
-        return (windows.size - math.gcd(windows.size, windows.outputs)) / windows.outputs + 1
+    if windows.adaptive:
+        return windows.mean_bin
     return min(windows.most_taps, windows.kernel * (1 - min(windows.borders / windows.outputs, 1) / 4))
 
 

@@ -151,6 +151,10 @@ class Tiler:
         if number in self.swept:
             return shared + 1
         repeated = self.staged or (number not in self.passes[0].axes and len(self.passes) > 1)
+        if number == W and self.passes[-1].kind == Kind.POUR:
+            return ceil_div(
+                _SEGMENTS_LINE * axis.windows.outputs, axis.windows.size * self.grid.channels * self.itemsize
+            )
         if number == W and self.passes[-1].kind == Kind.DEAL:
             return max(16 * shared, 1)
         if self.rolls and number != D:  # It makes two rows at once, and starts each with columns that give no result.

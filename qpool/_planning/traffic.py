@@ -13,7 +13,7 @@ _WALKED_OVERLAP = 1.7  # On Zen 5: 64-byte vectors walk windows of so many strid
 # On Zen 4, in bytes. A fold reads a wide pixel in strips, and so takes half as long again as a DEAL from memory.
 _STRIPPED_PIXEL, _PAGE = 512, 4096
 _FAR_ROWS = 2_000_000  # From this size of input, a DEAL of several rows is as fast from a cache.
-_MOST_STREAMS, _MOST_DEALT, _LONGEST_DEALT = 8, 128, 32  # The rows, the taps, and the taps of a single row.
+_MOST_STREAMS, _MOST_DEALT = 8, 128  # The rows, and the taps.
 
 
 def loop_for_whole_windows(grid: Grid, machine: Machine) -> Kind | None:
@@ -45,10 +45,8 @@ def _is_best_in_order(grid: Grid, machine: Machine) -> bool:
     pixel, size = grid.channels * itemsize, grid.elements * itemsize
     if machine.staged or machine.carries or pixel <= _STRIPPED_PIXEL:
         return False
-    if columns.piece == 1 or not 0 < _dealt_overlap(grid) < 2:
+    if columns.piece == 1 or streams == 1 or not 0 < _dealt_overlap(grid) < 2:
         return False
-    if streams == 1:  # From a cache, a DEAL of one row takes a third longer than a fold.
-        return grid.is_partly_uncached(itemsize) and pixel < _PAGE and columns.piece <= _LONGEST_DEALT
     far = size >= _FAR_ROWS and pixel < _PAGE and machine.source != Type.F32  # columns.py has rules for that.
     wanted = far or columns.windows.adaptive  # At any size, small bins gain by taking one pass for a LIST's two.
     return wanted and streams <= _MOST_STREAMS and streams * columns.piece <= _MOST_DEALT

@@ -176,6 +176,18 @@ def test_lists_stay_inside_the_views(target, rng, dtype):
 
 @pytest.mark.parametrize("dtype", ["float32", "float16", "uint8", "float64"])
 @isolated()
+def test_poured_windows_stay_inside_the_views(target, rng, dtype):
+    for length in (5, 9, 17, 33, 65, 81, 113, 129, 200, 257, 1100):
+        for tuning, shape in [("pouring", (7, 11, length)), ("pouring_rows", (11, length, 1))]:
+            x = rng.integers(0, 100, shape).astype(dtype)
+            operators = [qpool.AdaptiveAvgPool((4, 3), layout="HWC"), qpool.MaxPool(5, 4, 2, layout="HWC")]
+            for operator, placement in itertools.product(operators, placements(rng, x)):
+                with tuned(tuning):
+                    check_between_guards(operator, [x], placement)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16", "uint8", "float64"])
+@isolated()
 def test_bands_and_short_last_windows_stay_inside_the_views(target, rng, dtype):
     operators = [qpool.AdaptiveArgmaxPool(1, layout="NWC")]
     operators += [each(1024, layout="NWC", ceil_mode=True) for each in (qpool.MaxPool, qpool.AvgPool)]
@@ -190,6 +202,7 @@ def test_bands_and_short_last_windows_stay_inside_the_views(target, rng, dtype):
 def test_every_route_of_an_argmax_stays_inside_the_views(target, rng, dtype):
     cases = [((67, 7, 5, 1), 3, 1), ((17, 2, 3, 1), 2, 2), ((1, 70, 90, 1), 5, 5), ((2, 41, 50, 3), 4, 2)]
     cases += [((2, 20, 17, 1), 17, 1), ((1, 9, 9, 19), 5, 1), ((1, 13, 13, 201), 13, 1)]
+    cases += [((1, 3, 7, channels), 3, 3) for channels in (33, 65, 97)]
     operators = [(shape, qpool.ArgmaxPool(kernel, stride, layout="NHWC")) for shape, kernel, stride in cases]
     bins = [((2, 5, 100, 1), (2, 37)), ((1, 3, 7, 2), (2, 18)), ((1, 9, 66, 17), (4, 4))]
     operators += [(shape, qpool.AdaptiveArgmaxPool(size, layout="NHWC")) for shape, size in bins]

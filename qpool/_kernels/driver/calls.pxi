@@ -41,6 +41,8 @@ cdef inline void perform(const Loops* loops, const Call* call) noexcept nogil:
         loops.list(call.op, call.source, &call.lines, &call.details.spans)
     elif call.kind == DEAL:
         loops.deal(call.op, call.source, &call.lines, &call.details.spans)
+    elif call.kind == POUR:
+        loops.pour(call.op, call.source, &call.lines, &call.details.spans)
     elif call.kind == SEGMENTS:
         loops.segments(call.op, call.source, &call.lines, &call.details.spans)
     else:

@@ -15,8 +15,12 @@ cdef inline void plain_fold(Fold* fold, const Py_ssize_t* taps, Py_ssize_t count
     fold.taps, fold.tap_count, fold.skip, fold.scale = taps, count, 1, 1
 
 
+cdef inline int last_axis(const Step* step) noexcept nogil:
+    return W if step.axes >> W else H if step.axes >> H else D
+
+
 cdef inline int clipped_axes(const Step* step) noexcept nogil:
-    return step.axes if step.kind == FOLD else step.axes & ~(1 << W)
+    return step.axes if step.kind == FOLD else step.axes & ~(1 << last_axis(step))
 
 
 cdef inline Py_ssize_t cross_taps(

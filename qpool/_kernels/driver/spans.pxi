@@ -62,7 +62,7 @@ cdef Py_ssize_t sweep_lead(const Axis* axis, int a, const View* source) noexcept
 
 cdef void spans_step(const Worker* worker, const Step* step, const View* source, const View* target) noexcept nogil:
     """Reduce one axis (SWEEP, LIST, SEGMENTS)."""
-    cdef int a = W if step.axes >> W else H if step.axes >> H else D
+    cdef int a = last_axis(step)
     cdef Call call
     begin_call(&call, worker, step)
     call.details.spans.divisor, call.details.spans.tap_count = step.numbers.divisor, 0
@@ -93,7 +93,7 @@ cdef void hem_box(
 cdef void boxed_spans_step(
     const Worker* worker, const Step* step, const View* source, const View* target
 ) noexcept nogil:
-    """Reduce the rows of each box by spans (DEAL, and a LIST that divides). A DEAL takes the outer axes by taps."""
+    """Reduce each box by spans along its last axis, and by taps along the others (DEAL, POUR, a LIST that divides)."""
     cdef int walked = POOLED & ~(1 << W) if step.counts == BY_RUNS else clipped_axes(step)
     cdef Py_ssize_t taps[MAX_TAPS]
     cdef View inputs, outputs
@@ -110,6 +110,6 @@ cdef void boxed_spans_step(
         inputs, taps[0] = source[0], 0
         spans.tap_count = cross_taps(worker, step, runs, &inputs, taps, 1)
         spans.divisor = real_count(runs) if spans.counted else step.numbers.divisor
-        issue_spans(worker, &call, W, &inputs, &outputs)
+        issue_spans(worker, &call, last_axis(step), &inputs, &outputs)
         if not next_runs(worker.grid, &worker.tile, walked, runs):
             return

@@ -75,7 +75,7 @@ cdef void run_steps(
             sheet_step(worker, step, source, target)
         elif step.kind <= ROLL:
             roll_step(worker, step, source, target)
-        elif step.kind == DEAL or step.kind == LIST and step.scaled:
+        elif step.kind == DEAL or step.kind == POUR or step.kind == LIST and step.scaled:
             boxed_spans_step(worker, step, source, target)
         elif step.kind <= SEGMENTS:
             spans_step(worker, step, source, target)

@@ -10,6 +10,9 @@ cdef inline void reduce(Op op, Type type, const task_t* task) noexcept nogil:
         pass_lines(op, type, task.lines, task.fold)
     elif task_t is Dealing:
         deal_lines(op, type, task.lines, task.spans)
+    elif task_t is Pouring:
+        if type == F64:
+            pour_lines(op, F64, task.lines, task.spans)
     elif task_t is Sweeping:
         sweep_lines(op, type, task.lines, task.spans)
     elif task_t is Listing:
@@ -50,6 +53,9 @@ cdef inline void reduce_tuned(Op op, Type type, const task_t* task) noexcept nog
     elif task_t is Carrying:
         if is_tuned(op, type):
             carry_by_width(op, type, task.lines, task.fold)
+    elif task_t is Pouring:
+        if takes_windows(op, type):
+            pour_lines(op, type, task.lines, task.spans)
     elif task_t is Combing:
         if HAS_PERMUTE and takes_windows(op, type):
             comb_lines(op, type, task.lines, task.schedule)

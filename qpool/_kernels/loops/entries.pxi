@@ -86,6 +86,11 @@ cdef void deal_entry(Op op, Type type, const Lines* lines, const Spans* spans) n
     dispatch[Dealing](op, type, &task)
 
 
+cdef void pour_entry(Op op, Type type, const Lines* lines, const Spans* spans) noexcept nogil:
+    cdef Pouring task = Pouring(lines, spans)
+    dispatch[Pouring](op, type, &task)
+
+
 cdef void reduce_segments(Op op, Type type, bint singly, const Segments* segments) noexcept nogil:
     cdef SegmentingAbreast abreast = SegmentingAbreast(segments)
     cdef SegmentingInTurn in_turn = SegmentingInTurn(segments)

@@ -124,15 +124,19 @@ cdef inline void fold_lines(Op op, Type type, const Lines* given_lines, const Fo
         finish_stores()
 
 
+cdef inline void fill_line(Op op, Type lane, char* target, Py_ssize_t length) noexcept nogil:
+    cdef Py_ssize_t at = 0, last = max(length * size_of(lane) - VECTOR_BYTES, 0)
+    while at >= 0:
+        store(target + at, identity(op, lane))
+        at = next_block(at, VECTOR_BYTES, last)
+
+
 cdef inline void fill_lines(Op op, Type lane, const Lines* given) noexcept nogil:
     cdef Lines lines = given[0]
-    cdef Py_ssize_t plane, row, at, last = max(lines.length * size_of(lane) - VECTOR_BYTES, 0)
+    cdef Py_ssize_t plane, row
     for plane in range(lines.planes):
         for row in range(lines.rows):
-            at = 0
-            while at >= 0:
-                store(line_at(&lines, TARGET, plane, row) + at, identity(op, lane))
-                at = next_block(at, VECTOR_BYTES, last)
+            fill_line(op, lane, line_at(&lines, TARGET, plane, row), lines.length)
 
 
 cdef inline void fold_any_shape(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:

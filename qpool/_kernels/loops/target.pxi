@@ -18,6 +18,7 @@ include "carry.pxi"
 include "passes.pxi"
 include "columns.pxi"
 include "deal.pxi"
+include "pour.pxi"
 include "thin.pxi"
 include "pairs.pxi"
 include "float_pairs.pxi"
@@ -64,7 +65,7 @@ include "entries.pxi"
 
 cdef Loops table = Loops(
     VECTOR_BYTES, fold_entry, pairs_entry, comb_entry, rake_entry, sheet_entry, glide_entry, roll_entry, sweep_entry,
-    list_entry, deal_entry, segments_entry, argmax_entry, pick_pixels, map_entry,
+    list_entry, deal_entry, pour_entry, segments_entry, argmax_entry, pick_pixels, map_entry,
 )
 loops = PyCapsule_New(&table, "qpool.loops", NULL)
 vector_bytes = VECTOR_BYTES

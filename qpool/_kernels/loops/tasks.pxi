@@ -91,6 +91,11 @@ cdef struct Dealing:
     const Spans* spans
 
 
+cdef struct Pouring:
+    const Lines* lines
+    const Spans* spans
+
+
 cdef struct SegmentingAbreast:
     const Segments* segments
 
@@ -129,6 +134,7 @@ ctypedef fused task_t:
     Mapping
     Passing
     Dealing
+    Pouring
     Thinning
     SegmentingInTurn
     Stacking

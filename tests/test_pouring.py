@@ -1,0 +1,135 @@
+"""Windows that are read strictly in memory order, a row of the input at a time."""
+
+import copy
+import itertools
+
+import numpy as np
+import pytest
+
+import qpool
+from qpool._kernels import targets
+from qpool._kernels.engine import Kind
+from qpool._planning.grid import H, W
+from tests import arrays
+from tests.arrays import check
+from tests.tunings import tuned
+
+REDUCTIONS = [*arrays.REDUCTIONS, *itertools.product(["max_pool", "min_pool", "avg_pool", "rms_pool"], ["float64"])]
+DTYPES = [*arrays.TUNED, "float64"]
+
+
+def reader(recipe):
+    return next(step for step in recipe.steps if step.kind < Kind.COPY)
+
+
+def pours_along(recipe, axis):
+    return reader(recipe).kind == Kind.POUR and reader(recipe).axes >> axis == 1
+
+
+@pytest.fixture
+def pouring(recipes):
+    with tuned("pouring"):
+        yield
+    assert any(pours_along(recipe, W) for recipe in recipes)
+
+
+@pytest.fixture
+def pouring_rows(recipes):
+    with tuned("pouring_rows"):
+        yield
+    assert any(pours_along(recipe, H) for recipe in recipes)
+
+
+def lengths(name, dtype):
+    """Give those at both ends of each block of registers, and just beyond the last."""
+    widens = dtype == "float16" or (dtype not in arrays.FLOATS and name in ("avg_pool", "sum_pool"))
+    lanes = targets.active.vector_bytes // np.dtype(dtype).itemsize // (1 + widens)
+    return [vectors * lanes + more for vectors in (1, 2, 3, 4, 6, 8, 12, 16) for more in (0, 1)]
+
+
+@pytest.mark.parametrize(("name", "dtype"), REDUCTIONS)
+def test_pixels_of_every_width(target, rng, recipes, pouring, name, dtype):
+    windows = itertools.cycle([((1, 4), (1, 4)), (3, 3, 1), ((2, 5), (3, 4), (1, 2))])
+    for channels, window in zip([*lengths(name, dtype), *[1100] * 3], windows, strict=False):
+        check(name, arrays.random(rng, (5, 14, channels), dtype), *window, layout="HWC")
+        assert pours_along(recipes[-1], W), channels
+
+
+@pytest.mark.parametrize(("name", "dtype"), REDUCTIONS)
+def test_rows_of_every_length(target, rng, pouring_rows, name, dtype):
+    for width in lengths(name, dtype):
+        x = arrays.random(rng, (2, 23, width), dtype)
+        check(name, x, (7, min(width, 9)), (6, 9), (3, 0), layout="CHW")
+        if name in ("max_pool", "avg_pool"):
+            check(f"adaptive_{name}", x, (4, 3), layout="CHW")
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("channels", [70, 1030])
+def test_bins_of_one_element_and_of_many(target, rng, pouring, dtype, channels):
+    x = arrays.random(rng, (2, 9, 14, channels), dtype)
+    for name, size in itertools.product(["adaptive_max_pool", "adaptive_avg_pool"], [(4, 9), (9, 4), (9, 33), (2, 3)]):
+        check(name, x, size, layout="NHWC")
+
+
+@pytest.mark.parametrize("options", arrays.MEANS[:-1], ids=str)
+@pytest.mark.parametrize("dtype", arrays.FLOATS)
+def test_divisors(target, rng, pouring, dtype, options):
+    for channels, kernel in itertools.product([40, 300], [(1, 3), (3, 3)]):
+        x = arrays.random(rng, (7, 10, channels), dtype)
+        check("avg_pool", x, kernel, 3, (kernel[0] // 2, 2), ceil_mode=True, layout="HWC", **options)
+
+
+@pytest.mark.parametrize("channels", [48, 300])
+def test_pieces_that_miss_a_clipped_window(target, rng, recipes, pouring, channels):
+    x = arrays.random(rng, (330, 7, channels))
+    for name in ["max_pool", "avg_pool"]:
+        check(name, x, (300, 3), (290, 3), (299, 2), layout="HWC")
+        assert pours_along(recipes[-1], W)
+        assert recipes[-1].grid.pieces > 1
+
+
+def test_a_long_sum_keeps_its_accuracy(target, pouring):
+    """In one chain of additions, the ones would all be lost beside the first element."""
+    for channels in (48, 300):
+        x = np.ones((180, 180, channels), np.float32)
+        x[::90, ::90] = 2**24
+        check("avg_pool", x, 90, layout="HWC")
+
+
+def test_more_windows_than_one_call_takes(target, rng, pouring):
+    x = arrays.random(rng, (2, 1700, 17), "float64")
+    check("avg_pool", x, 3, 2, 1, layout="NWC")
+    check("adaptive_max_pool", arrays.sprinkle(rng, x, np.nan, 0.01), 700, layout="NWC")
+
+
+def test_sums_that_outgrow_twice_their_codes_are_not_poured(target, recipes, pouring):
+    x = np.full((40, 40, 64), 255, np.uint8)
+    for kernel, pours in [((16, 16), True), ((17, 16), False)]:
+        check("avg_pool", x, kernel, 12, layout="HWC")
+        assert pours_along(recipes[-1], W) == pours
+
+
+@pytest.mark.parametrize("arrangement", arrays.ARRANGEMENTS)
+def test_awkward_arrays(target, rng, pouring, arrangement):
+    x = arrays.random(rng, (2, 9, 14, 50))
+    for each in (x, arrays.arrange(x, arrangement)):
+        check("adaptive_avg_pool", each, (4, 3), layout="NHWC")
+        check("max_pool", each, (2, 4), dilation=(3, 1), layout="NHWC")
+
+
+@pytest.mark.parametrize(
+    ("operator", "shape", "pours"),
+    [
+        (qpool.AdaptiveAvgPool(9, layout="NWC"), (32, 286, 48), True),
+        (qpool.AdaptiveAvgPool(2, layout="HWC"), (71, 95, 48), True),
+        (qpool.AdaptiveAvgPool(7, layout="CHW"), (64, 40, 40), True),  # Across rows.
+        (qpool.AvgPool(7, layout="WC"), (2100, 512), True),
+        (qpool.AvgPool(7, layout="WC"), (210, 512), False),  # It is cached, and too wide for the registers.
+        (qpool.AvgPool(7, layout="WC"), (70_000, 16), False),  # A fold reads such pixels in order.
+        (qpool.AvgPool((20, 2), (2, 1), layout="HWC"), (200, 200, 32), False),  # Rows would be read ten times.
+    ],
+)
+def test_what_is_poured(recipes, target, operator, shape, pours):
+    copy.copy(operator).setup(np.empty(shape, np.float32))
+    assert (reader(recipes[-1]).kind == Kind.POUR) == pours
