@@ -93,9 +93,20 @@ def test_short_rows_of_pixels_are_halved_by_the_widest_target(recipes, operator)
     assert recipes[0].target == targets.active
 
 
-@pytest.mark.parametrize(("shape", "fetches"), [((40, 480, 640, 3), True), ((1, 2000, 8000, 3), False)])
+@pytest.mark.parametrize(("shape", "fetches"), [((40, 480, 32, 64), True), ((1, 2000, 400, 64), False)])
 def test_uncached_images_are_fetched_first_if_their_rows_are_close(recipes, shape, fetches):
     qpool.AvgPool(2, layout="NHWC").setup(np.empty(shape, "uint8"))
+    assert bool(recipes[0].fetched_size) == fetches
+
+
+def test_an_uncached_input_is_not_fetched_for_pairs_of_rows(recipes):
+    qpool.AvgPool(2, layout="NHWC").setup(np.empty((40, 480, 640, 3), "uint8"))
+    assert not (recipes[0].fetched_size and any(step.kind == Kind.PAIRS for step in recipes[0].steps))
+
+
+@pytest.mark.parametrize(("width", "fetches"), [(45, False), (47, True)])
+def test_uncached_rows_that_are_poured_are_fetched_if_their_ends_are_skipped(recipes, target, width, fetches):
+    qpool.AvgPool(15, layout="CHW").setup(np.empty((3000, 60, width), "float32"))
     assert bool(recipes[0].fetched_size) == fetches
 
 

@@ -1,5 +1,7 @@
 """Every route that an argmax may take: turned, in passes, and lengthwise. Each must give the reference's answer."""
 
+import itertools
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -175,6 +177,17 @@ def test_vectors_abreast_along_a_line_and_across_rows(target, rng, dtype, index)
     for layout, shape in [("HWC", (3, 6, 64)), ("HWC", (3, 6, 201)), ("HWC", (3, 9, 17)), ("CHW", (2, 13, 37))]:
         for stride in (1, 2):
             check_routes("argmax_pool", tied(rng, shape, dtype), 3, stride, 1, layout=layout, index=index)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_pixels_of_up_to_eight_vectors_are_searched_whole(target, rng, dtype):
+    lanes = targets.active.vector_bytes // np.dtype(dtype).itemsize
+    lengths = [vectors * lanes + more for vectors in range(1, 9) for more in (0, 1)]
+    for channels, index in itertools.product(lengths, ["tensor", "window"]):
+        x = rng.integers(0, 4, (7, 11, channels)).astype(dtype)  # With no NaN, which would take a careful loop.
+        check_routes("argmax_pool", x, 3, 2, 1, layout="HWC", index=index)
+        with tuned("streamed"):
+            check_routes("adaptive_argmax_pool", x, (2, 4), layout="HWC", index="tensor")
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

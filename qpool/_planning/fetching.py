@@ -99,6 +99,8 @@ def fetches_first(grid: Grid, first: Step, itemsize: int, target: Target) -> boo
         return not first.prefetching_threads
     if first.kind == Kind.POUR:
         return close_rows and _skips(grid, first)
+    if first.kind == Kind.PAIRS and height == grid.axes[H].windows.stride == 2:  # It prefetches those rows in order.
+        return close_layers
     return first.kind in (Kind.FOLD, Kind.PAIRS) and confused
 
 

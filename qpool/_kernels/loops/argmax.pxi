@@ -6,6 +6,7 @@ cdef enum Gait:
     IN_BLOCKS    # ABREAST vectors of a line at once, which share the reading of the taps' list ...
     ACROSS_ROWS  # ... or one from each of so many rows.
     IN_PIECES    # Blocks that each take a few taps in turn, so that a large window is read in order.
+    WHOLE_2, WHOLE_3, WHOLE_6, WHOLE_8  # So many vectors hold a whole line of floats, so each tap is read in order.
 
 
 cdef enum:
@@ -14,6 +15,8 @@ cdef enum:
 
 
 cdef inline int width_of(Gait gait) noexcept nogil:
+    if gait >= WHOLE_2:
+        return 2 if gait == WHOLE_2 else 3 if gait == WHOLE_3 else 6 if gait == WHOLE_6 else 8
     return ABREAST if gait >= IN_BLOCKS else 1
 
 
@@ -45,9 +48,9 @@ cdef inline void store_winners(
 
 cdef inline void argmax_line(
     Op op, Type type, Access access, Gait gait, const Lines* lines, const Contest* contest, const char* source,
-    char* values, char* indices, int64_t index, const int64_t* growth, Py_ssize_t ahead,
+    char* values, char* indices, int64_t index, const int64_t* growth, Py_ssize_t ahead, Lead pair,
 ) noexcept nogil:
-    """`growth` has what each lane adds to the index, and `ahead` is how far an unrolled loop prefetches."""
+    """`growth` has what each lane adds to the index. An unrolled loop prefetches `ahead`, or for squares by `pair`."""
     cdef bint across = gait == ACROSS_ROWS
     cdef int width = width_of(gait), j
     cdef Py_ssize_t step = lines.step[SOURCE], block = block_of(type, gait), first = 0, lead
@@ -65,7 +68,9 @@ cdef inline void argmax_line(
             find_best_in_squares(op, type, access, contest, at, best, labels)
         else:
             find_best(op, type, access, width, contest, at, step, jump, best, labels)
-        if gait == FOUR_TAPS:
+        if access >= SQUARE_BY_ROWS:
+            prefetch_both(&pair, source + contest.taps[0] + pair.ahead + pair.rate * first * step, block * step)
+        elif gait == FOUR_TAPS:
             prefetch(at + contest.taps[0] + ahead + first * step * (access == CONTIGUOUS))
             prefetch(at + contest.taps[3] + ahead + first * step * (access == CONTIGUOUS))
         elif access != EARLIER and access != BINNED and unlikely(contest.lead_count):
@@ -117,6 +122,46 @@ cdef inline void argmax_line_in_pieces(
         tap = end
 
 
+cdef inline void argmax_whole_line(
+    Op op, Type type, int width, const Lines* lines, const Contest* contest, const char* source, char* values,
+    char* indices, int64_t index, const int64_t* growth,
+) noexcept nogil:
+    """Requires a contiguous line of at least half the `width`, and at most all of it."""
+    cdef Type lane = search_lane(type)
+    cdef Py_ssize_t size = size_of(type), tap, column
+    cdef vec best[BLOCK_VECTORS]
+    cdef vec labels[BLOCK_VECTORS]
+    cdef const char* at
+    cdef Block block
+    cdef int j
+    block.width, block.columns[0], block.columns[1] = width, 0, lines.length - width // 2 * lanes_in(lane)
+    for j in range(width):
+        best[j] = widen(type, source + contest.taps[0] + column_of(lane, &block, j) * size)
+        labels[j] = splat_i32(contest.labels[0])
+    for tap in range(1, contest.tap_count):
+        at = opaque(source + contest.taps[tap])
+        for j in range(width):
+            column = column_of(lane, &block, j)
+            challenge(op, lane, widen(type, at + column * size), splat_i32(contest.labels[tap]), &best[j], &labels[j])
+    if unlikely(contest.lead_count):
+        for tap in range(contest.lead_count):
+            prefetch_far_block(source + contest.leads[tap], lines.length * size)
+    prefetch_block(values + STORE_LEAD, width * VECTOR_BYTES)
+    prefetch_block(indices + STORE_LEAD, width * lanes_in(lane) * 8)
+    for j in range(width):
+        store(values + column_of(lane, &block, j) * size, best[j])
+    if contest.narrow:
+        for j in range(width):
+            column = column_of(lane, &block, j)
+            store_narrow_indices(type, indices + 4 * column, 4, False, labels[j], index + column * contest.index_step)
+    else:
+        for j in range(width):
+            column = column_of(lane, &block, j)
+            store_indices(
+                type, indices + 8 * column, 8, False, labels[j], splat_i64(index + column * contest.index_step), growth
+            )
+
+
 cdef inline void take_taps(Contest* contest, const Contest* sized) noexcept nogil:
     """Turn to the short bins, or to the long."""
     contest.taps, contest.labels, contest.tap_count, contest.run = sized.taps, sized.labels, sized.tap_count, sized.run
@@ -147,7 +192,13 @@ cdef inline void argmax_lines(
         lines.step[TARGET], lines.step[EXTRA] = size_of(type), 4 if narrow else 8
     if access <= CONTIGUOUS or access >= EVERY_OTHER:
         lines.step[SOURCE] = size_of(type) * (1 + (access > CONTIGUOUS))
-    for j in range(width_of(gait)):
+    cdef Lead pair
+    if access >= SQUARE_BY_ROWS:
+        pair = lead_of(
+            contest.taps[3] - size_of(type) - contest.taps[0], lines.row[SOURCE], lines.length * lines.step[SOURCE],
+            lanes * lines.step[SOURCE], ahead,
+        )
+    for j in range(min(width_of(gait), ABREAST)):
         for lane in range(lanes):
             growth[j * lanes + lane] = lane * contest.index_step
             growth[j * lanes + lane] += j * (contest.index_row if rows > 1 else lanes * contest.index_step)
@@ -160,10 +211,12 @@ cdef inline void argmax_lines(
             if binned:
                 take_taps(&contest, given + is_long_bin(contest.bins, row))
                 line, start = source + contest.bins.start[row], index + contest.bins.label[row]
-            if gait == IN_PIECES:
+            if gait >= WHOLE_2:
+                argmax_whole_line(op, type, width_of(gait), &lines, &contest, line, values, indices, start, growth)
+            elif gait == IN_PIECES:
                 argmax_line_in_pieces(op, type, &lines, &contest, line, values, indices, start, growth)
             else:
-                argmax_line(op, type, access, gait, &lines, &contest, line, values, indices, start, growth, ahead)
+                argmax_line(op, type, access, gait, &lines, &contest, line, values, indices, start, growth, ahead, pair)
             advance = rows if rows == 1 or row + rows == lines.rows else min(rows, lines.rows - rows - row)
             row += advance
             values, indices = values + advance * lines.row[TARGET], indices + advance * lines.row[EXTRA]

@@ -22,22 +22,28 @@ cdef inline void pair_float_lines(
     cdef Py_ssize_t offsets[2]
     cdef Taps taps = Taps(&offsets[0], count) if count else Taps(fold.taps, fold.tap_count)
     cdef bint root = fold.root
-    cdef Py_ssize_t used = 12 if channels == 3 else 16, ahead = prefetch_distance(&lines, False), plane, row, left, tap
+    cdef Py_ssize_t used = 12 if channels == 3 else 16, plane, row, left, tap
     cdef const char* source
     cdef char* target
     cdef vec value, weight = splat_f32(fold.scale)
+    cdef Py_ssize_t advance = used * size_of(type)
+    cdef Lead lead = lead_of(
+        fold.taps[count > 1] - fold.taps[0], lines.row[SOURCE], 2 * lines.length * size_of(type), advance,
+        prefetch_distance(&lines, False),
+    )
+    cdef const char* cursor
     for tap in range(count):
         offsets[tap] = fold.taps[tap]
     for plane in range(lines.planes):
         for row in range(lines.rows):
             source, target = line_at(&lines, SOURCE, plane, row), line_at(&lines, TARGET, plane, row)
-            left = 4 * lines.length
+            left, cursor = 4 * lines.length, source + fold.taps[0] + lead.ahead
             while left >= used + 16:
-                for tap in range(count):
-                    prefetch(source + offsets[tap] + ahead)
+                prefetch_both(&lead, cursor, advance if count else 0)
+                cursor += lead.rate * advance
                 value = pair_float_pixels(op, type, channels, source, &taps)
                 store_pieces(target, used, weighed(op, F32, value, weight, root))
-                source, target, left = opaque(source + used * size_of(type)), target + 2 * used, left - 2 * used
+                source, target, left = opaque(source + advance), target + 2 * used, left - 2 * used
             if left:
                 value = weighed(op, F32, pair_float_pixels(op, type, channels, source, &taps), weight, root)
                 if channels == 3 and left > used:

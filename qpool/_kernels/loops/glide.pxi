@@ -9,6 +9,10 @@ cdef enum:
     FIRST, INNER, NEXT_TO_LAST, LAST, PLACES
 
 
+cdef enum:
+    GLIDE_LEAD = 1024  # Bytes by which to prefetch a row by itself.
+
+
 cdef struct Course:
     # Constants of one copy of the loop ...
     int height, kernel, stride
@@ -17,6 +21,7 @@ cdef struct Course:
     Reach real
     Py_ssize_t vectors      # Of results.
     bint root
+    Lead lead
     vec before, closing, beyond  # Masks for the vectors at both ends.
 
 
@@ -58,11 +63,15 @@ cdef inline vec fold_rows(Op op, Type type, int height, const char** rows, Py_ss
     return total
 
 
-cdef inline void prefetch_rows(Type type, int height, const char** rows, Py_ssize_t at, int count) noexcept nogil:
+cdef inline void prefetch_rows(
+    Type type, const Course* course, const char** rows, Py_ssize_t at, int count
+) noexcept nogil:
     """Prefetch for the rows that a stride of two reads for the first time."""
-    cdef int i
-    for i in range(height // 2, height):
-        prefetch_block(rows[i] + at * size_of(type) + PREFETCH_BYTES // 2, count * size_of(type))
+    cdef Py_ssize_t along = at * size_of(type), block = count * size_of(type)
+    if course.height == 1:
+        prefetch_block(rows[0] + along + GLIDE_LEAD, block)
+    else:
+        prefetch_both(&course.lead, rows[1] + course.lead.ahead + course.lead.rate * along, block)
 
 
 cdef inline vec glide_on(Op op, Type lane, const Course* course, vec* held, vec following) noexcept nogil:
@@ -98,13 +107,13 @@ cdef inline vec glide_row(
         held[0] = masked(op, lane, fold_rows(op, type, height, rows, -lanes), course.before)
     if course.stride == 2:
         while at < last:
-            prefetch_rows(type, height, rows, 2 * at, 2 * lanes)
+            prefetch_rows(type, course, rows, 2 * at, 2 * lanes)
             value = fold_rows(op, type, height, rows, 2 * at)
             value = glide_by_two(op, lane, held, value, fold_rows(op, type, height, rows, 2 * at + lanes))
             store_in_stream(target + at * size_of(lane), weighed(op, lane, value, weight, course.root))
             weight = weights[INNER]
             at += lanes
-        prefetch_rows(type, height, rows, 2 * last, 2 * lanes)
+        prefetch_rows(type, course, rows, 2 * last, 2 * lanes)
         value = glide_by_two(
             op, lane, held, masked(op, lane, fold_rows(op, type, height, rows, 2 * last), course.closing),
             masked(op, lane, fold_rows(op, type, height, rows, 2 * last + lanes), course.beyond),
@@ -157,6 +166,7 @@ cdef inline void glide_lines(
     course.pixel = channels * size_of(lane)
     course.real.first = (roll.left - kernel // 2) * channels
     course.real.end = course.real.first + roll.columns * channels
+    course.lead = lead_of(pitch, 2 * pitch, roll.columns * size_of(type), 2 * lanes * size_of(type), GLIDE_LEAD)
     course.vectors = (size - 1) // VECTOR_BYTES + 1
     last = (course.vectors - 1) * lanes * stride
     course.before = make_mask(op, lane, real_lanes(lane, &course.real, -lanes))

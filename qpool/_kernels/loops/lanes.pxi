@@ -16,6 +16,7 @@ cdef extern from "lanes/lanes.h" nogil:
         RUN_VECTORS
 
     void prefetch "__builtin_prefetch"(const void* source)
+    void keep_order()
     void prefetch_far(const void* source)
     bint unlikely(bint condition)
     bint can_permute_bytes()

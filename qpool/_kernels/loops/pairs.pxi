@@ -55,7 +55,7 @@ cdef inline void pair_lines(
     cdef Py_ssize_t size = size_of(type), pixel = (fold.channels if used == 16 else 3) * size
     cdef Py_ssize_t piece = VECTOR_BYTES if used > 16 else 16
     cdef Py_ssize_t advance = used * (VECTOR_BYTES // piece), plane, row, at, tap, within, offset
-    cdef Py_ssize_t total = lines.length * size_of(type if divides else lane), ahead = prefetch_distance(&lines, False)
+    cdef Py_ssize_t total = lines.length * size_of(type if divides else lane)
     cdef Py_ssize_t first_tap = fold.taps[0], second_tap = fold.taps[count > 1]
     cdef const Py_ssize_t* taps = fold.taps
     cdef uint8_t pairing[VECTOR_BYTES]
@@ -67,6 +67,11 @@ cdef inline void pair_lines(
     cdef const char* source
     cdef char* target
     cdef int i, half, inputs = 1 if widens and not divides else 2  # Vectors, which take pieces in turn.
+    cdef Lead lead = lead_of(
+        second_tap - first_tap, lines.row[SOURCE], 2 * lines.length * size, inputs * advance,
+        prefetch_distance(&lines, False),
+    )
+    cdef const char* cursor
     for i in range(piece):
         within = i // (2 * size) * size + i % size
         pairing[i] = (within + within // pixel * pixel + i // size % 2 * pixel) % piece
@@ -82,10 +87,10 @@ cdef inline void pair_lines(
         for row in range(lines.rows):
             source = line_at(&lines, SOURCE, plane, row)
             target = line_at(&lines, TARGET, plane, row)
-            at = 0
+            at, cursor = 0, source + first_tap + lead.ahead
             while at < total:
-                prefetch_block(source + first_tap + ahead, 2 * VECTOR_BYTES)
-                prefetch_block(source + second_tap + ahead, 2 * VECTOR_BYTES)
+                prefetch_both(&lead, cursor, inputs * VECTOR_BYTES)
+                cursor += lead.rate * inputs * advance
                 for tap in range(count):
                     offset = taps[tap] if tap > 1 else second_tap if tap else first_tap
                     load_pixels(source + offset, inputs, used, spreading, values)

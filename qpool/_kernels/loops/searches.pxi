@@ -61,7 +61,17 @@ cdef inline void argmax_by_gait(
     Op op, Type type, Access access, bint binned, const Lines* lines, const Contest* contest
 ) noexcept nogil:
     cdef bint packed = has_packed_results(type, lines, contest)
-    if packed and access == CONTIGUOUS and suits_pieces(type, lines, contest):
+    cdef bint whole = packed and access == CONTIGUOUS and type >= F32 and op == BARE_MAX  # Keeps the build short.
+    cdef Py_ssize_t vectors = (lines.length - 1) // search_lanes(type) + 1
+    if whole and vectors == 2:
+        argmax_lines(op, type, access, WHOLE_2, binned, contest.narrow, lines, contest)
+    elif whole and vectors == 3:
+        argmax_lines(op, type, access, WHOLE_3, binned, contest.narrow, lines, contest)
+    elif whole and 5 <= vectors <= 6:
+        argmax_lines(op, type, access, WHOLE_6, binned, contest.narrow, lines, contest)
+    elif whole and 7 <= vectors <= 8 and VECTOR_BYTES == 64:
+        argmax_lines(op, type, access, WHOLE_8, binned, contest.narrow, lines, contest)
+    elif packed and access == CONTIGUOUS and suits_pieces(type, lines, contest):
         argmax_lines(op, type, CONTIGUOUS, IN_PIECES, binned, contest.narrow, lines, contest)
     elif packed and access <= CONTIGUOUS and suits(lines.length, ABREAST * search_lanes(type)):
         argmax_lines(op, type, access, IN_BLOCKS, binned, contest.narrow, lines, contest)

@@ -11,6 +11,7 @@ from qpool._kernels.engine cimport *
 
 include "lanes.pxi"
 include "blocks.pxi"
+include "leads.pxi"
 include "fold.pxi"
 include "short.pxi"
 include "stack.pxi"

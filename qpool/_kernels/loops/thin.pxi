@@ -8,6 +8,7 @@ cdef struct Sieve:
     int count      # Of taps, or zero for any number.
     int skip
     bint paired, divides
+    bint led       # Its caller prefetches.
     # ... and what holds for every line.
     Taps taps
     Shift shift
@@ -81,7 +82,7 @@ cdef inline vec thin_narrow_lanes(Op op, Type lane, bint paired, const vec* v) n
 cdef inline void prefetch_taps(
     const Sieve* sieve, Py_ssize_t count, const char* source, Py_ssize_t size
 ) noexcept nogil:
-    """Measured: the hardware follows one row or two, and those gain more from being brought near."""
+    """Measured: one row or two gain more from being brought near."""
     cdef Py_ssize_t tap
     for tap in range(count if count > 2 else 0):
         prefetch_far_block(source + sieve.taps.offsets[tap] + FAR_LEAD, size)
@@ -122,7 +123,7 @@ cdef inline vec fold_thinly(Op op, Type type, const Sieve* sieve, const char* so
     cdef int count = 2 if sieve.skip == 4 or sieve.divides else 1
     if sieve.skip == 3:
         return fold_thirds(op, type, sieve, source)
-    prefetch_taps(sieve, sieve.count, source, count * pair)
+    prefetch_taps(sieve, 0 if sieve.led else sieve.count, source, count * pair)
     halves[0] = fold_halved(op, type, sieve, source)
     if count == 1:
         return halves[0]
@@ -173,6 +174,30 @@ cdef inline void thin_plain_lines(
             target += lines.row[TARGET]
 
 
+cdef inline void thin_led_lines(
+    Op op, Type type, const Sieve* given, Py_ssize_t lanes, const Lines* lines
+) noexcept nogil:
+    """Halve lines that suit a lead, in each of one or two layers. The later half of the taps are the second rows."""
+    cdef Sieve sieve = given[0]
+    cdef Py_ssize_t step = 4 * size_of(type), plane, at, tap
+    cdef const char* source
+    cdef char* target
+    sieve.elaborate, sieve.led = False, True
+    for plane in range(lines.planes):
+        source, target = line_at(lines, SOURCE, plane, 0), line_at(lines, TARGET, plane, 0)
+        for _ in range(lines.rows):
+            at = 0
+            while at >= 0:
+                for tap in range(sieve.count // 2, sieve.count):
+                    prefetch_in_order(source + sieve.taps.offsets[tap] + LEAD_MARGIN + at * step, lanes * step)
+                thin_vector(op, type, &sieve, source, NULL, target, at)
+                at = next_block(at, lanes, lines.length - lanes)
+            source += lines.row[SOURCE]
+            target += lines.row[TARGET]
+    if sieve.bypasses:
+        finish_stores()
+
+
 cdef inline void thin_lines(
     Op op, Type type, int count, int skip, bint paired, bint divides, const Lines* given, const Fold* fold
 ) noexcept nogil:
@@ -181,7 +206,7 @@ cdef inline void thin_lines(
     cdef Py_ssize_t lanes = VECTOR_BYTES // size, last = max(lines.length - lanes, 0)
     cdef Py_ssize_t offsets[4]
     cdef Sieve sieve = Sieve(
-        count, skip, paired, divides, Taps(&offsets[0], count) if count else Taps(fold.taps, fold.tap_count),
+        count, skip, paired, divides, False, Taps(&offsets[0], count) if count else Taps(fold.taps, fold.tap_count),
         fold.shift, Mean(fold.scale, fold.divisor, fold.root), prefetch_distance(&lines, type == F32 and count <= 2),
         finish_of(&lines, fold) == ELABORATE, fold.bypasses and are_cache_lines(&lines, size), 0, NULL,
     )
@@ -195,6 +220,10 @@ cdef inline void thin_lines(
         mask_phases(size_of(type) if doubles_width(op, type) and skip != 3 else size, skip, fold.partial, kept)
         sieve.taps.count -= 1
         sieve.partial_tap, sieve.kept = fold.taps[sieve.taps.count], kept
+    if count > 1 and skip == 2 and not sieve.elaborate:
+        if suits_lead(offsets[count // 2] - offsets[0], lines.row[SOURCE], 2 * lines.length * size_of(type)):
+            thin_led_lines(op, type, &sieve, lanes, &lines)
+            return
     if count and not sieve.elaborate and not sieve.bypasses:
         if last > lanes:
             thin_plain_lines(op, type, &sieve, 0, lanes, &lines)

@@ -1,0 +1,33 @@
+"""Rows of a length for which a halving has a loop of its own, which prefetches them in order."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from qpool._kernels.engine import Kind
+from tests import arrays
+from tests.arrays import check
+from tests.tunings import tuned
+
+ROW_BYTES = [496, 500, 512, 580, 1024, 8192, 8196]  # The first and the last are just out of range.
+
+
+@pytest.fixture
+def sliding(recipes, unturned):
+    yield
+    assert all(any(step.kind == Kind.SLIDE and step.skip == 2 for step in recipe.steps) for recipe in recipes)
+
+
+@pytest.mark.parametrize(("name", "dtype"), arrays.REDUCTIONS)
+def test_planes_and_volumes(target, rng, sliding, name, dtype):
+    for size, (layout, shape) in itertools.product(ROW_BYTES, [("CHW", (2, 5)), ("DHW", (4, 4))]):
+        check(name, arrays.random(rng, (*shape, size // np.dtype(dtype).itemsize), dtype), 2, layout=layout)
+
+
+@pytest.mark.parametrize("dtype", arrays.TUNED)
+def test_results_that_pass_the_cache_by(target, rng, sliding, dtype):
+    x = arrays.random(rng, (3, 6, 1024), dtype)
+    with tuned("bypassing"):
+        for name in ["max_pool", "avg_pool"]:
+            check(name, x, 2, layout="CHW")
