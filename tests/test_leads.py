@@ -25,6 +25,22 @@ def test_planes_and_volumes(target, rng, sliding, name, dtype):
         check(name, arrays.random(rng, (*shape, size // np.dtype(dtype).itemsize), dtype), 2, layout=layout)
 
 
+@pytest.mark.parametrize(("name", "dtype"), arrays.REDUCTIONS)
+def test_pixels(target, rng, unturned, name, dtype):
+    for channels in (2, 3, 4, 8, 13, 16, 25, 32, 64, 128):
+        x = arrays.random(rng, (2, 4, 2 * (600 // channels), channels), dtype)
+        check(name, x, 2, layout="NHWC")
+
+
+@pytest.mark.parametrize("dtype", arrays.TUNED)
+def test_overlapping_windows_and_indices(target, rng, unturned, dtype):
+    for size in ROW_BYTES:
+        x = arrays.random(rng, (2, 6, size // np.dtype(dtype).itemsize), dtype)
+        check("max_pool", x, 3, 2, 1, layout="CHW")
+        check("avg_pool", x, 3, 2, layout="CHW")
+        check("argmax_pool", x, 2, layout="CHW")
+
+
 @pytest.mark.parametrize("dtype", arrays.TUNED)
 def test_results_that_pass_the_cache_by(target, rng, sliding, dtype):
     x = arrays.random(rng, (3, 6, 1024), dtype)

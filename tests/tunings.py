@@ -26,7 +26,11 @@ TUNINGS = {
         "passes.loop_for_whole_windows": lambda *_: None,
         **UNTURNED,
     },
-    "pouring_rows": {"pouring._is_best_whole": lambda *_: False, "pouring._FAR": 0, **UNTURNED},
+    "pouring_rows": {
+        "pouring._is_best_whole": lambda *_: False,
+        "pouring._folds_as_one_block": lambda *_: False,
+        **UNTURNED,
+    },
     "hemming": {"passes._HEM": -1e9, **NO_RIMS},
     "sharing": {"tiling.useful_threads": lambda *_: 4},
     "banding": {"bands._LEAST_TAPS": 2, "bands._LEAST_SHARED_TAPS": 2, "bands._FEW_PLANES": 1000},

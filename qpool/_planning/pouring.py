@@ -7,7 +7,6 @@ import math
 
 from qpool._kernels import engine
 from qpool._kernels.engine import Kind
-from qpool._planning.geometry import ceil_div
 from qpool._planning.grid import D, Grid, H, W
 from qpool._planning.machine import Machine, Pass
 from qpool._planning.steps import SIZE
@@ -40,9 +39,9 @@ def _is_best_whole(grid: Grid, machine: Machine, others: list[Pass], others_cost
     if grid.channels > machine.poured_vectors * machine.lanes:
         short = rows == 1 and 1 < columns.piece <= _MOST_PIXELS and _shares_little(grid, W)
         return short and size >= _FAR_PIXELS and not machine.widens
-    one_block = machine.tuned and grid.channels <= engine.BLOCK_VECTORS * machine.lanes
-    if one_block and others[0].kind == Kind.FOLD and len(others) == 1 and not windows.adaptive:
-        return False  # Such a fold is leaner than its cost says, and reads each row in order too.
+    plain_fold = len(others) == 1 and others[0].kind == Kind.FOLD and not windows.adaptive
+    if plain_fold and _folds_as_one_block(machine, grid.channels):
+        return False
     allowed = _FROM_MEMORY if grid.is_partly_uncached(itemsize) else _FROM_SHARED_CACHE if size > _FAR else _FROM_NEAR
     if windows.adaptive and others[0] != Pass(Kind.LIST, (H,)):  # Listed rows need no call each, as poured ones do.
         allowed *= _BINS if grid.outer_axes else _ROW_OF_BINS
@@ -55,9 +54,8 @@ def with_rows_poured(grid: Grid, machine: Machine, passes: list[Pass]) -> list[P
     length = columns.reads(columns.windows.outputs) * grid.channels
     if kind not in (Kind.FOLD, Kind.LIST) or axes != (H,) or not _can_pour(grid, machine, H, length):
         return passes
-    vectors, far = ceil_div(length, machine.lanes), grid.elements * SIZE[machine.source] > _FAR
-    gains = far or grid.axes[H].windows.adaptive or vectors > engine.BLOCK_VECTORS  # Else a fold is one block too.
-    suits = gains and vectors <= machine.poured_vectors and _shares_little(grid, H)
+    gains = grid.axes[H].windows.adaptive or not _folds_as_one_block(machine, length)
+    suits = gains and length <= machine.poured_vectors * machine.lanes and _shares_little(grid, H)
     return [Pass(Kind.POUR, axes), *passes[1:]] if suits else passes
 
 
@@ -66,6 +64,11 @@ def _can_pour(grid: Grid, machine: Machine, number: int, length: int) -> bool:
     windows = grid.axes[number].windows
     plain = windows.dilation == 1 and not windows.kept and windows.most_taps <= _LONGEST_WINDOW
     return plain and machine.poured_vectors > 0 and length >= machine.lanes and not grid.turned
+
+
+def _folds_as_one_block(machine: Machine, length: int) -> bool:
+    """Such a fold is leaner than its cost says, and reads each row in order too."""
+    return length <= (engine.BLOCK_VECTORS if machine.tuned else 2) * machine.lanes
 
 
 def _shares_little(grid: Grid, number: int) -> bool:

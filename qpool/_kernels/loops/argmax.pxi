@@ -48,9 +48,9 @@ cdef inline void store_winners(
 
 cdef inline void argmax_line(
     Op op, Type type, Access access, Gait gait, const Lines* lines, const Contest* contest, const char* source,
-    char* values, char* indices, int64_t index, const int64_t* growth, Py_ssize_t ahead, Lead pair,
+    char* values, char* indices, int64_t index, const int64_t* growth, Py_ssize_t ahead, bint led,
 ) noexcept nogil:
-    """`growth` has what each lane adds to the index. An unrolled loop prefetches `ahead`, or for squares by `pair`."""
+    """`growth` has what each lane adds to the index. An unrolled loop that is not `led` prefetches `ahead`."""
     cdef bint across = gait == ACROSS_ROWS
     cdef int width = width_of(gait), j
     cdef Py_ssize_t step = lines.step[SOURCE], block = block_of(type, gait), first = 0, lead
@@ -68,8 +68,8 @@ cdef inline void argmax_line(
             find_best_in_squares(op, type, access, contest, at, best, labels)
         else:
             find_best(op, type, access, width, contest, at, step, jump, best, labels)
-        if access >= SQUARE_BY_ROWS:
-            prefetch_both(&pair, source + contest.taps[0] + pair.ahead + pair.rate * first * step, block * step)
+        if led:
+            lead_rows(at + contest.taps[3], first * step, block * step)
         elif gait == FOUR_TAPS:
             prefetch(at + contest.taps[0] + ahead + first * step * (access == CONTIGUOUS))
             prefetch(at + contest.taps[3] + ahead + first * step * (access == CONTIGUOUS))
@@ -192,12 +192,9 @@ cdef inline void argmax_lines(
         lines.step[TARGET], lines.step[EXTRA] = size_of(type), 4 if narrow else 8
     if access <= CONTIGUOUS or access >= EVERY_OTHER:
         lines.step[SOURCE] = size_of(type) * (1 + (access > CONTIGUOUS))
-    cdef Lead pair
-    if access >= SQUARE_BY_ROWS:
-        pair = lead_of(
-            contest.taps[3] - size_of(type) - contest.taps[0], lines.row[SOURCE], lines.length * lines.step[SOURCE],
-            lanes * lines.step[SOURCE], ahead,
-        )
+    cdef bint led = access >= SQUARE_BY_ROWS and suits_lead(
+        contest.taps[3] - size_of(type) - contest.taps[0], lines.row[SOURCE], lines.length * lines.step[SOURCE]
+    )
     for j in range(min(width_of(gait), ABREAST)):
         for lane in range(lanes):
             growth[j * lanes + lane] = lane * contest.index_step
@@ -216,7 +213,7 @@ cdef inline void argmax_lines(
             elif gait == IN_PIECES:
                 argmax_line_in_pieces(op, type, &lines, &contest, line, values, indices, start, growth)
             else:
-                argmax_line(op, type, access, gait, &lines, &contest, line, values, indices, start, growth, ahead, pair)
+                argmax_line(op, type, access, gait, &lines, &contest, line, values, indices, start, growth, ahead, led)
             advance = rows if rows == 1 or row + rows == lines.rows else min(rows, lines.rows - rows - row)
             row += advance
             values, indices = values + advance * lines.row[TARGET], indices + advance * lines.row[EXTRA]

@@ -22,28 +22,28 @@ cdef inline void pair_float_lines(
     cdef Py_ssize_t offsets[2]
     cdef Taps taps = Taps(&offsets[0], count) if count else Taps(fold.taps, fold.tap_count)
     cdef bint root = fold.root
-    cdef Py_ssize_t used = 12 if channels == 3 else 16, plane, row, left, tap
+    cdef Py_ssize_t used = 12 if channels == 3 else 16, ahead = prefetch_distance(&lines, False), plane, row, left, tap
     cdef const char* source
     cdef char* target
     cdef vec value, weight = splat_f32(fold.scale)
-    cdef Py_ssize_t advance = used * size_of(type)
-    cdef Lead lead = lead_of(
-        fold.taps[count > 1] - fold.taps[0], lines.row[SOURCE], 2 * lines.length * size_of(type), advance,
-        prefetch_distance(&lines, False),
-    )
-    cdef const char* cursor
+    cdef Py_ssize_t step = used * size_of(type), along
     for tap in range(count):
         offsets[tap] = fold.taps[tap]
+    cdef bint led = count and suits_lead(offsets[1] - offsets[0], lines.row[SOURCE], 2 * lines.length * size_of(type))
     for plane in range(lines.planes):
         for row in range(lines.rows):
             source, target = line_at(&lines, SOURCE, plane, row), line_at(&lines, TARGET, plane, row)
-            left, cursor = 4 * lines.length, source + fold.taps[0] + lead.ahead
+            left, along = 4 * lines.length, 0
             while left >= used + 16:
-                prefetch_both(&lead, cursor, advance if count else 0)
-                cursor += lead.rate * advance
+                if led:
+                    lead_rows(source + offsets[1], along, step)
+                    along += step
+                else:
+                    for tap in range(count):
+                        prefetch(source + offsets[tap] + ahead)
                 value = pair_float_pixels(op, type, channels, source, &taps)
                 store_pieces(target, used, weighed(op, F32, value, weight, root))
-                source, target, left = opaque(source + advance), target + 2 * used, left - 2 * used
+                source, target, left = opaque(source + step), target + 2 * used, left - 2 * used
             if left:
                 value = weighed(op, F32, pair_float_pixels(op, type, channels, source, &taps), weight, root)
                 if channels == 3 and left > used:

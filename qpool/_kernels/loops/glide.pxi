@@ -9,19 +9,15 @@ cdef enum:
     FIRST, INNER, NEXT_TO_LAST, LAST, PLACES
 
 
-cdef enum:
-    GLIDE_LEAD = 1024  # Bytes by which to prefetch a row by itself.
-
-
 cdef struct Course:
     # Constants of one copy of the loop ...
     int height, kernel, stride
+    bint led
     int pixel               # Bytes of lanes; a constant if there is one channel.
     # ... and what holds for every row. Positions count elements from the middle of the first window.
     Reach real
     Py_ssize_t vectors      # Of results.
     bint root
-    Lead lead
     vec before, closing, beyond  # Masks for the vectors at both ends.
 
 
@@ -67,11 +63,12 @@ cdef inline void prefetch_rows(
     Type type, const Course* course, const char** rows, Py_ssize_t at, int count
 ) noexcept nogil:
     """Prefetch for the rows that a stride of two reads for the first time."""
-    cdef Py_ssize_t along = at * size_of(type), block = count * size_of(type)
-    if course.height == 1:
-        prefetch_block(rows[0] + along + GLIDE_LEAD, block)
-    else:
-        prefetch_both(&course.lead, rows[1] + course.lead.ahead + course.lead.rate * along, block)
+    cdef int i
+    if course.led:
+        lead_rows(rows[2] + at * size_of(type), at * size_of(type), count * size_of(type))
+        return
+    for i in range(course.height // 2, course.height):
+        prefetch_block(rows[i] + at * size_of(type) + PREFETCH_BYTES // 2, count * size_of(type))
 
 
 cdef inline vec glide_on(Op op, Type lane, const Course* course, vec* held, vec following) noexcept nogil:
@@ -144,7 +141,7 @@ cdef inline Py_ssize_t glided_size(Op op, Type type, const Lines* lines, Py_ssiz
 
 
 cdef inline void glide_lines(
-    Op op, Type type, int height, int kernel, int stride, Py_ssize_t channels, const Lines* given_lines,
+    Op op, Type type, int height, int kernel, int stride, bint led, Py_ssize_t channels, const Lines* given_lines,
     const Roll* given,
 ) noexcept nogil:
     cdef Type lane = lane_of(op, type)
@@ -163,10 +160,9 @@ cdef inline void glide_lines(
     cdef char* target
     cdef size_t limit
     course.height, course.kernel, course.stride, course.root = height, kernel, stride, roll.root
-    course.pixel = channels * size_of(lane)
+    course.led, course.pixel = led, channels * size_of(lane)
     course.real.first = (roll.left - kernel // 2) * channels
     course.real.end = course.real.first + roll.columns * channels
-    course.lead = lead_of(pitch, 2 * pitch, roll.columns * size_of(type), 2 * lanes * size_of(type), GLIDE_LEAD)
     course.vectors = (size - 1) // VECTOR_BYTES + 1
     last = (course.vectors - 1) * lanes * stride
     course.before = make_mask(op, lane, real_lanes(lane, &course.real, -lanes))
@@ -218,23 +214,25 @@ cdef inline void glide_by_kernel(
     Op op, Type type, bint square, Py_ssize_t channels, const Lines* lines, const Roll* roll
 ) noexcept nogil:
     if roll.kernel == 3:
-        glide_lines(op, type, 3 if square else 1, 3, 1, channels, lines, roll)
+        glide_lines(op, type, 3 if square else 1, 3, 1, False, channels, lines, roll)
     elif roll.kernel == 5:
-        glide_lines(op, type, 5 if square else 1, 5, 1, channels, lines, roll)
+        glide_lines(op, type, 5 if square else 1, 5, 1, False, channels, lines, roll)
     else:
-        glide_lines(op, type, 7 if square else 1, 7, 1, channels, lines, roll)
+        glide_lines(op, type, 7 if square else 1, 7, 1, False, channels, lines, roll)
 
 
 cdef inline void glide_by_shape(Op op, Type type, const Lines* lines, const Roll* roll) noexcept nogil:
     if roll.channels > 1:
         if HAS_BYTE_SHUFFLE and roll.kernel == 3:
-            glide_lines(op, type, 3, 3, 1, roll.channels, lines, roll)
+            glide_lines(op, type, 3, 3, 1, False, roll.channels, lines, roll)
         elif HAS_BYTE_SHUFFLE:
-            glide_lines(op, type, 5, 5, 1, roll.channels, lines, roll)
+            glide_lines(op, type, 5, 5, 1, False, roll.channels, lines, roll)
     elif roll.stride == 2 and roll.height == 1:
-        glide_lines(op, type, 1, 3, 2, 1, lines, roll)
+        glide_lines(op, type, 1, 3, 2, False, 1, lines, roll)
+    elif roll.stride == 2 and suits_lead(lines.row[SOURCE], 2 * lines.row[SOURCE], roll.columns * size_of(type)):
+        glide_lines(op, type, 3, 3, 2, True, 1, lines, roll)
     elif roll.stride == 2:
-        glide_lines(op, type, 3, 3, 2, 1, lines, roll)
+        glide_lines(op, type, 3, 3, 2, False, 1, lines, roll)
     elif roll.height == 1:
         glide_by_kernel(op, type, False, 1, lines, roll)
     else:

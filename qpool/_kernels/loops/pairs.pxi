@@ -41,7 +41,8 @@ cdef inline vec shuffle_pieces(int used, vec v, vec order) noexcept nogil:
 
 
 cdef inline void pair_lines(
-    Op op, Type type, Py_ssize_t count, bint divides, Py_ssize_t used, const Lines* given_lines, const Fold* fold
+    Op op, Type type, Py_ssize_t count, bint divides, bint led, Py_ssize_t used, const Lines* given_lines,
+    const Fold* fold,
 ) noexcept nogil:
     """Combine pixels of two to four channels in pairs.
 
@@ -55,7 +56,7 @@ cdef inline void pair_lines(
     cdef Py_ssize_t size = size_of(type), pixel = (fold.channels if used == 16 else 3) * size
     cdef Py_ssize_t piece = VECTOR_BYTES if used > 16 else 16
     cdef Py_ssize_t advance = used * (VECTOR_BYTES // piece), plane, row, at, tap, within, offset
-    cdef Py_ssize_t total = lines.length * size_of(type if divides else lane)
+    cdef Py_ssize_t total = lines.length * size_of(type if divides else lane), ahead = prefetch_distance(&lines, False)
     cdef Py_ssize_t first_tap = fold.taps[0], second_tap = fold.taps[count > 1]
     cdef const Py_ssize_t* taps = fold.taps
     cdef uint8_t pairing[VECTOR_BYTES]
@@ -67,11 +68,6 @@ cdef inline void pair_lines(
     cdef const char* source
     cdef char* target
     cdef int i, half, inputs = 1 if widens and not divides else 2  # Vectors, which take pieces in turn.
-    cdef Lead lead = lead_of(
-        second_tap - first_tap, lines.row[SOURCE], 2 * lines.length * size, inputs * advance,
-        prefetch_distance(&lines, False),
-    )
-    cdef const char* cursor
     for i in range(piece):
         within = i // (2 * size) * size + i % size
         pairing[i] = (within + within // pixel * pixel + i // size % 2 * pixel) % piece
@@ -87,10 +83,13 @@ cdef inline void pair_lines(
         for row in range(lines.rows):
             source = line_at(&lines, SOURCE, plane, row)
             target = line_at(&lines, TARGET, plane, row)
-            at, cursor = 0, source + first_tap + lead.ahead
+            at = 0
             while at < total:
-                prefetch_both(&lead, cursor, inputs * VECTOR_BYTES)
-                cursor += lead.rate * inputs * advance
+                if led:
+                    lead_rows(source + second_tap, inputs * at, inputs * advance)
+                else:
+                    prefetch_block(source + first_tap + ahead, 2 * VECTOR_BYTES)
+                    prefetch_block(source + second_tap + ahead, 2 * VECTOR_BYTES)
                 for tap in range(count):
                     offset = taps[tap] if tap > 1 else second_tap if tap else first_tap
                     load_pixels(source + offset, inputs, used, spreading, values)
@@ -118,13 +117,22 @@ cdef inline void pair_lines(
                 at += advance
 
 
+cdef inline void pair_two_rows(
+    Op op, Type type, bint divides, Py_ssize_t used, const Lines* lines, const Fold* fold
+) noexcept nogil:
+    if suits_lead(fold.taps[1] - fold.taps[0], lines.row[SOURCE], 2 * lines.length * size_of(type)):
+        pair_lines(op, type, 2, divides, True, used, lines, fold)
+    else:
+        pair_lines(op, type, 2, divides, False, used, lines, fold)
+
+
 cdef inline void pair_by_channels(Op op, Type type, bint divides, const Lines* lines, const Fold* fold) noexcept nogil:
     if HAS_PERMUTE and fold.channels == 3 and fold.permutes_bytes:
-        pair_lines(op, type, 2, divides, 60, lines, fold)
+        pair_two_rows(op, type, divides, 60, lines, fold)
     elif fold.channels == 3:
-        pair_lines(op, type, 2, divides, 12, lines, fold)
+        pair_two_rows(op, type, divides, 12, lines, fold)
     else:
-        pair_lines(op, type, 2, divides, 16, lines, fold)
+        pair_two_rows(op, type, divides, 16, lines, fold)
 
 
 cdef inline void pair_by_count(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:
@@ -133,4 +141,4 @@ cdef inline void pair_by_count(Op op, Type type, const Lines* lines, const Fold*
     elif not doubles_width(op, type) and fold.tap_count == 2:
         pair_by_channels(op, type, False, lines, fold)
     else:
-        pair_lines(op, type, fold.tap_count, False, 12 if fold.channels == 3 else 16, lines, fold)
+        pair_lines(op, type, fold.tap_count, False, False, 12 if fold.channels == 3 else 16, lines, fold)

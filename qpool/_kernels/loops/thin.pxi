@@ -179,7 +179,7 @@ cdef inline void thin_led_lines(
 ) noexcept nogil:
     """Halve lines that suit a lead, in each of one or two layers. The later half of the taps are the second rows."""
     cdef Sieve sieve = given[0]
-    cdef Py_ssize_t step = 4 * size_of(type), plane, at, tap
+    cdef Py_ssize_t step = 2 * size_of(type), plane, at, tap
     cdef const char* source
     cdef char* target
     sieve.elaborate, sieve.led = False, True
@@ -189,7 +189,7 @@ cdef inline void thin_led_lines(
             at = 0
             while at >= 0:
                 for tap in range(sieve.count // 2, sieve.count):
-                    prefetch_in_order(source + sieve.taps.offsets[tap] + LEAD_MARGIN + at * step, lanes * step)
+                    lead_rows(source + sieve.taps.offsets[tap] + at * step, at * step, lanes * step)
                 thin_vector(op, type, &sieve, source, NULL, target, at)
                 at = next_block(at, lanes, lines.length - lanes)
             source += lines.row[SOURCE]
