@@ -10,7 +10,7 @@ from qpool._planning.grid import C, H
 from qpool._planning.tiling import MOST_THREADS
 from tests import arrays
 from tests.arrays import check
-from tests.tunings import on_target
+from tests.tunings import on_target, tuned
 
 SHARING = {Kind.SWEEP, Kind.ROLL, Kind.GLIDE}
 
@@ -99,14 +99,18 @@ def test_uncached_images_are_fetched_first_if_their_rows_are_close(recipes, shap
     assert bool(recipes[0].fetched_size) == fetches
 
 
-def test_an_uncached_input_is_not_fetched_for_pairs_of_rows(recipes):
+def test_an_uncached_input_is_not_fetched_for_pairs_of_rows(recipes, monkeypatch):
+    monkeypatch.setattr(targets, "active", targets.active._replace(has_byte_shuffle=True))
     qpool.AvgPool(2, layout="NHWC").setup(np.empty((40, 480, 640, 3), "uint8"))
-    assert not (recipes[0].fetched_size and any(step.kind == Kind.PAIRS for step in recipes[0].steps))
+    assert Kind.PAIRS in [step.kind for step in recipes[0].steps]
+    assert not recipes[0].fetched_size
 
 
-@pytest.mark.parametrize(("width", "fetches"), [(45, False), (47, True)])
+@pytest.mark.parametrize(("width", "fetches"), [(20, False), (22, True)])
 def test_uncached_rows_that_are_poured_are_fetched_if_their_ends_are_skipped(recipes, target, width, fetches):
-    qpool.AvgPool(15, layout="CHW").setup(np.empty((3000, 60, width), "float32"))
+    with tuned("pouring_rows"):
+        qpool.AvgPool(10, layout="CHW").setup(np.empty((3000, 60, width), "float64"))
+    assert recipes[0].steps[0].kind == Kind.POUR
     assert bool(recipes[0].fetched_size) == fetches
 
 

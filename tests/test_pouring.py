@@ -92,9 +92,19 @@ def test_pieces_that_miss_a_clipped_window(target, rng, recipes, pouring, channe
 def test_a_long_sum_keeps_its_accuracy(target, pouring):
     """In one chain of additions, the ones would all be lost beside the first element."""
     for channels in (48, 300):
-        x = np.ones((180, 180, channels), np.float32)
-        x[::90, ::90] = 2**24
-        check("avg_pool", x, 90, layout="HWC")
+        window = np.zeros((250, 100, channels), np.float32)
+        window[0] = window[:, 0] = 1
+        window[0, 0] = 2**24
+        check("avg_pool", np.tile(window, (1, 2, 1)), (250, 100), layout="HWC")
+
+
+def test_rows_that_padding_makes_shorter_than_a_vector_are_folded(target, rng, recipes):
+    width = targets.active.vector_bytes // 2
+    x = arrays.random(rng, (2, 23, width))
+    for padding, kind in [(0, Kind.POUR), (width - 2, Kind.FOLD)]:
+        with tuned("pouring_rows"):
+            check("max_pool", x, (7, width - 1), (6, 2 * width), (0, padding), layout="CHW")
+        assert reader(recipes[-1]).kind == kind
 
 
 def test_more_windows_than_one_call_takes(target, rng, pouring):

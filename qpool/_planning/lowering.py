@@ -103,7 +103,7 @@ def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], target: Target) ->
             step.row_pixels = plan_run(op, source, grid.axes[W].piece, grid.channels, target).row_pixels
             steps.append(step)
         else:
-            if kind == Kind.POUR and is_short(grid, step, vector_bytes):  # Tiles have cut the rows.
+            if kind == Kind.POUR and is_short(grid, step, vector_bytes):  # Pieces, padding or tiles shorten its rows.
                 kind = step.kind = Kind.FOLD
             step.gap = vector_bytes if overwrites(grid, step, vector_bytes) else 0
             step.pass_taps = pass_taps(grid, Pass(kind, axes), SIZE[source], vector_bytes, widens=step.target != source)

@@ -177,6 +177,7 @@ def test_lists_stay_inside_the_views(target, rng, dtype):
 @pytest.mark.parametrize("dtype", ["float32", "float16", "uint8", "float64"])
 @isolated()
 def test_poured_windows_stay_inside_the_views(target, rng, dtype):
+    """test_pouring.py checks that such shapes are poured."""
     for length in (5, 9, 17, 33, 65, 81, 113, 129, 200, 257, 1100):
         for tuning, shape in [("pouring", (7, 11, length)), ("pouring_rows", (11, length, 1))]:
             x = rng.integers(0, 100, shape).astype(dtype)

@@ -87,8 +87,10 @@ PRIMITIVE vec leading_bytes(int count) {
 PRIMITIVE vec trailing_bytes(int count) { return ~leading_bytes(VECTOR_BYTES - count); }
 
 /* Into the second-level cache. */
-PRIMITIVE void keep_order(void) { __asm__ volatile(""); } /* The compiler moves no instruction across this. */
 PRIMITIVE void prefetch_far(const void *source) { __builtin_prefetch(source, 0, 2); }
+
+/* gcc schedules no instruction across this. */
+PRIMITIVE void keep_order(void) { __asm__ volatile(""); }
 
 /* Hides how a pointer was computed, so that gcc does not keep one running pointer for every offset from it. */
 PRIMITIVE const char *opaque(const char *pointer) {

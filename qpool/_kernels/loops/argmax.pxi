@@ -126,7 +126,7 @@ cdef inline void argmax_whole_line(
     Op op, Type type, int width, const Lines* lines, const Contest* contest, const char* source, char* values,
     char* indices, int64_t index, const int64_t* growth,
 ) noexcept nogil:
-    """Requires a contiguous line of at least half the `width`, and at most all of it."""
+    """Requires a contiguous line of at most `width` vectors, and at least half as many, rounded up."""
     cdef Type lane = search_lane(type)
     cdef Py_ssize_t size = size_of(type), tap, column
     cdef vec best[BLOCK_VECTORS]

@@ -17,7 +17,10 @@ cdef inline bint suits_lead(Py_ssize_t pitch, Py_ssize_t down, Py_ssize_t line) 
 
 
 cdef inline void lead_rows(const char* second, Py_ssize_t along, Py_ssize_t size) noexcept nogil:
-    """Prefetch for a step that reads `size` bytes of each row. It is at `second`, `along` bytes into the later."""
+    """Prefetch for a step that reads `size` bytes of each row, at `second` in the second.
+
+    That is `along` bytes from the row's start. The cursor covers both rows, so it moves twice as fast.
+    """
     cdef const char* cursor = opaque(second + along + LEAD_MARGIN)
     cdef Py_ssize_t at
     for at in range(0, 2 * size, 64):
