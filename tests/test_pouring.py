@@ -91,11 +91,11 @@ def test_pieces_that_miss_a_clipped_window(target, rng, recipes, pouring, channe
 
 def test_a_long_sum_keeps_its_accuracy(target, pouring):
     """In one chain of additions, the ones would all be lost beside the first element."""
-    for channels in (48, 300):
+    for channels, count in [(16, 4), (300, 1)]:  # Fewer windows might be cut into pieces for the threads.
         window = np.zeros((250, 100, channels), np.float32)
         window[0] = window[:, 0] = 1
         window[0, 0] = 2**24
-        check("avg_pool", np.tile(window, (1, 2, 1)), (250, 100), layout="HWC")
+        check("avg_pool", np.tile(window, (count, 2, 1)), (250, 100), layout="HWC")
 
 
 def test_rows_that_padding_makes_shorter_than_a_vector_are_folded(target, rng, recipes):
