@@ -24,6 +24,7 @@ _FAR = 1_000_000  # Bytes. A larger input does not stay in the second-level cach
 # memory. It loses more from a nearer cache, and if it widens, overlaps or has several rows.
 _FAR_PIXELS, _MOST_PIXELS = 2_000_000, 32
 _MOST_OVERLAP = 1.4
+_SHORT_ROW = 128  # Bytes. A fold across such rows takes several at once, and is faster from a cache.
 
 
 def pours_whole_windows(grid: Grid, machine: Machine, others: list[Pass], others_cost: float) -> bool:
@@ -54,7 +55,8 @@ def with_rows_poured(grid: Grid, machine: Machine, passes: list[Pass]) -> list[P
     length = columns.reads(columns.windows.outputs) * grid.channels
     if kind not in (Kind.FOLD, Kind.LIST) or axes != (H,) or not _can_pour(grid, machine, H, length):
         return passes
-    gains = grid.axes[H].windows.adaptive or not _folds_as_one_block(machine, length)
+    far = grid.elements * SIZE[machine.source] > _FAR and length * SIZE[machine.source] > _SHORT_ROW
+    gains = far or grid.axes[H].windows.adaptive or not _folds_as_one_block(machine, length)
     suits = gains and length <= machine.poured_vectors * machine.lanes and _shares_little(grid, H)
     return [Pass(Kind.POUR, axes), *passes[1:]] if suits else passes
 
@@ -67,7 +69,7 @@ def _can_pour(grid: Grid, machine: Machine, number: int, length: int) -> bool:
 
 
 def _folds_as_one_block(machine: Machine, length: int) -> bool:
-    """Such a fold is leaner than its cost says, and reads each row in order too."""
+    """Such a fold is leaner than its cost says, and does not go through a window in strips."""
     return length <= (engine.BLOCK_VECTORS if machine.tuned else 2) * machine.lanes
 
 
