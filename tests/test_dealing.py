@@ -62,7 +62,7 @@ def test_more_windows_than_one_call_takes(target, rng, dealing):
         ((30, 30, 96), "float64", 2, Kind.FOLD),  # It is cached.
         ((200, 200, 32), "float64", 2, Kind.FOLD),  # Its pixels are read whole.
         ((90, 90, 192), "float32", 2, Kind.FOLD),  # float32 has rules of its own.
-        ((1, 20_000, 32), "float64", (1, 200), Kind.SEGMENTS),
+        ((1, 20_000, 24), "float64", (1, 200), Kind.SEGMENTS),
     ],
 )
 def test_only_large_inputs_are_read_in_order(recipes, shape, dtype, kernel, kind):

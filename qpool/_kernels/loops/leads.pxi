@@ -2,7 +2,7 @@
 # them and memory comes at under half its speed. So the loop asks for the rows that follow strictly in memory order, and
 # into the first-level cache, so that its own loads never miss.
 #
-# That works best if no load is made just once a row, since the hardware follows its long stride out of order.
+# Measured: that works best if no load is made just once a row, as it is for a last vector outside the loop.
 
 cdef enum:
     # All measured, in bytes.
