@@ -9,21 +9,17 @@ import qpool
 from qpool._kernels.engine import Kind
 from tests import arrays
 from tests.arrays import check
-from tests.tunings import tuned
+from tests.tunings import first_pass, tuned
 
 NAMES = ["max_pool", "min_pool", "avg_pool", "sum_pool"]
 DTYPES = [*arrays.FLOATS, *arrays.INTEGERS]
-
-
-def reader(recipe):
-    return next(step.kind for step in recipe.steps if step.kind < Kind.COPY)
 
 
 @pytest.fixture
 def dealing(recipes):
     with tuned("dealing"):
         yield
-    assert Kind.DEAL in map(reader, recipes)
+    assert Kind.DEAL in [first_pass(recipe).kind for recipe in recipes]
 
 
 def channels_of(size, dtype):
@@ -67,4 +63,4 @@ def test_more_windows_than_one_call_takes(target, rng, dealing):
 )
 def test_only_large_inputs_are_read_in_order(recipes, shape, dtype, kernel, kind):
     qpool.MaxPool(kernel, layout="HWC").setup(np.empty(shape, dtype))
-    assert reader(recipes[0]) == kind
+    assert first_pass(recipes[0]).kind == kind

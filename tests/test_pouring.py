@@ -12,18 +12,14 @@ from qpool._kernels.engine import Kind
 from qpool._planning.grid import H, W
 from tests import arrays
 from tests.arrays import check
-from tests.tunings import tuned
+from tests.tunings import first_pass, tuned
 
 REDUCTIONS = [*arrays.REDUCTIONS, *itertools.product(["max_pool", "min_pool", "avg_pool", "rms_pool"], ["float64"])]
 DTYPES = [*arrays.TUNED, "float64"]
 
 
-def reader(recipe):
-    return next(step for step in recipe.steps if step.kind < Kind.COPY)
-
-
 def pours_along(recipe, axis):
-    return reader(recipe).kind == Kind.POUR and reader(recipe).axes >> axis == 1
+    return first_pass(recipe).kind == Kind.POUR and first_pass(recipe).axes >> axis == 1
 
 
 @pytest.fixture
@@ -104,7 +100,7 @@ def test_rows_that_padding_makes_shorter_than_a_vector_are_folded(target, rng, r
     for padding, kind in [(0, Kind.POUR), (width - 2, Kind.FOLD)]:
         with tuned("pouring_rows"):
             check("max_pool", x, (7, width - 1), (6, 2 * width), (0, padding), layout="CHW")
-        assert reader(recipes[-1]).kind == kind
+        assert first_pass(recipes[-1]).kind == kind
 
 
 def test_more_windows_than_one_call_takes(target, rng, pouring):
@@ -142,4 +138,4 @@ def test_awkward_arrays(target, rng, pouring, arrangement):
 )
 def test_what_is_poured(recipes, target, operator, shape, pours):
     copy.copy(operator).setup(np.empty(shape, np.float32))
-    assert (reader(recipes[-1]).kind == Kind.POUR) == pours
+    assert (first_pass(recipes[-1]).kind == Kind.POUR) == pours

@@ -84,6 +84,13 @@ def on_target(name):
         yield
 
 
+def first_pass(recipe):
+    """Give the first step that reduces."""
+    from qpool._kernels.engine import Kind
+
+    return next(step for step in recipe.steps if step.kind < Kind.COPY)
+
+
 def every_route(run):
     """Call `run`, which must plan one argmax, once for each route that the planner offers. Give the routes."""
     taken, offered = [], [None]

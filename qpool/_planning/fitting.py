@@ -154,9 +154,9 @@ def _too_long(grid: Grid, setting: Setting, passes: Sequence[Pass], machine: Mac
     streams, vector_bytes = setting.streams, setting.target.vector_bytes
     longest_segment = _longest_segment(grid, setting)
     for step in passes:
-        fused = step.kind in (Kind.FOLD, Kind.POUR) or len(step.axes) > 1
+        fused = step.kind == Kind.FOLD or len(step.axes) > 1
         limit = _MOST_FOLD_TAPS if fused else longest_segment if step.kind == Kind.SEGMENTS else math.inf
-        listed = step.axes[:-1] if step.kind == Kind.POUR and W in step.axes else step.axes
+        listed = step.axes[:-1] if step.kind == Kind.POUR else step.axes  # It takes its last axis by spans.
         if grid.taps(listed) > limit:
             guilty = step.axes
     chains = [_longest_chain(grid, step, machine, SIZE[streams[-1].type], vector_bytes) for step in passes]
@@ -178,12 +178,9 @@ def _longest_chain(grid: Grid, step: Pass, machine: Machine, itemsize: int, vect
         return taps // (8 * engine.SEGMENT_ROUNDS * machine.lanes) + 2 * engine.SEGMENT_ROUNDS + 12
     if step.kind == Kind.SLIDE and step.axes == (W,):
         return min(taps, 4 * taps.bit_length())
-    if step.kind == Kind.POUR:
-        run = grid.axes[step.axes[-1]].piece
-        in_registers = step.axes[-1] == W and grid.channels <= machine.poured_vectors * machine.lanes
-        return taps // run + run if in_registers else taps
+    by_rows = step.kind == Kind.POUR and W in step.axes and grid.channels <= machine.poured_vectors * machine.lanes
     whole = step == Pass(Kind.FOLD, (*grid.outer_axes, W))
-    if step.kind in _BY_COLUMNS or (whole and walks(grid, machine.source, vector_bytes)):
+    if step.kind in _BY_COLUMNS or by_rows or (whole and walks(grid, machine.source, vector_bytes)):
         return taps // grid.axes[W].piece + grid.axes[W].piece
     each = pass_taps(grid, step, itemsize, vector_bytes)
     return min(taps, taps // each + engine.MOST_UNROLLED_TAPS) if each else taps
