@@ -6,6 +6,7 @@ import tempfile
 import warnings
 from pathlib import Path
 
+import numpy
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 from setuptools.errors import CompileError, LinkError
@@ -43,7 +44,7 @@ def extension(name: str, folder: str, flags: list[str]) -> Extension:
     return Extension(
         f"qpool._kernels.{name}",
         [str(KERNELS / f"{name}.pyx")],
-        include_dirs=[str(KERNELS)],
+        include_dirs=[str(KERNELS), numpy.get_include()],
         depends=sorted(map(str, depends)),
         extra_compile_args=FLAGS + flags + os.environ.get("QPOOL_CFLAGS", "").split(),
     )

@@ -12,7 +12,8 @@ from qpool._operators.adaptive import (
     adaptive_avg_pool,
     adaptive_max_pool,
 )
-from qpool._operators.base import ArgmaxResult, Operator
+from qpool._operators.base import Operator
+from qpool._operators.binding import ArgmaxResult
 from qpool._operators.extremes import ArgmaxPool, MaxPool, MinPool, argmax_pool, max_pool, min_pool
 from qpool._operators.sums import AvgPool, LpPool, RmsPool, SumPool, avg_pool, lp_pool, rms_pool, sum_pool
 from qpool._operators.unpool import MaxUnpool, max_unpool

@@ -10,7 +10,7 @@ import dask.array
 import numpy as np
 
 from qpool._kernels.engine import Type
-from qpool._operators.base import bind
+from qpool._operators.binding import bind
 from qpool._planning import arrays, jobs
 from qpool._planning.finishing import finish_totals
 from qpool._planning.geometry import Shape, Windows, ceil_div
@@ -45,7 +45,7 @@ def pool_lazily(job_for: Callable[[Shape, DType], jobs.Pool | jobs.Argmax], thre
 
 
 def _pool(job: jobs.Pool, threads: int, block: Any) -> Array:
-    binding = bind(job, threads, None, arrays.as_array(block, "each chunk of the input"))
+    binding = bind(None, job, threads, arrays.as_array(block, "each chunk of the input"), None, None)
     binding.run()
     return binding.result  # type: ignore[no-any-return]
 

@@ -55,12 +55,11 @@ TUNINGS = {
 
 
 def forget_plans():
-    """An operator keeps the plan of its last call without `out`, so a test that holds one must make another."""
-    from qpool._operators import base  # An isolated test chooses when its interpreter loads qpool.
+    from qpool._kernels import engine  # An isolated test chooses when its interpreter loads qpool.
     from qpool._planning import jobs
 
     jobs.prepare.cache_clear()
-    base._recent_operator.cache_clear()
+    engine.forget_spares()
 
 
 @contextlib.contextmanager

@@ -1,7 +1,9 @@
 """The driver: walks tiles and windows on several threads, and calls the loops of one instruction-set target."""
 
 cimport cython
-from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_FillInfo, PyBuffer_Release, PyObject_GetBuffer
+cimport numpy as cnp
+from cpython.buffer cimport PyBuffer_FillInfo
+from cpython.dict cimport PyDict_Next
 from cpython.mem cimport PyMem_RawCalloc, PyMem_RawFree
 from cpython.object cimport PyObject
 from cpython.pycapsule cimport PyCapsule_GetPointer
@@ -53,6 +55,7 @@ cpdef enum:
     POOLED = 0b01110
 
 
+cnp.import_array()
 cdef bint NAN_FLAG_WORKS = nan_flag_works()
 OPENMP = HAS_OPENMP
 CPU_LEVEL = cpu_level()
@@ -84,6 +87,11 @@ include "driver/trial.pxi"
 include "driver/calls.pxi"
 include "driver/tape.pxi"
 include "driver/shares.pxi"
+include "driver/plan.pxi"
+include "driver/arrays.pxi"
+include "driver/keys.pxi"
+include "driver/workspace.pxi"
+include "driver/spares.pxi"
 include "driver/binding.pxi"
 include "driver/grid.pxi"
 include "driver/views.pxi"

@@ -66,7 +66,9 @@ def use(name: str) -> Iterator[None]:
     """Plan for another runnable target inside a block. For tests: the choice holds for all threads."""
     global active
     previous, active = active, _load(RUNNABLE[RUNNABLE.index(name)])
+    engine.forget_spares()
     try:
         yield
     finally:
         active = previous
+        engine.forget_spares()

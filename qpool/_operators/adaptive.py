@@ -4,7 +4,8 @@ from typing import Any, Literal
 
 from numpy.typing import DTypeLike, NDArray
 
-from qpool._operators.base import ArgmaxResult, Reducing, Searching
+from qpool._operators.base import Reducing, Searching
+from qpool._operators.binding import ArgmaxResult
 from qpool._operators.parameters import Clamp, OutputSize, RoundingRule
 from qpool._quantization import Quant
 

@@ -1,81 +1,23 @@
 """The lifecycle that all operators share: create, setup, run."""
 
 import copyreg
-import functools
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Self, TypeVar
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
-import numpy as np
 from numpy.typing import NDArray
 
 from qpool._checks import in_context, shape_of, shown
-from qpool._kernels import engine, targets
+from qpool._kernels.engine import Binding, Runner, recall
 from qpool._operators import parameters
+from qpool._operators.binding import ArgmaxResult, bind
+from qpool._operators.tokens import operator_for_call, token_for
 from qpool._planning import arrays, jobs
 from qpool._planning.geometry import Shape
-from qpool._planning.memory import Array, DType, allocate
+from qpool._planning.memory import Array, DType
 from qpool._planning.reduction import Mode
 
 Result = TypeVar("Result")
-Created = TypeVar("Created")
-_TINY_BYTES = 16384
 ERRORS = (TypeError, ValueError, MemoryError)
-
-
-class ArgmaxResult(NamedTuple):
-    """The maximum of each window, and its index."""
-
-    values: NDArray[Any]
-    indices: NDArray[Any]
-
-
-def form_of(array: Array) -> jobs.Plain:
-    return array.shape, array.strides, array.dtype, array.flags.aligned
-
-
-def prepare(job: jobs.Pool | jobs.Argmax | jobs.Unpool, inputs: list[Array], outs: list[Array] | None) -> jobs.Prepared:
-    given = None if outs is None else tuple(map(form_of, outs))
-    return jobs.prepare(job, type(job.placement).__name__, targets.active.name, given, *map(form_of, inputs))
-
-
-def bind_to_new(prepared: jobs.Prepared, threads: int, source: Array, indices: Array | None = None) -> engine.Binding:
-    plan, forms = prepared
-    values = allocate(forms[0])
-    if len(forms) == 1:
-        return engine.Binding(plan, threads, values, source, values, indices)
-    found = allocate(forms[1])
-    return engine.Binding(plan, threads, ArgmaxResult(values, found), source, values, found)
-
-
-def bind(
-    job: jobs.Pool | jobs.Argmax | jobs.Unpool, threads: int, out: Any, source: Array, indices: Array | None = None
-) -> engine.Binding:
-    """Plan a job for these arrays, allocating the result unless `out` is given."""
-    inputs = [source] if indices is None else [source, indices]
-    if out is None:
-        return bind_to_new(prepare(job, inputs, None), threads, source, indices)
-    if isinstance(job, jobs.Argmax):
-        if not isinstance(out, tuple | list) or len(out) != 2:
-            raise TypeError(f"out must be a pair of arrays (values, indices), got {type(out).__name__}")
-        outs = [arrays.as_view(each, "out") for each in out]
-        out = out if isinstance(out, ArgmaxResult) else ArgmaxResult(*out)
-    else:
-        outs = [arrays.as_view(out, "out")]
-    plan = prepare(job, inputs, outs).plan
-    arrays.check_writable(outs, inputs)
-    return engine.Binding(plan, threads, out, source, outs[0], outs[1] if len(outs) == 2 else indices)
-
-
-@functools.lru_cache(64, typed=True)
-def _recent_operator(kind: Any, /, *arguments: Any, **options: Any) -> Any:
-    return kind(*arguments, **options)
-
-
-def operator_for_call(kind: type[Created], arguments: Sequence[Any], options: Mapping[str, Any]) -> Created:
-    """Give a one-call function its operator: a recent one, if the arguments can be told apart by their values."""
-    if parameters.are_plain([*arguments, *options.values()]):
-        return _recent_operator(kind, *arguments, **options)  # type: ignore[no-any-return,arg-type]
-    return kind(*arguments, **options)
 
 
 class Configured:
@@ -91,8 +33,7 @@ class Configured:
         except ERRORS as error:
             raise in_context(self._name, error) from None
         self._threads = self._parameters.get("threads", 0)
-        for plan in ("_last", "_spare"):  # Calls keep these, and `__init__` may be called again.
-            self.__dict__.pop(plan, None)
+        self._token = token_for(type(self), (), self._parameters)
 
     def _configure(self, checked: Mapping[str, Any]) -> None:
         raise NotImplementedError
@@ -120,19 +61,23 @@ class Configured:
         self._create(state["parameters"])
 
 
-class Operator(Configured, engine.Runner, Generic[Result]):
+class Operator(Configured, Runner, Generic[Result]):
     """The base class of the operators that pool one array. It is for annotations and `isinstance` only."""
 
     _job: jobs.Pool | jobs.Argmax
-    _last: tuple[object, jobs.Prepared] = (None, jobs.Prepared(None, ()))  # Of the last call without `out`.
 
     def _job_for(self, shape: Shape, dtype: DType | None) -> jobs.Pool | jobs.Argmax:
         return self._job
 
     @classmethod
-    def _once(cls, arguments: Mapping[str, Any]) -> Result:
+    def _once(cls, arguments: dict[str, Any]) -> Result:
         """Create an operator from a one-call function's local variables, and call it."""
-        return operator_for_call(cls, (), parameters.given(arguments))(arguments["x"], arguments["out"])
+        x, out = arguments.pop("x"), arguments.pop("out")
+        return operator_for_call(cls, (), arguments)(x, out)
+
+    def _bind(self, x: Array, out: Any) -> Binding:
+        binding = recall(self._token, x, None, out)
+        return binding or bind(self._token, self._job_for(x.shape, x.dtype), self._threads, x, None, out)
 
     def setup(self, x: Any, out: Any = None) -> Self:
         """Check the arrays, plan the work and bind them, in place of any earlier binding.
@@ -149,8 +94,7 @@ class Operator(Configured, engine.Runner, Generic[Result]):
         self
         """
         try:
-            source = arrays.as_view(x, "the input")
-            self._binding = bind(self._job_for(source.shape, source.dtype), self._threads, out, source).rehearse()
+            self._binding = self._bind(arrays.as_view(x, "the input"), out).rehearse()
         except ERRORS as error:
             raise in_context(f"{self._name}.setup", error) from None
         return self
@@ -166,42 +110,17 @@ class Operator(Configured, engine.Runner, Generic[Result]):
         A Dask array gives a lazy Dask array.
         """
         try:
-            if type(x) is not np.ndarray:
+            binding = recall(self._token, x, None, out)
+            if binding is None:
                 if arrays.is_lazy(x):
                     from qpool._dask import pool_lazily
 
                     return pool_lazily(self._job_for, self._threads, x, out)  # type: ignore[no-any-return]
-                x = arrays.as_array(x, "the input")
-            if out is not None:
-                binding = bind(self._job_for(x.shape, x.dtype), self._threads, out, x)
-            else:
-                key = x.shape, x.strides, x.dtype, x.flags.aligned, targets.active
-                # Taking the spare out of the operator keeps other threads from using it meanwhile.
-                spare = self.__dict__.pop("_spare", None)
-                if spare is not None and spare[0] == key:
-                    _, private, binding = spare
-                    private[...] = x
-                    binding.run()
-                    result: Result = binding.result.copy("K")
-                    self._spare = spare
-                    return result
-                binding = bind_to_new(self._prepare_call(key, x), self._threads, x)
+                binding = self._bind(arrays.as_array(x, "the input"), out)
         except ERRORS as error:
             raise in_context(self._name, error) from None
         binding.run()
         return binding.result  # type: ignore[no-any-return]
-
-    def _prepare_call(self, key: object, x: Array) -> jobs.Prepared:
-        """A tiny input like the last one also gets a spare binding, since copying it is quicker than binding it."""
-        last, prepared = self._last
-        if key != last:
-            prepared = prepare(self._job_for(x.shape, x.dtype), [x], None)
-            self._last = key, prepared
-        elif x.nbytes <= _TINY_BYTES and len(prepared.results) == 1 and x.flags.aligned:
-            private = np.empty_like(x)
-            if private.strides == x.strides and x.nbytes + prepared.results[0].nbytes <= _TINY_BYTES:
-                self._spare = key, private, bind_to_new(prepared, 1, private).rehearse()
-        return prepared
 
     def output_shape(self, shape: parameters.PerAxis) -> tuple[int, ...]:
         """Give the shape of the result for an input of `shape`."""

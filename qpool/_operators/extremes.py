@@ -4,7 +4,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from qpool._operators.base import ArgmaxResult, Reducing, Searching
+from qpool._operators.base import Reducing, Searching
+from qpool._operators.binding import ArgmaxResult
 from qpool._operators.parameters import Clamp, Numbering, PaddingLike, PerAxis, RoundingRule
 from qpool._quantization import Quant
 

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, SupportsIndex
 
 import numpy as np
@@ -122,26 +122,13 @@ _PARAMETERS: dict[str, tuple[object, Callable[[str, Any], object]]] = {
     "threads": (None, integer),
 }
 _DEFAULTS = {name: default for name, (default, _) in _PARAMETERS.items()}
-_PLAIN = frozenset([int, float, bool, str, Quant])
-_INT = frozenset([int])
 _NUMERIC = frozenset(Reduction._fields)
 
 
-def given(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """Give the parameters among `arguments` that were not left at their defaults."""
-    return {name: value for name, value in arguments.items() if value is not _DEFAULTS.get(name, value)}
-
-
 def checked(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: _PARAMETERS[name][1](name, value) for name, value in given(arguments).items()}
-
-
-def are_plain(values: Iterable[Any]) -> bool:
-    """Whether values can key a cache that tells their types apart: (2, 2.0) equals (2, 2), but is an error."""
-    for value in values:
-        if type(value) not in _PLAIN and not (type(value) is tuple and _INT.issuperset(map(type, value))):
-            return False
-    return True
+    """Check the parameters among `arguments`, and drop those that were left at their defaults."""
+    given = {name: value for name, value in arguments.items() if value is not _DEFAULTS.get(name, value)}
+    return {name: _PARAMETERS[name][1](name, value) for name, value in given.items()}
 
 
 def placement_of(parameters: Mapping[str, Any]) -> Sliding | Adaptive | Global:

@@ -1,55 +1,39 @@
 """The inverse of argmax pooling, with its one-call function."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple, Self, overload
+from typing import Any, Self, overload
 
 from numpy.typing import NDArray
 
 from qpool._checks import in_context, shape_of
-from qpool._kernels import engine, targets
+from qpool._kernels.engine import Binding, recall
 from qpool._operators import parameters
-from qpool._operators.base import ERRORS, Configured, bind, bind_to_new, form_of, operator_for_call, prepare
+from qpool._operators.base import ERRORS, Configured
+from qpool._operators.binding import bind
 from qpool._operators.parameters import Numbering, PaddingLike, PerAxis
+from qpool._operators.tokens import operator_for_call, token_for
 from qpool._planning import arrays, jobs
 from qpool._planning.memory import Array
 
 
-class _Bound(NamedTuple):
-    binding: engine.Binding
-    job: jobs.Unpool
-    indices: Array
-
-    def run(self, context: str) -> NDArray[Any]:
-        if not self.binding.run():
-            lowest = self.indices.min()
-            worst = lowest if lowest < 0 else self.indices.max()
-            raise ValueError(f"{context}: indices must lie in [0, {self.job.index_limit()}), got {worst}")
-        return self.binding.result  # type: ignore[no-any-return]
+def _out_of_range(context: str, job: jobs.Unpool, indices: Array) -> ValueError:
+    lowest = indices.min()
+    worst = lowest if lowest < 0 else indices.max()
+    return ValueError(f"{context}: indices must lie in [0, {job.index_limit()}), got {worst}")
 
 
 class Unpooling(Configured):
     """The lifecycle of an operator that takes values, indices and a shape."""
 
-    _bound: _Bound | None = None
-    _last: tuple[object, jobs.Unpool, jobs.Prepared] | None = None  # Of the last call without `out`.
+    _bound: tuple[Binding, jobs.Unpool, Array] | None = None
 
     def _job_for(self, values: Array, output_shape: Any) -> jobs.Unpool:
         raise NotImplementedError
 
-    def _bind(self, values: Array, indices: Array, output_shape: Any, out: Any) -> _Bound:
-        job = self._job_for(values, output_shape)
-        return _Bound(bind(job, self._threads, out, values, indices), job, indices)
-
-    def _bind_call(self, values: Array, indices: Array, output_shape: Any, out: Any) -> _Bound:
-        """A call like the last one takes its plan, since checking and finding that is most of a small job."""
-        shape = tuple(output_shape) if type(output_shape) is list else output_shape
-        if out is not None or not parameters.are_plain([shape]):
-            return self._bind(values, indices, output_shape, out)
-        key, last = (form_of(values), form_of(indices), type(shape), shape, targets.active), self._last
-        if last is None or last[0] != key:
-            job = self._job_for(values, output_shape)
-            last = self._last = key, job, prepare(job, [values, indices], None)
-        return _Bound(bind_to_new(last[2], self._threads, values, indices), last[1], indices)
+    def _bind(self, values: Array, indices: Array, output_shape: Any, out: Any) -> Binding:
+        token = token_for(self._token, (output_shape,), {})
+        binding = recall(token, values, indices, out)
+        return binding or bind(token, self._job_for(values, output_shape), self._threads, values, indices, out)
 
     def setup(self, values: Any, indices: Any, output_shape: PerAxis | None = None, out: Any = None) -> Self:
         """Check the arrays, plan the work and bind them, in place of any earlier binding.
@@ -68,9 +52,8 @@ class Unpooling(Configured):
         self
         """
         try:
-            self._bound = self._bind(
-                arrays.as_view(values, "values"), arrays.as_view(indices, "indices"), output_shape, out
-            )
+            values, indices = arrays.as_view(values, "values"), arrays.as_view(indices, "indices")
+            self._bound = self._bind(values, indices, output_shape, out), self._job_for(values, output_shape), indices
         except ERRORS as error:
             raise in_context(f"{self._name}.setup", error) from None
         return self
@@ -80,17 +63,21 @@ class Unpooling(Configured):
         bound = self._bound
         if bound is None:
             raise self._not_set_up()
-        return bound.run(f"{self._name}.run")
+        binding, job, indices = bound
+        if not binding.run():
+            raise _out_of_range(f"{self._name}.run", job, indices)
+        return binding.result  # type: ignore[no-any-return]
 
     def __call__(self, values: Any, indices: Any, output_shape: PerAxis | None = None, out: Any = None) -> NDArray[Any]:
         """Unpool once, into a fresh result or into `out`, and leave the binding alone."""
         try:
-            bound = self._bind_call(
-                arrays.as_array(values, "values"), arrays.as_array(indices, "indices"), output_shape, out
-            )
+            values, indices = arrays.as_array(values, "values"), arrays.as_array(indices, "indices")
+            binding = self._bind(values, indices, output_shape, out)
         except ERRORS as error:
             raise in_context(self._name, error) from None
-        return bound.run(self._name)
+        if not binding.run():
+            raise _out_of_range(self._name, self._job_for(values, output_shape), indices)
+        return binding.result  # type: ignore[no-any-return]
 
 
 class MaxUnpool(Unpooling):

@@ -7,14 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from qpool._kernels import engine
 from qpool._planning.geometry import Shape
 
 Array = NDArray[Any]
 DType = np.dtype[Any]
-
-# From this size a result is aligned, since stores that straddle cache lines then cost more than aligning does.
-_ALIGNED_FROM_BYTES = 32768
 
 
 class Form(NamedTuple):
@@ -80,11 +76,3 @@ def fresh_form(shape: Shape, dtype: DType, order: Sequence[int]) -> Form:
     if math.prod(max(size, 1) for size in shape) * dtype.itemsize >= 2**62:
         raise MemoryError(f"a result of shape {shape} is too large for any memory")
     return Form(shape, packed_strides(shape, order, dtype.itemsize), dtype, True)
-
-
-def allocate(form: Form) -> Array:
-    shape, strides, dtype, size = form.shape, form.strides, form.dtype, form.nbytes
-    if size < _ALIGNED_FROM_BYTES:
-        return np.ndarray(shape, dtype, None, 0, strides if size else None)
-    block = np.empty(size + engine.ALIGNMENT, np.uint8)
-    return np.ndarray(shape, dtype, block, -engine.address_of(block) % engine.ALIGNMENT, strides)

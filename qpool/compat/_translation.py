@@ -9,6 +9,7 @@ from typing import Any
 from qpool._checks import in_context
 from qpool._operators import parameters
 from qpool._operators.base import ERRORS, Operator
+from qpool._operators.tokens import token_for
 from qpool._operators.unpool import Unpooling
 from qpool._planning import jobs
 from qpool._planning.geometry import Shape, Windows
@@ -45,7 +46,8 @@ def call_of(function: Callable[..., Any], variables: Mapping[str, Any]) -> Call:
 
 
 class _FromCall:
-    _call: Call
+    def __init__(self, call: Call) -> None:
+        self._call, self._token = call, token_for(call.function, (), call.arguments)
 
     @property
     def _name(self) -> str:
@@ -60,7 +62,8 @@ class _FromCall:
 
 class Translated(_FromCall, Operator[Any]):
     def __init__(self, call: Call, translate: Translation) -> None:
-        self._call, self._translate = call, functools.lru_cache(16)(translate)
+        super().__init__(call)
+        self._translate = functools.lru_cache(16)(translate)
 
     def _job_for(self, shape: Shape, dtype: DType | None) -> Job:
         return self._translate(shape, dtype)
@@ -68,7 +71,8 @@ class Translated(_FromCall, Operator[Any]):
 
 class TranslatedUnpool(_FromCall, Unpooling):
     def __init__(self, call: Call, translate: Callable[[Array, Any], jobs.Unpool]) -> None:
-        self._call, self._translate = call, translate
+        super().__init__(call)
+        self._translate = translate
 
     def _job_for(self, values: Array, output_shape: Any) -> jobs.Unpool:
         return self._translate(values, output_shape)

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from qpool._checks import flag, integer, integers
-from qpool._operators.base import ArgmaxResult, Operator
+from qpool._operators.base import Operator
+from qpool._operators.binding import ArgmaxResult
 from qpool._planning import jobs
 from qpool._planning.geometry import Shape
 from qpool._planning.memory import DType

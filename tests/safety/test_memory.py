@@ -12,6 +12,7 @@ import pytest
 import qpool
 from tests.safety.cases import required_arguments
 from tests.safety.isolation import isolated, linux_only, memory_cap, memory_status
+from tests.tunings import forget_plans
 
 pytestmark = linux_only
 
@@ -112,6 +113,7 @@ def test_working_memory_is_small(name, arguments, layout, shape, dtype, view, th
     x = view(np.ones(shape, dtype))
     arguments = required_arguments(name) | arguments | {"layout": layout, "threads": threads}
     out = getattr(qpool, name)(**arguments)(x)  # makes the result, the code and the threads resident
+    forget_plans()  # or that call's scratch memory would serve again
     getattr(ctypes.CDLL(None), "malloc_trim", int)(0)  # or freed memory could be used again unnoticed
     with open("/proc/self/clear_refs", "w") as control:
         control.write("5")  # restarts the high-water mark

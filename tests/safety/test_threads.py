@@ -176,6 +176,21 @@ def test_default_follows_cpu_affinity(openmp):
 
 
 @isolated(fresh=True)
+def busy_threads_after_a_call_on_one_core():
+    operator, x = qpool.LpPool(2, p=3, threads=2), np.ones((2048, 4096), np.float32)
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(allowed)})
+    operator(x)
+    os.sched_setaffinity(0, allowed)
+    return count_busy_threads(operator.setup(x))
+
+
+@needs_two_threads
+def test_the_cores_of_an_earlier_call_do_not_limit_a_later_one(openmp):
+    assert busy_threads_after_a_call_on_one_core() == 2
+
+
+@isolated(fresh=True)
 def busy_threads_under_limits(limits):
     from threadpoolctl import threadpool_limits
 

@@ -18,32 +18,32 @@ cdef struct Call:
     Details details
 
 
-cdef inline void perform(const Loops* loops, const Call* call) noexcept nogil:
+cdef inline void perform(const Loops* loops, const Call* call, const Lines* lines) noexcept nogil:
     if call.kind <= SLIDE:
-        loops.fold(call.op, call.source, &call.lines, &call.details.fold)
+        loops.fold(call.op, call.source, lines, &call.details.fold)
     elif call.kind >= COPY:
-        loops.map(call.kind, call.source, call.target, &call.lines, &call.details.numbers)
+        loops.map(call.kind, call.source, call.target, lines, &call.details.numbers)
     elif call.kind == PAIRS:
-        loops.pairs(call.op, call.source, &call.lines, &call.details.fold)
+        loops.pairs(call.op, call.source, lines, &call.details.fold)
     elif call.kind == COMB:
-        loops.comb(call.op, call.source, &call.lines, &call.details.comb)
+        loops.comb(call.op, call.source, lines, &call.details.comb)
     elif call.kind == RAKE:
-        loops.rake(call.op, call.source, &call.lines, &call.details.comb)
+        loops.rake(call.op, call.source, lines, &call.details.comb)
     elif call.kind == SHEET:
-        loops.sheet(call.op, call.source, &call.lines, &call.details.sheet)
+        loops.sheet(call.op, call.source, lines, &call.details.sheet)
     elif call.kind == GLIDE:
-        loops.glide(call.op, call.source, &call.lines, &call.details.roll)
+        loops.glide(call.op, call.source, lines, &call.details.roll)
     elif call.kind == ROLL:
-        loops.roll(call.op, call.source, &call.lines, &call.details.roll)
+        loops.roll(call.op, call.source, lines, &call.details.roll)
     elif call.kind == SWEEP:
-        loops.sweep(call.op, call.source, &call.lines, &call.details.spans)
+        loops.sweep(call.op, call.source, lines, &call.details.spans)
     elif call.kind == LIST:
-        loops.list(call.op, call.source, &call.lines, &call.details.spans)
+        loops.list(call.op, call.source, lines, &call.details.spans)
     elif call.kind == DEAL:
-        loops.deal(call.op, call.source, &call.lines, &call.details.spans)
+        loops.deal(call.op, call.source, lines, &call.details.spans)
     elif call.kind == POUR:
-        loops.pour(call.op, call.source, &call.lines, &call.details.spans)
+        loops.pour(call.op, call.source, lines, &call.details.spans)
     elif call.kind == SEGMENTS:
-        loops.segments(call.op, call.source, &call.lines, &call.details.spans)
+        loops.segments(call.op, call.source, lines, &call.details.spans)
     else:
-        loops.pick(&call.lines, &call.details.pick)
+        loops.pick(lines, &call.details.pick)

@@ -59,7 +59,7 @@ cdef inline void begin_call(Call* call, const Worker* worker, const Step* step) 
 
 cdef inline void issue(const Worker* worker, const Call* call) noexcept nogil:
     if worker.tape == NULL:
-        perform(worker.loops, call)
+        perform(worker.loops, call, &call.lines)
     else:
         record(worker.tape, call)
 

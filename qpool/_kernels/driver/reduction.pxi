@@ -99,7 +99,7 @@ cdef class ReductionPlan(Plan):
             elif share.played != NULL and not (worker.careful and share.played.watching):
                 track = share.played.tracks + share.phase * self.tiles * self.parts + unit
                 if track.owner == share.number or not self.scratch_bytes:
-                    if play(share.played, track[0].first_call, track[1].first_call):
+                    if play(share.played, track[0].first_call, track[1].first_call, &source[0], &target[0]):
                         continue
                     worker.careful = True
             self.walk(

@@ -1,9 +1,13 @@
 # Finding a tile's windows can take a tenth of a run, and most of a tiny one. So the calls that come of it are recorded
-# once, with their addresses, and played back. A job of very many calls is not recorded.
+# once, and played back. A job of very many calls is not recorded.
+#
+# A tape serves any arrays of one form. It is recorded with each in a zone of addresses that no memory has, and so the
+# top bits of an address tell which array it is to move with. Scratch memory stays where it is, in the first zone.
 
 cdef enum:
     MOST_CALLS = 512
     MOST_OFFSETS = 8192
+    ZONE_BITS = 62
 
 
 cdef struct Track:
@@ -21,12 +25,22 @@ cdef struct Tape:
     Track* tracks
 
 
+cdef inline char* recorded_address(int operand) noexcept nogil:
+    """Give the middle of an operand's zone, since a loop may be given an address before its array."""
+    return <char*>(<size_t>(2 * operand + 3) << (ZONE_BITS - 1))
+
+
+cdef inline Py_ssize_t tape_bytes(const Tape* counted) noexcept nogil:
+    """Room for what was counted, and for a track that closes the last."""
+    cdef Py_ssize_t size = counted.call_count * sizeof(Call) + counted.offset_count * sizeof(Py_ssize_t)
+    return sizeof(Tape) + size + (counted.track_count + 1) * sizeof(Track)
+
+
 cdef Tape* blank_tape(const Tape* counted) noexcept nogil:
-    """Allocate room for what was counted, and for a track that closes the last. Gives NULL if it is too much."""
+    """Gives NULL if too much was counted."""
     if counted.call_count > MOST_CALLS or counted.offset_count > MOST_OFFSETS:
         return NULL
-    cdef Py_ssize_t size = counted.call_count * sizeof(Call) + counted.offset_count * sizeof(Py_ssize_t)
-    cdef Tape* tape = <Tape*>PyMem_RawCalloc(1, sizeof(Tape) + size + (counted.track_count + 1) * sizeof(Track))
+    cdef Tape* tape = <Tape*>PyMem_RawCalloc(1, tape_bytes(counted))
     if tape != NULL:
         tape.calls = <Call*>(tape + 1)
         tape.offsets = <Py_ssize_t*>(tape.calls + counted.call_count)
@@ -66,15 +80,27 @@ cdef void record(Tape* tape, const Call* call) noexcept nogil:
     tape.call_count += 1
 
 
-cdef inline bint play_all(const Tape* tape) noexcept nogil:
+cdef inline bint play_all(const Tape* tape, const void* source, const void* target) noexcept nogil:
     if tape.watching:
         take_nan_flag()
-    return play(tape, 0, tape.call_count)
+    return play(tape, 0, tape.call_count, source, target)
 
 
-cdef inline bint play(const Tape* tape, Py_ssize_t first, Py_ssize_t end) noexcept nogil:
+cdef inline bint play(
+    const Tape* tape, Py_ssize_t first, Py_ssize_t end, const void* source, const void* target
+) noexcept nogil:
     """Make a range of the recorded calls. False if they met a NaN since the flag was last taken."""
+    cdef size_t[4] moves = [
+        0, <size_t>source - <size_t>recorded_address(SOURCE), <size_t>target - <size_t>recorded_address(TARGET), 0
+    ]
     cdef Py_ssize_t i
+    cdef size_t address
+    cdef Lines lines
+    cdef int operand
     for i in range(first, end):
-        perform(tape.loops, &tape.calls[i])
+        lines = tape.calls[i].lines
+        for operand in range(3):
+            address = <size_t>tape.calls[i].lines.data[operand]
+            lines.data[operand] = <char*>(address + moves[address >> ZONE_BITS])
+        perform(tape.loops, &tape.calls[i], &lines)
     return not (tape.watching and take_nan_flag())
