@@ -66,14 +66,16 @@ class Axis:
 
     def reads(self, tile: int) -> int:
         """Bound the input positions that one piece of `tile` successive windows spans."""
-        size, outputs, _, stride, dilation, before, _, adaptive = self.windows
+        size, outputs, kernel, stride, dilation, before, _, adaptive = self.windows
         if self.read_whole:
             return size
         if adaptive:
-            return min(ceil_div((tile - 1) * size, outputs) + self.piece, size)
-        if not self.in_pieces:
-            return min((tile - 1) * stride + self.windows.extent, size)
-        return min((tile - 1) * stride + self.piece * dilation - (0 if tile > 1 and before else dilation - 1), size)
+            span = ceil_div((tile - 1) * size, outputs) + self.piece
+        elif self.in_pieces:
+            span = (tile - 1) * stride + self.piece * dilation - (0 if tile > 1 and before else dilation - 1)
+        else:
+            span = (tile - 1) * stride + (kernel - 1) * dilation + 1
+        return span if span < size else size
 
     def fields(self) -> dict[str, object]:
         """Give the engine's `Axis`."""
@@ -95,22 +97,18 @@ class Grid:
     order: tuple[int, ...] = (C, W, H, D, P)
     turned: bool = False  # The channels are planes, which tiles transpose on the way in and out.
 
-    @property
-    def entries(self) -> int:
-        return math.prod(axis.windows.size for axis in self.batch)
-
-    @property
-    def elements(self) -> int:
-        return self.entries * math.prod(axis.windows.size for axis in self.axes)
+    def __post_init__(self) -> None:
+        planes, layers, rows, columns, channels = [axis.windows for axis in self.axes]
+        self.channels = channels.size
+        self.entries = math.prod([axis.windows.size for axis in self.batch])
+        self.elements = self.entries * planes.size * layers.size * rows.size * columns.size * channels.size
+        # The axes outside a row that a pass must reduce. That includes windows of one tap, at a stride.
+        self.outer_axes: tuple[int, ...] = (D,) * (not layers.kept) + (H,) * (not rows.kept)
 
     @property
     def tiles(self) -> int:
-        return self.entries * math.prod(axis.tiles for axis in self.axes)
-
-    @property
-    def outer_axes(self) -> tuple[int, ...]:
-        """The axes outside a row that a pass must reduce. That includes windows of one tap, at a stride."""
-        return tuple(number for number in (D, H) if not self.axes[number].windows.kept)
+        planes, layers, rows, columns, channels = self.axes
+        return self.entries * planes.tiles * layers.tiles * rows.tiles * columns.tiles * channels.tiles
 
     @property
     def cuts_only_channels(self) -> bool:
@@ -118,15 +116,14 @@ class Grid:
 
     @property
     def pieces(self) -> int:
-        return math.prod(axis.pieces for axis in self.axes)
-
-    @property
-    def channels(self) -> int:
-        return self.axes[C].windows.size
+        return self.axes[D].pieces * self.axes[H].pieces * self.axes[W].pieces
 
     def taps(self, axes: Iterable[int]) -> int:
         """Give the most elements in a piece of a window, along these axes."""
-        return math.prod(self.axes[number].piece for number in axes)
+        taps = 1
+        for number in axes:
+            taps *= self.axes[number].piece
+        return taps
 
     def is_uncached(self, itemsize: int) -> bool:
         return self.elements * itemsize >= _UNCACHED
@@ -162,14 +159,17 @@ class Grid:
 
     def extents(self, tile: Sequence[int], groups: Iterable[Sequence[int]]) -> list[list[int]]:
         """Give the extent that a tile reads, and then the extent after a pass over each group of axes."""
-        extents = [[axis.reads(length) for axis, length in zip(self.axes, tile, strict=True)]]
+        extents = [list(map(Axis.reads, self.axes, tile))]
         for group in groups:
-            extents.append([tile[number] if number in group else size for number, size in enumerate(extents[-1])])
+            extents.append(extent := extents[-1].copy())
+            for number in group:
+                extent[number] = tile[number]
         return extents
 
     def uncut(self) -> "Grid":
         """Give a copy to cut into tiles and pieces."""
-        return replace(self, axes=[Axis(axis.windows, axis.strides, axis.number) for axis in self.axes])
+        axes = [Axis(axis.windows, axis.strides, axis.number) for axis in self.axes]
+        return Grid(axes, self.batch, self.dense, self.order, self.turned)
 
     def turn(self) -> "Grid":
         """Give a grid of one channel as one whose channels are the planes."""
