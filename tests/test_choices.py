@@ -158,6 +158,20 @@ def test_planes_are_prefetched_from_the_shared_cache_or_if_unaligned(recipes, mo
     assert [recipe.steps[0].prefetching_threads for recipe in recipes] == expected
 
 
+@pytest.mark.parametrize("splits_vectors", [False, True])
+@pytest.mark.parametrize(
+    ("planes", "dtype", "padding", "narrowed"),
+    [(20, "float32", 1, True), (4, "float32", 1, False), (20, "float32", 0, False), (4, "float16", 0, True)],
+)
+def test_zen_4_glides_with_avx2_over_float16_and_huge_pages(
+    recipes, monkeypatch, splits_vectors, planes, dtype, padding, narrowed
+):
+    monkeypatch.setattr(targets, "active", targets.active._replace(splits_vectors=splits_vectors))
+    qpool.MaxPool(3, 1, padding, layout="CHW").setup(np.empty((planes, 256, 256), dtype))
+    assert Kind.GLIDE in [step.kind for step in recipes[0].steps]
+    assert recipes[0].target == ((narrowed and splits_vectors and targets.narrower()) or targets.active)
+
+
 def test_an_uncached_input_is_not_fetched_for_a_comb(recipes, combing):
     qpool.MaxPool(5, 2, layout="CHW").setup(np.empty((400, 150, 150), "float32"))
     assert (recipes[0].steps[0].kind == Kind.COMB) == targets.active.has_permute

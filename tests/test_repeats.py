@@ -67,6 +67,20 @@ def test_each_call_fills_its_own_out(planned, rng, name, arrangement):
     assert len(planned) == 2
 
 
+@pytest.mark.parametrize("name", ["max_pool", "argmax_pool"])
+def test_a_large_result_is_aligned_and_far_from_its_input_within_a_page(rng, name):
+    data = arrays.random(rng, (100, 128))
+    for elements in range(0, 1100, 37):
+        x = shifted(data, elements)
+        result = getattr(qpool, name)(x, 3, 1, 1)
+        for part in parts(result):
+            start, block = part.ctypes.data, part.base
+            assert start % 64 == 0
+            assert 2048 < (start - x.ctypes.data) % 4096 < 3072
+            assert 0 <= start - block.ctypes.data <= block.nbytes - part.nbytes
+    assert_pooled(result, name, x, 3, 1, 1)
+
+
 def test_an_argmax_result_given_as_out_is_returned_each_time():
     x, operator = np.arange(8.0), qpool.ArgmaxPool(2)
     out = operator(x)

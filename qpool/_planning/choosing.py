@@ -21,6 +21,7 @@ _PERMUTING = (Kind.COMB, Kind.SHEET)
 _OVERREADING = (Kind.PAIRS, Kind.RAKE, Kind.GLIDE)  # These read past even a long row.
 _FEWEST_PLANES = 16
 _LONG_WINDOW = 1024  # Bytes.
+_HUGE_PAGES = 1 << 22  # NumPy asks for them from this many bytes.
 
 
 def best_recipe(reduction: Reduction, windows: Sequence[Windows], source: Form, result: Form) -> Recipe:
@@ -47,6 +48,8 @@ def best_recipe(reduction: Reduction, windows: Sequence[Windows], source: Form, 
         turned = make(grid.turn(), turner)
         costed.append((cost_of(turned), turned))
     cost, best = min(costed, key=lambda pair: pair[0])
+    if narrower and _is_best_glided_narrower(best, source) and _has(other := make(grid, narrower), Kind.GLIDE):
+        best = other
     # The tiles were cut by the cost of the passes alone. Finishing and turning may give work to more threads.
     best.effort = max(best.effort, tiling.useful_threads(cost, grid.elements * itemsize / min(active.vector_bytes, 32)))
     best.useful_threads = max(best.useful_threads, min(best.effort, best.grid.tiles))
@@ -78,6 +81,20 @@ def _only_reads(recipe: Recipe) -> bool:
     if recipe.target.splits_vectors:
         return summed == Type.F16
     return first.source == Type.F32 and is_streamed(grid, threads=3) and not uncached
+
+
+def _is_best_glided_narrower(recipe: Recipe, source: Form) -> bool:
+    """On Zen 4, AVX2 glides along float16 in four fifths of the time, and along other types about as fast.
+
+    It is also free of a stall. On huge pages, AVX-512 takes up to four times as long if the output starts 128 to 256
+    bytes past a multiple of 32 KB from the input, as it does if arrays are allocated in turn and aligned.
+    """
+    first, *rest = (step for step in recipe.steps if step.kind != Kind.GUARD)
+    columns = recipe.grid.axes[W].windows
+    if not recipe.target.splits_vectors or first.kind != Kind.GLIDE or columns.stride > 1:
+        return False
+    keeps_distance = columns.outputs == columns.size and not rest and not first.descends
+    return first.source == Type.F16 or (keeps_distance and source.nbytes >= _HUGE_PAGES)
 
 
 def _turning_target(grid: Grid, itemsize: int) -> Target | None:

@@ -1,8 +1,12 @@
 # NumPy arrays, by way of its C interface: their Python attributes take longer to read than a small job takes to run.
 
 cdef enum:
-    MOST_AXES = 64
     ALIGNED_FROM_BYTES = 32768  # From this size, stores that straddle cache lines cost more than aligning a result.
+    # A load waits for an earlier store whose address agrees with its own in the low bits. So a loop of stride 1 takes
+    # up to three times as long if its target lies a few vectors later in a page than a row that it reads, as a new
+    # array often would. Measured: this distance suits short rows, and those of a multiple of 1 KB.
+    PAGE_BYTES = 4096
+    RESULT_DISTANCE = 3008
 
 
 cdef struct Bounds:
@@ -60,12 +64,12 @@ cdef Span stand_in(int operand, Py_ssize_t size):
     return span
 
 
-cdef cnp.ndarray allocate(form):
-    """Give a new array of a dense `Form`."""
+cdef cnp.ndarray allocate(form, cnp.ndarray source):
+    """Give a new array of a dense `Form`, for results from this source."""
     cdef tuple sizes = (<tuple>form)[0], steps = (<tuple>form)[1]
     cdef cnp.dtype dtype = (<tuple>form)[2]
-    cdef cnp.npy_intp shape[MOST_AXES]
-    cdef cnp.npy_intp strides[MOST_AXES]
+    cdef cnp.npy_intp shape[MAX_RANK]
+    cdef cnp.npy_intp strides[MAX_RANK]
     cdef cnp.npy_intp size = dtype.itemsize
     cdef int axis, rank = len(sizes)
     for axis in range(rank):
@@ -73,9 +77,11 @@ cdef cnp.ndarray allocate(form):
         size *= shape[axis]
     if size < ALIGNED_FROM_BYTES:
         return new_array(dtype, rank, shape, strides if size else NULL, NULL)
-    size += ALIGNMENT
+    size += PAGE_BYTES
     cdef cnp.ndarray block = cnp.PyArray_EMPTY(1, &size, cnp.NPY_UINT8, False)
-    cdef cnp.ndarray array = new_array(dtype, rank, shape, strides, aligned_address(cnp.PyArray_BYTES(block)))
+    cdef size_t wanted = (<size_t>cnp.PyArray_BYTES(source) + RESULT_DISTANCE) & -ALIGNMENT
+    cdef char* start = cnp.PyArray_BYTES(block)
+    cdef cnp.ndarray array = new_array(dtype, rank, shape, strides, start + (wanted - <size_t>start) % PAGE_BYTES)
     cnp.set_array_base(array, block)
     return array
 
@@ -83,10 +89,6 @@ cdef cnp.ndarray allocate(form):
 cdef inline object new_array(cnp.dtype dtype, int rank, cnp.npy_intp* shape, cnp.npy_intp* strides, char* data):
     cdef int flags = 0 if data == NULL else cnp.NPY_ARRAY_WRITEABLE
     return cnp.PyArray_New(cnp.ndarray, rank, shape, dtype.type_num, strides, data, 0, flags, None)
-
-
-cdef inline char* aligned_address(void* memory) noexcept:
-    return <char*>memory + (-<size_t>memory & (ALIGNMENT - 1))
 
 
 def address_of(cnp.ndarray array not None):

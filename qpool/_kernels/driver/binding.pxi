@@ -26,8 +26,8 @@ cdef Binding attach(Workspace workspace, source, indices, values, found):
     """Allocate the result, unless there are `values`. An argmax has `found` too, and an unpooling `indices`."""
     cdef Binding binding = Binding.__new__(Binding)
     if values is None:
-        values = allocate(workspace.forms[0])
-        found = allocate(workspace.forms[1]) if len(workspace.forms) == 2 else None
+        values = allocate(workspace.forms[0], source)
+        found = allocate(workspace.forms[1], source) if len(workspace.forms) == 2 else None
     binding.result = values if found is None else tuple.__new__(workspace.pair, (values, found))
     if workspace.plan is not None:
         workspace.view(source, values, indices if found is None else found)

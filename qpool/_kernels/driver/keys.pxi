@@ -1,7 +1,7 @@
 # Keys that tell whether a call is like an earlier one.
 
 cdef enum:
-    FORM_WORDS = 1 + 2 * MOST_AXES
+    FORM_WORDS = 1 + 2 * MAX_RANK
     DEEPEST_ARGUMENT = 2  # The pairs in a sequence of paddings.
 
 
@@ -32,7 +32,7 @@ cdef int list_argument(list key, value, frozenset kinds, int depth) except -1:
     cdef type kind = type(value)
     if value is None or kind is int or kind is str:
         key.append(value)
-    elif (kind is tuple or kind is list) and depth < DEEPEST_ARGUMENT and len(value) <= MOST_AXES:
+    elif (kind is tuple or kind is list) and depth < DEEPEST_ARGUMENT and len(value) <= MAX_RANK:
         key.append(kind)
         key.append(len(value))
         for item in value:

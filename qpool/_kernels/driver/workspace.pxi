@@ -48,7 +48,7 @@ cdef class Workspace:
         cdef Py_ssize_t each = sizeof(Cursor) + plan.scratch_bytes + self.gap
         self.size = plan.shared_bytes + self.most_threads * each - self.gap + ALIGNMENT
         self.memory = PyMem_RawCalloc(1, self.size)
-        self.cursors = <Cursor*>aligned_address(self.memory)
+        self.cursors = <Cursor*>(<char*>self.memory + (-<size_t>self.memory & (ALIGNMENT - 1)))
         self.turn, self.turn_generation = PyThread_allocate_lock(), fork_generation
         if self.memory == NULL or self.turn == NULL:
             raise MemoryError("no memory for a pooling operator's working space")
