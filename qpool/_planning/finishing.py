@@ -52,7 +52,7 @@ class Finish:
                 self.steps += [power_step(total, 1 / reduction.p, reduction.p, self.dtype)]
             elif not extreme and reduction.mode != "sum":
                 total = self._average(total)
-            self._clamp(total)
+            self.steps += self.clamping(total)
             self.steps += convert(total, type_of(result))
         elif reduction.mode == "sum":
             self.steps += convert(total, Type.I64)
@@ -61,7 +61,7 @@ class Finish:
         elif reduction.quants[0] != reduction.quants[1]:
             self._requantize(total, Numbers(divisor=1), Counts.UNIFORM, 1)
         else:
-            self._clamp(total)
+            self.steps += self.clamping(total)
         self.steps += demotion(reduction, result, undo=True)
         if reduction.ignore is not None:
             self._restore(reduction.ignore)
@@ -159,17 +159,15 @@ class Finish:
         real = Type.F32 if bound <= 2**23 and rule != Rounding.FIXED_POINT and tame else Type.F64
         self._scale(total, Step(Kind.REQUANTIZE, total if total in _LOADED else Type.I64, code, numbers, counts), real)
 
-    def _clamp(self, type: Type) -> None:
+    def clamping(self, type: Type) -> list[Step]:
         clamp, dtype = self.reduction.clamp, self.result
         if clamp is None:
-            return
+            return []
         if dtype.kind == "f":
             dtype, clamp = np.dtype(f"f{SIZE[type]}"), (float(clamp[0]), float(clamp[1]))
         else:
             clamp = self.reduction.code_range(dtype)
-        self.steps.append(
-            Step(Kind.CLAMP, type, type, Numbers(floor=bits_of(clamp[0], dtype), ceiling=bits_of(clamp[1], dtype)))
-        )
+        return [Step(Kind.CLAMP, type, type, Numbers(floor=bits_of(clamp[0], dtype), ceiling=bits_of(clamp[1], dtype)))]
 
 
 def finish_totals(

@@ -6,7 +6,6 @@ from qpool._kernels.engine import Counts, Kind, Op, Rounding, Type
 from qpool._planning.finishing import Finish
 from qpool._planning.grid import C, D, Grid, H, W
 from qpool._planning.lowering import gap_for_order
-from qpool._planning.reduction import integer_range
 from qpool._planning.steps import SIZE, Shift, Step
 
 
@@ -26,7 +25,8 @@ def fuse(grid: Grid, last: Step, finish: Finish, vector_bytes: int) -> bool:
         last.gap = gap_for_order(grid, last, vector_bytes)
     else:
         return False
-    del finish.steps[0]
+    # The loops that divide codes do not clamp them, but a pass over codes is shorter than one over their sums.
+    finish.steps[:1] = finish.clamping(first.target) if first.kind == Kind.DIVIDE else []
     return True
 
 
@@ -77,8 +77,7 @@ def _counts_for_scaling(grid: Grid, last: Step, finish: Finish) -> Counts | None
 
 
 def _divides_as_it_rolls(last: Step, finish: Finish) -> bool:
-    numbers = finish.steps[0].numbers
-    plain = numbers.divisor <= finish.taps and (numbers.low, numbers.high) == integer_range(finish.result)
+    plain = finish.steps[0].numbers.divisor <= finish.taps
     return plain and last.kind == Kind.ROLL and last.source <= Type.I8 and not finish.padding_counts
 
 
@@ -95,9 +94,7 @@ def _shift(grid: Grid, last: Step, finish: Finish) -> Shift | None:
         return None
     whole = numbers.divisor == 2 * taps and not any(axis.windows.clipped for axis in grid.axes)
     signed = last.source == Type.I8
-    if not whole or (numbers.low, numbers.high) != integer_range(finish.result):
-        return None
-    if signed and rule in (Rounding.HALF_AWAY, Rounding.TRUNC):
+    if not whole or (signed and rule in (Rounding.HALF_AWAY, Rounding.TRUNC)):
         return None
     parity = rule == Rounding.HALF_EVEN
     bias = 0 if rule in (Rounding.FLOOR, Rounding.TRUNC) else taps - parity

@@ -41,6 +41,7 @@ class Pool(NamedTuple):
 
     def prepare(self, source: Form, outs: Sequence[Form] | None) -> Prepared:
         from qpool._planning.flipping import plan_in_memory_order
+        from qpool._planning.rounding import with_fastest_rounding
 
         rank = len(source.shape)
         windows, dropped = self.placement.windows(source.shape), self.dropped_axes(rank)
@@ -52,7 +53,8 @@ class Pool(NamedTuple):
             return Prepared(None, results)
         strides = tuple(result.strides[left.index(axis)] if axis in left else 0 for axis in range(rank))
         full = result._replace(shape=tuple(along.outputs for along in windows), strides=strides)
-        return Prepared(plan_in_memory_order(self.reduction.simplified(source.dtype), windows, source, full), results)
+        reduction = with_fastest_rounding(self.reduction.simplified(source.dtype), source.dtype, windows)
+        return Prepared(plan_in_memory_order(reduction, windows, source, full), results)
 
 
 class Argmax(NamedTuple):

@@ -62,10 +62,14 @@ class Reduction(NamedTuple):
         return ((-math.inf, math.inf) if dtype.kind == "f" else integer_range(dtype))[self.mode == "min"]
 
     def simplified(self, dtype: DType) -> "Reduction":
-        """Drop an `ignore` that needs no counts, since a window of nothing else gives it anyway.
+        """Drop a clamp that admits every code, and an `ignore` that needs no counts.
 
-        That is the identity of an extreme or a sum, or a value that can be demoted to it (`streams.demotion`).
+        That is the identity of an extreme or a sum, which a window of nothing else gives anyway, or a value that can be
+        demoted to it (`streams.demotion`).
         """
+        result = self.result_dtype(dtype)
+        if self.clamp is not None and result.kind in "iu" and self.code_range(result) == integer_range(result):
+            return self._replace(clamp=None).simplified(dtype)
         plain = self.min_count == 1 and self.clamp is None and self.quants[0] == self.quants[1]
         if self.ignore is None or not plain or self.mode not in ("max", "min", "sum"):
             return self
