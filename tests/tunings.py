@@ -55,11 +55,9 @@ TUNINGS = {
 
 
 def forget_plans():
-    from qpool._kernels import engine  # An isolated test chooses when its interpreter loads qpool.
-    from qpool._planning import jobs
+    from qpool._planning import jobs  # An isolated test chooses when its interpreter loads qpool.
 
-    jobs.prepare.cache_clear()
-    engine.forget_spares()
+    jobs.forget_plans()
 
 
 @contextlib.contextmanager

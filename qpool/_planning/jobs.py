@@ -149,3 +149,9 @@ def prepare(
     check_dtype(inputs[0][2])
     forms, given = [Form(*form) for form in inputs], None if outs is None else [Form(*form) for form in outs]
     return job.prepare(forms[0], forms[1], given) if isinstance(job, Unpool) else job.prepare(forms[0], given)
+
+
+def forget_plans() -> None:
+    """Make the next call of every kind plan afresh. For tests and benchmarks."""
+    prepare.cache_clear()
+    engine.forget_spares()

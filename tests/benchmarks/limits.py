@@ -2,6 +2,7 @@
 
 import multiprocessing
 import re
+import timeit
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -10,10 +11,11 @@ from pathlib import Path
 import numpy as np
 
 import qpool
+from qpool._planning.jobs import forget_plans
 
 from . import arrays, report, timing
-from .cases import Case
-from .contestants.qpool import bind, create, empty_results, version
+from .cases import Case, load
+from .contestants.qpool import bind, create, empty_results, geometry, version
 from .report import format_ratio, format_time
 
 MEGABYTE = 1e6
@@ -131,6 +133,21 @@ def seldom_threading(thread_counts, rounds):
     return ["case", "threads=1 µs", "threads=2 µs", "threads=None µs", "speed-up"], rows
 
 
+def one_shot_calls(thread_counts, rounds):
+    """The table's cases of under 4 MB, one thread: what a call adds to run(), on a recent shape and on a new one."""
+    rows = []
+    for case in load("cases.csv"):
+        x = case.in_layout(_input(case))
+        if x.nbytes < 4 * MEGABYTE:
+            operator, function = create(case, 1).setup(x), getattr(qpool, f"{case.operator}_pool")
+            once = partial(function, x, *geometry(case), layout=case.layout, threads=1)
+            calls = [operator.run, partial(operator, x), once]
+            run, *others = timing.interleave(calls, rounds)
+            first = min(timeit.repeat(calls[1], forget_plans, number=1, repeat=rounds)) * 1e6
+            rows.append([case.name, format_time(run), *(f"{time - run:+.1f}" for time in (*others, first))])
+    return ["case", "run() µs", "op(x)", "function", "new shape"], rows
+
+
 def call_overhead(thread_counts, rounds):
     """Tiny input, one thread: op(x) should be no slower than PyTorch, and a one-call function under 15 µs."""
     import torch
@@ -157,7 +174,8 @@ def call_overhead(thread_counts, rounds):
 def print_all(pattern, thread_counts, rounds):
     """Print the sections whose function names match a regular expression."""
     # call_overhead comes last, because it lowers OpenMP's thread limit for the whole process.
-    sections = (window_cost, size_cost, awkward_input, memory, threading, seldom_threading, call_overhead)
+    sections = (window_cost, size_cost, awkward_input, memory, threading, seldom_threading)
+    sections += (one_shot_calls, call_overhead)
     selected = [section for section in sections if re.search(pattern, section.__name__)]
     if not selected:
         raise SystemExit(f"{pattern!r} matches none of {', '.join(section.__name__ for section in sections)}")

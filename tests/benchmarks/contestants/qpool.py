@@ -24,12 +24,15 @@ def variants(case, threads):
     yield "run", partial(bind, case, threads)
 
 
+def geometry(case):
+    return {"window": (case.size, case.stride, case.padding), "adaptive": (case.size,), "global": ()}[case.family]
+
+
 def create(case, threads):
     """The operator for a case."""
-    geometry = {"window": (case.size, case.stride, case.padding), "adaptive": (case.size,), "global": ()}[case.family]
     options = {"ignore": np.nan} if case.ignore_nan else {}
     operator_class = getattr(qpool, case.operator.title().replace("_", "") + "Pool")
-    return operator_class(*geometry, layout=case.layout, threads=threads, **options)
+    return operator_class(*geometry(case), layout=case.layout, threads=threads, **options)
 
 
 def empty_results(case):
