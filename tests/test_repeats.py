@@ -1,5 +1,6 @@
 """A call like a recent one takes over its workspace, which must change no answer and excuse no bad argument."""
 
+import collections
 import gc
 import tracemalloc
 import weakref
@@ -12,6 +13,8 @@ from qpool._planning import jobs
 from tests import arrays
 from tests.arrays import FUNCTIONS, assert_pooled, assert_same, operator_class, parts, refused
 from tests.tunings import forget_plans
+
+Size = collections.namedtuple("Size", "rows columns")  # PyTorch's sizes are tuples of their own class too.
 
 
 @pytest.fixture
@@ -106,6 +109,7 @@ def test_one_operator_tells_every_form_apart(planned, rng, name):
         lambda x: qpool.adaptive_avg_pool(x, (None, 2), dtype=np.dtype("f4")),
         lambda x: qpool.avg_pool(x.astype("u1"), 2, input_quant=qpool.Quant(0.5, 3)),
         lambda x: qpool.max_unpool(x, np.zeros(x.shape, int), [8, 12], 2),
+        lambda x: qpool.max_unpool(x, np.zeros(x.shape, int), Size(8, 12), 2),
         lambda x: qpool.compat.onnx.create("MaxPool", kernel_shape=[2])(x[None]),
         lambda x: qpool.max_pool(memoryview(x), 2),
     ],

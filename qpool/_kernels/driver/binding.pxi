@@ -1,4 +1,4 @@
-# The use of a workspace for some arrays, which for one call or for many runs lasts as long as a `Binding` does.
+# A binding lends a workspace to some arrays, for one call or for many runs. When it goes, the workspace is a spare.
 
 @cython.final
 @cython.no_gc_clear

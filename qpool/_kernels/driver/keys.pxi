@@ -32,7 +32,7 @@ cdef int list_argument(list key, value, frozenset kinds, int depth) except -1:
     cdef type kind = type(value)
     if value is None or kind is int or kind is str:
         key.append(value)
-    elif (kind is tuple or kind is list) and depth < DEEPEST_ARGUMENT and len(value) <= MAX_RANK:
+    elif (isinstance(value, tuple) or kind is list) and depth < DEEPEST_ARGUMENT and len(value) <= MAX_RANK:
         key.append(kind)
         key.append(len(value))
         for item in value:
