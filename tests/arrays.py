@@ -91,6 +91,11 @@ def sprinkle(rng, x, value, share):
     return np.where(rng.random(x.shape) < share, x.dtype.type(value), x)
 
 
+def windows_with_sums(totals, taps, dtype):
+    """Return a (taps, len(totals)) array whose columns add up to the totals."""
+    return ((totals + np.arange(taps)[:, None]) // taps).astype(dtype)
+
+
 def to_layout(x, source, layout):
     """Return a C-ordered copy of x with its axes moved from the order `source` to the order `layout`."""
     return np.ascontiguousarray(x.transpose([source.index(letter) for letter in layout]))

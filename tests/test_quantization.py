@@ -10,7 +10,17 @@ import qpool
 from qpool import Quant
 from qpool._kernels.engine import Counts, Kind
 from tests import arrays
-from tests.arrays import CODES, FUNCTIONS, PLAIN_ROUNDINGS, ROUNDINGS, assert_same, check, limits, refused
+from tests.arrays import (
+    CODES,
+    FUNCTIONS,
+    PLAIN_ROUNDINGS,
+    ROUNDINGS,
+    assert_same,
+    check,
+    limits,
+    refused,
+    windows_with_sums,
+)
 
 QUANTIZED = [name for name in FUNCTIONS if arrays.reduction(name) in ("max", "min", "avg")]
 
@@ -45,11 +55,6 @@ def test_plain_rules_round_the_code_and_mobile_rules_round_the_offset(target, ro
     """The mean is code 100.5, which is half a step below the zero point."""
     x = np.array([100, 101], np.uint8)
     assert qpool.avg_pool(x, 2, input_quant=Quant(0.1, 101), rounding=rounding).tolist() == [expected]
-
-
-def windows_with_sums(totals, taps, dtype):
-    """Return a (taps, len(totals)) array whose columns add up to the totals."""
-    return ((totals + np.arange(taps)[:, None]) // taps).astype(dtype)
 
 
 @pytest.mark.parametrize("rounding", ROUNDINGS)

@@ -2,6 +2,8 @@
 
 import collections
 import gc
+import sys
+import traceback
 import tracemalloc
 import weakref
 
@@ -114,11 +116,37 @@ def test_one_operator_tells_every_form_apart(planned, rng, name):
         lambda x: qpool.max_pool(memoryview(x), 2),
     ],
 )
-def test_equal_arguments_are_recognised(planned, make):
-    first, second, third = (make(np.arange(24, dtype="f4").reshape(4, 6)) for _ in range(3))
-    assert_same(second, first)
-    assert_same(third, first)
+def test_equal_arguments_are_recognised(planned, rng, make):
+    inputs = [100 * rng.random((4, 6), "f4") for _ in range(3)]
+    results = [make(x) for x in inputs]
     assert len(planned) == 1
+    for x, result in zip(inputs, results, strict=True):
+        forget_plans()
+        assert_same(result, make(x))
+
+
+def test_unequal_arguments_are_told_apart():
+    x, values, indices = np.arange(12.0).reshape(1, 1, 12), np.array([5, 7]), np.array([1, 0])
+    for kernel in [2, 3] * 3:
+        for shape in ([kernel], np.array([kernel])):
+            operator = qpool.compat.onnx.create("MaxPool", kernel_shape=shape, strides=shape)
+            assert_same(operator(x), x[..., kernel - 1 :: kernel])
+        assert qpool.max_unpool(values, indices, (5,), 2, kernel, index="window").tolist().index(7) == kernel
+
+
+def test_a_function_works_under_a_debugger():
+    def look_at_every_frame(frame, *_):
+        seen.extend(name for each, _ in traceback.walk_stack(frame) for name in each.f_locals)
+        return look_at_every_frame
+
+    seen, earlier = [], sys.gettrace()
+    sys.settrace(look_at_every_frame)
+    try:
+        result = qpool.max_pool(np.arange(4), np.array([2]))
+    finally:
+        sys.settrace(earlier)
+    assert "ceil_mode" in seen
+    assert result.tolist() == [1, 3]
 
 
 @pytest.mark.parametrize(
@@ -146,11 +174,12 @@ def test_an_argument_that_was_changed_in_place_is_read_again(container):
         assert qpool.max_unpool(np.ones(2), np.arange(2), shape, 2).shape == (size + 3,)
 
 
-def test_out_is_checked_at_each_call():
+def test_out_is_checked_at_each_call(planned):
     buffer, operator = np.zeros(12), qpool.MaxPool(2)
     for _ in range(2):
         operator(buffer[:8], out=buffer[8:])
         operator(buffer[11:3:-1], out=buffer[:4])
+    assert len(planned) == 2
     buffer[...] = np.arange(12)
     for x, out in [(buffer[:8], buffer[7:11]), (buffer[3:11], buffer[:4]), (buffer[11:3:-1], buffer[1:5])]:
         with refused(ValueError, "overlap"):
@@ -166,12 +195,13 @@ def test_out_is_checked_at_each_call():
     assert buffer.tolist() == list(range(12))
 
 
-def test_every_pair_of_arrays_is_checked_for_overlap_at_each_call():
+def test_every_pair_of_arrays_is_checked_for_overlap_at_each_call(planned):
     buffer = np.zeros(40, np.int64)
     argmax, unpool = qpool.ArgmaxPool(2), qpool.MaxUnpool(2)
     for _ in range(2):
         argmax(buffer[:8], out=(buffer[10:14], buffer[20:24]))
         unpool(buffer[:4], buffer[30:34], (8,), out=buffer[20:28])
+    assert len(planned) == 2
     for values, indices in [(7, 20), (10, 7), (10, 13)]:
         with refused(ValueError, "overlap"):
             argmax(buffer[:8], out=(buffer[values : values + 4], buffer[indices : indices + 4]))
@@ -225,6 +255,15 @@ def test_only_the_most_recent_kinds_of_call_are_kept(planned):
     assert not planned
     operator(x[:2])
     assert planned
+
+
+def test_calls_that_cannot_be_recognised_displace_no_spare(planned):
+    qpool.max_pool(np.zeros(8), 2)
+    for _ in range(100):
+        qpool.max_unpool(np.ones(2), np.arange(2), np.array([4]), 2)
+    planned.clear()
+    qpool.max_pool(np.zeros(8), 2)
+    assert not planned
 
 
 def test_spares_hold_at_most_eight_megabytes(recipes):

@@ -33,7 +33,7 @@ class Configured:
         except ERRORS as error:
             raise in_context(self._name, error) from None
         self._threads = self._parameters.get("threads", 0)
-        self._token = token_for(type(self), (), self._parameters)
+        self._token = token_for(type(self), (), self._parameters) or object()
 
     def _configure(self, checked: Mapping[str, Any]) -> None:
         raise NotImplementedError
@@ -72,8 +72,9 @@ class Operator(Configured, Runner, Generic[Result]):
     @classmethod
     def _once(cls, arguments: dict[str, Any]) -> Result:
         """Create an operator from a one-call function's local variables, and call it."""
-        x, out = arguments.pop("x"), arguments.pop("out")
-        return operator_for_call(cls, (), arguments)(x, out)
+        options = arguments.copy()  # A debugger may refill the original at any time.
+        x, out = options.pop("x"), options.pop("out")
+        return operator_for_call(cls, (), options)(x, out)
 
     def _bind(self, x: Array, out: Any) -> Binding:
         binding = recall(self._token, x, None, out)

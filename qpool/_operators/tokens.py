@@ -26,14 +26,14 @@ def _recent_token(_key: object) -> Token:
     return Token()
 
 
-def token_for(function: object, arguments: tuple[Any, ...], options: dict[str, Any]) -> Token:
-    """Give a recent token if the arguments can be told apart by their values, and otherwise a new one."""
+def token_for(function: object, arguments: tuple[Any, ...], options: dict[str, Any]) -> Token | None:
+    """Give the same token as for recent, like arguments. Give None if they cannot be told apart by their values."""
     key = engine.key_of_arguments(function, arguments, options, _IMMUTABLE)
-    return Token() if key is None else _recent_token(key)
+    return None if key is None else _recent_token(key)
 
 
 def operator_for_call(kind: Callable[..., Created], arguments: tuple[Any, ...], options: dict[str, Any]) -> Created:
-    token = token_for(kind, arguments, options)
+    token = token_for(kind, arguments, options) or Token()
     if token.operator is None:
         token.operator = kind(*arguments, **options)
     return token.operator  # type: ignore[no-any-return]

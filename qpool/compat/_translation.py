@@ -47,7 +47,7 @@ def call_of(function: Callable[..., Any], variables: Mapping[str, Any]) -> Call:
 
 class _FromCall:
     def __init__(self, call: Call) -> None:
-        self._call, self._token = call, token_for(call.function, (), call.arguments)
+        self._call, self._token = call, token_for(call.function, (), call.arguments) or object()
 
     @property
     def _name(self) -> str:

@@ -1,13 +1,13 @@
 # Finding a tile's windows can take a tenth of a run, and most of a tiny one. So the calls that come of it are recorded
 # once, and played back. A job of very many calls is not recorded.
 #
-# A tape serves any arrays of one form. It is recorded with each in a zone of addresses that no memory has, and so the
-# top bits of an address tell which array it is to move with. Scratch memory stays where it is, in the first zone.
+# A tape serves any arrays of one form. It is recorded with each in a zone of addresses that no memory has, and so two
+# bits of an address tell which array it is to move with. Scratch memory stays where it is, in the first zone.
 
 cdef enum:
     MOST_CALLS = 512
     MOST_OFFSETS = 8192
-    ZONE_BITS = 62
+    ZONE_BITS = 53  # Above any address that Linux gives unasked, and below the tags of aarch64.
 
 
 cdef struct Track:
@@ -101,6 +101,6 @@ cdef inline bint play(
         lines = tape.calls[i].lines
         for operand in range(3):
             address = <size_t>tape.calls[i].lines.data[operand]
-            lines.data[operand] = <char*>(address + moves[address >> ZONE_BITS])
+            lines.data[operand] = <char*>(address + moves[address >> ZONE_BITS & 3])
         perform(tape.loops, &tape.calls[i], &lines)
     return not (tape.watching and take_nan_flag())
