@@ -86,6 +86,18 @@ def test_a_large_result_is_aligned_and_far_from_its_input_within_a_page(rng, nam
     assert_pooled(result, name, x, 3, 1, 1)
 
 
+def test_out_in_any_container_is_recognised(planned, rng):
+    for _ in range(3):
+        x, values, indices = arrays.random(rng, 8), memoryview(np.zeros(4, "f4")), memoryview(np.zeros(4, int))
+        assert qpool.max_pool(x, 2, out=values) is values
+        assert_pooled(np.asarray(values), "max_pool", x, 2)
+        result = qpool.argmax_pool(-x, 2, out=[values, indices])
+        assert result.values is values
+        assert result.indices is indices
+        assert_pooled((np.asarray(values), np.asarray(indices)), "argmax_pool", -x, 2)
+    assert len(planned) == 2
+
+
 def test_an_argmax_result_given_as_out_is_returned_each_time():
     x, operator = np.arange(8.0), qpool.ArgmaxPool(2)
     out = operator(x)
