@@ -58,6 +58,7 @@ cpdef enum:
     FEWEST_TURNED = 4           # Planes of fewer elements are transposed one element at a time.
     TURNED_VECTORS = 256        # A LIST transposes this many elements of each row at once, which must hold a window.
     LONGEST_PIECED = 8192       # Bytes of lanes in a line whose large windows an argmax reads in order.
+    MOST_INLAID = 8             # Taps in a window that an unpooling writes whole.
     MOST_BINS = 512             # Adaptive windows along the axis that an argmax lists.
     SHORTEST_ALIGNED = 440      # Measured: from this many bytes, a window that is read by itself repays aligned loads.
     SEGMENT_ROUNDS = 16         # SEGMENTS sums this many rounds of eight loads before they join the rest.
@@ -237,6 +238,16 @@ cdef struct Roll:
     bint descends               # It goes down its planes instead (descend.pxi).
 
 
+cdef struct Inlay:
+    # The windows of an unpooling. Lines of values and of indices are contiguous, and every index is under 2**31.
+    int value_size, index_size
+    int width                        # So many taps adjoin along a line of the output: one or two.
+    int tap_count
+    Py_ssize_t offsets[MOST_INLAID]  # Of each tap, in bytes.
+    int32_t labels[MOST_INLAID]      # What it adds to the index.
+    Py_ssize_t index, index_plane, index_row, index_step  # The first window's index, and how it grows.
+
+
 cdef struct Loops:
     int vector_bytes
     void (*fold)(Op, Type, const Lines*, const Fold*) noexcept nogil
@@ -254,3 +265,4 @@ cdef struct Loops:
     void (*argmax)(Op, Type, const Lines*, const Contest*) noexcept nogil
     void (*pick)(const Lines*, const Pick*) noexcept nogil
     void (*map)(Kind, Type, Type, const Lines*, const Numbers*) noexcept nogil
+    bint (*inlay)(bint, const Lines*, const Inlay*) noexcept nogil

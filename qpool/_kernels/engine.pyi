@@ -88,6 +88,7 @@ RUN_FLOAT_ROWS: int
 SEGMENT_ROUNDS: int
 SHORTEST_ALIGNED: int
 MOST_BINS: int
+MOST_INLAID: int
 LONGEST_PIECED: int
 TALLEST_WALK: int
 BLOCK_VECTORS: int
@@ -124,6 +125,9 @@ class BandedArgmaxPlan(Plan):
 
 class UnpoolPlan(Plan):
     def __init__(self, scatter: object) -> None: ...
+
+class InlayPlan(Plan):
+    def __init__(self, inlaying: object, scattering: Plan, loops: object) -> None: ...
 
 class Workspace:
     def __init__(self, plan: Plan | None, threads: int, forms: tuple[object, ...], pair: type) -> None: ...

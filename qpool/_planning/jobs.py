@@ -97,6 +97,7 @@ class Unpool(NamedTuple):
         return scattering.index_limit(self.numbering, *self._geometry(), self.shape)
 
     def prepare(self, values: Form, positions: Form, outs: Sequence[Form] | None) -> Prepared:
+        from qpool._planning.inlaying import plan_inlay
         from qpool._planning.scattering import plan_unpool
 
         if positions.dtype.kind not in "iu":
@@ -117,7 +118,21 @@ class Unpool(NamedTuple):
             return Prepared(None, results)
         if 0 in self.shape:
             raise ValueError(f"output_shape {self.shape} has no room for values of shape {values.shape}")
-        return Prepared(plan_unpool(self.numbering, spatial, windows, values, positions, *results), results)
+        plan = plan_unpool(self.numbering, spatial, windows, values, positions, results[0])
+        if (kernel := self._adjoining_windows(spatial, values.shape)) is not None:
+            plan = plan_inlay(self.numbering, spatial, kernel, values, positions, results[0], plan) or plan
+        return Prepared(plan, results)
+
+    def _adjoining_windows(self, spatial: Sequence[int], counts: Shape) -> Shape | None:
+        """Give the size of a window along every axis, if the output starts with so many, whole and side by side."""
+        sizes, geometry = [1] * len(counts), self.placement.each_axis(len(spatial))
+        for axis, (kernel, stride, dilation, padding) in zip(spatial, geometry, strict=True):
+            whole, left_over = divmod(self.shape[axis], kernel)
+            padded = padding not in ((0, 0), "valid") and (left_over or not isinstance(padding, str))
+            if padded or (stride, dilation, whole) != (kernel, 1, counts[axis]):
+                return None
+            sizes[axis] = kernel
+        return None if 0 in counts else tuple(sizes)
 
 
 def check_dtype(dtype: DType) -> None:

@@ -19,7 +19,7 @@ _MOST_LISTED_TAPS = 4096
 
 class Extent(NamedTuple):
     size: int
-    strides: Shape  # In the values, the output and the indices, and a fourth that is not used.
+    strides: Shape  # In the values, the output and the indices, and a fourth that only inlaying.py uses.
     apart: bool = True  # Its positions write different elements, in any order.
 
 
@@ -67,21 +67,21 @@ class Scatter:
 _OUTERMOST = [Extent(1, (0, 0, 0, 0), apart=False)] * 2  # So that every nest has two loops.
 
 
-def _joined(extents: Iterable[Extent]) -> list[Extent]:
+def joined(extents: Iterable[Extent]) -> list[Extent]:
     """Make one loop of any neighbours that act as one."""
-    joined: list[Extent] = []
+    loops: list[Extent] = []
     for inner in (each for each in extents if each.size != 1):
         whole = tuple(stride * inner.size for stride in inner.strides)
-        if joined and (joined[-1].strides, joined[-1].apart) == (whole, inner.apart):
-            inner = inner._replace(size=inner.size * joined.pop().size)
-        joined.append(inner)
-    return joined
+        if loops and (loops[-1].strides, loops[-1].apart) == (whole, inner.apart):
+            inner = inner._replace(size=inner.size * loops.pop().size)
+        loops.append(inner)
+    return loops
 
 
 def _any_order_nest(form: Form, operand: int) -> Nest:
     only = [int(each == operand) for each in range(4)]
     axes = (Extent(form.shape[axis], tuple(form.strides[axis] * each for each in only)) for axis in form.order)
-    extents = _OUTERMOST + _joined(axes)
+    extents = _OUTERMOST + joined(axes)
     return Nest(extents, max(range(len(extents)), key=lambda number: extents[number].size))
 
 
@@ -152,7 +152,7 @@ def plan_unpool(
         Extent(values.shape[axis], (values.strides[axis], steps[axis], indices.strides[axis], 0), axis not in repeating)
         for axis in order
     ]
-    nest = _scattering_nest(extents if by_window and not direct else _joined(extents))  # Clamping needs each position.
+    nest = _scattering_nest(extents if by_window and not direct else joined(extents))  # Clamping needs each position.
     scatter = Scatter(
         [_any_order_nest(indices, 2), _any_order_nest(result, 1), nest],
         digits,

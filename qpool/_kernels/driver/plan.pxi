@@ -10,6 +10,7 @@ cdef class Plan:
     cdef Py_ssize_t scratch_bytes, shared_bytes, useful_threads
     cdef Py_ssize_t effort  # The threads that it would keep busy, if it had tiles enough.
     cdef int phases
+    cdef int fallback_phases  # These follow the others, and are run only if one of those fails.
     cdef bint brief       # One tile of a microsecond or two, which is not worth handing over the GIL for.
     cdef bint recordable  # Its calls of the loops are all that it does.
     # In the source and the target, the bytes from the first element to the one that the plan takes as first.
@@ -29,5 +30,5 @@ cdef class Plan:
     cdef bint work(
         self, const uint8_t[::1] source, const uint8_t[::1] target, const uint8_t[::1] extra, Share* share
     ) noexcept nogil:
-        """Do one share of a phase. False stops the run, for data that is not valid."""
+        """Do one share of a phase. False stops the phases, for data that they cannot take."""
         return True

@@ -95,8 +95,8 @@ cdef class Workspace:
 
     cdef bint run(self) noexcept:
         """Compute the result, and return whether the data was valid."""
-        cdef int phase, count, threads = self.most_threads
-        cdef bint valid = True, chooses = threads > 1
+        cdef int threads = self.most_threads
+        cdef bint valid, chooses = threads > 1
         cdef int64_t start = 0
         if self.plan is None:
             return True
@@ -117,11 +117,9 @@ cdef class Workspace:
                 start = spell.noted
             if threads > 1:
                 threads = min(threads, thread_limit(self.threads == 0))
-            for phase in range(self.plan.phases):
-                count = self.plan.threads_for(phase, threads)
-                valid = valid and self.run_phase(phase, count)
-                if chooses:
-                    note_end_of_phase(count > 1 and valid)
+            valid = self.run_phases(0, self.plan.phases, threads)
+            if not valid and self.plan.fallback_phases:
+                valid = self.run_phases(self.plan.phases, self.plan.fallback_phases, threads)
             PyThread_release_lock(self.turn)
         if on_trial and valid:
             if threads > 1:
@@ -129,6 +127,18 @@ cdef class Workspace:
             else:
                 self.plan.trial.note_alone(spell.noted - start)
         return valid
+
+    cdef bint run_phases(self, int first, int count, int threads) noexcept nogil:
+        cdef int phase, team
+        cdef bint valid
+        for phase in range(first, first + count):
+            team = self.plan.threads_for(phase, threads)
+            valid = self.run_phase(phase, team)
+            if self.most_threads > 1:
+                note_end_of_phase(team > 1 and valid)
+            if not valid:
+                return False
+        return True
 
     cdef bint run_phase(self, int phase, int threads) noexcept nogil:
         cdef int share

@@ -113,6 +113,7 @@ PRIMITIVE vec greater(Type lane, vec a, vec b) {
     }
 }
 
+PRIMITIVE vec equal_i32(vec a, vec b) { return (vec)((i32v)a == (i32v)b); }
 PRIMITIVE vec both(vec a, vec b) { return a & b; }
 PRIMITIVE vec exclusive_or(vec a, vec b) { return a ^ b; }
 PRIMITIVE vec choose(vec mask, vec yes, vec no) { return (mask & yes) | (~mask & no); }

@@ -5,7 +5,7 @@ from libc.float cimport DBL_EPSILON, DBL_MIN, FLT_MAX
 from libc.math cimport INFINITY, M_LN2, fabs, floor, fmax, fmin, fminf, frexp, ldexp, pow
 from libc.stdint cimport INT32_MAX, SIZE_MAX, UINT32_MAX
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcmp, memcpy, memset
 
 from qpool._kernels.engine cimport *
 
@@ -46,6 +46,7 @@ include "argmax.pxi"
 include "lengthwise.pxi"
 include "sundry.pxi"
 include "searches.pxi"
+include "inlay.pxi"
 include "move.pxi"
 include "transpose.pxi"
 include "repack.pxi"
@@ -66,7 +67,7 @@ include "entries.pxi"
 
 cdef Loops table = Loops(
     VECTOR_BYTES, fold_entry, pairs_entry, comb_entry, rake_entry, sheet_entry, glide_entry, roll_entry, sweep_entry,
-    list_entry, deal_entry, pour_entry, segments_entry, argmax_entry, pick_pixels, map_entry,
+    list_entry, deal_entry, pour_entry, segments_entry, argmax_entry, pick_pixels, map_entry, inlay_entry,
 )
 loops = PyCapsule_New(&table, "qpool.loops", NULL)
 vector_bytes = VECTOR_BYTES
