@@ -205,7 +205,10 @@ def assert_pooled(actual, name, x, *arguments, **options):
     if not error:
         assert_same(actual, twin(x, *arguments, **options), context)
         return
-    low, high = (twin(x, *arguments, **options, error=sign * error) for sign in (-1, 1))
+    if actual.dtype.kind == "f":  # Both at once, since the reference's sums are a large part of the suite's time.
+        low, high = twin(x, *arguments, **options, error=np.reshape([-error, error], [2] + [1] * x.ndim))
+    else:
+        low, high = (twin(x, *arguments, **options, error=sign * error) for sign in (-1, 1))
     assert (actual.shape, actual.dtype) == (low.shape, low.dtype), context
     wrong = ~np.where(np.isnan(low), np.isnan(actual), (low <= actual) & (actual <= high))
     if wrong.any():

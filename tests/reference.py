@@ -4,7 +4,8 @@ A window is a box, so it is reduced one axis at a time. Floats are summed in lon
 
 Functions whose answer has a tolerance take one extra argument, `error`, that moves the value before its final
 rounding: by that share of the sum of magnitudes for a float result, by that many codes for an integer one.
-Calling with `-tolerance` and `+tolerance` brackets the answers that are allowed.
+Calling with `-tolerance` and `+tolerance` brackets the answers that are allowed. For a float result, `error` may have
+a leading axis of its own, which the result then gets too.
 """
 
 from bisect import bisect_left
@@ -27,6 +28,8 @@ class Axis(NamedTuple):
 
 
 def _inside(taps, bounds):
+    if bounds.start <= taps.start and taps.stop <= bounds.stop:
+        return taps
     return taps[bisect_left(taps, bounds.start) : bisect_left(taps, bounds.stop)]
 
 
@@ -94,17 +97,18 @@ def _present(x, ignore):
 
 
 def _count(present, grid, count_include_pad=False):
-    count = _reduce(np.add, present.astype(np.int64), grid)
-    if count_include_pad:
-        count[...] = 1
-        for axis, (windows, padded) in grid.items():
-            count *= _along([len(_inside(taps, padded)) for taps in windows], axis, present.ndim)
+    if not (count_include_pad or present.all()):
+        return _reduce(np.add, present.astype(np.int64), grid)
+    count = np.ones([1 if axis in grid else size for axis, size in enumerate(present.shape)], np.int64)
+    for axis, (windows, padded) in grid.items():
+        counted = padded if count_include_pad else range(present.shape[axis])
+        count = count * _along([len(_inside(taps, counted)) for taps in windows], axis, present.ndim)
     return count
 
 
 def _mark_missing(result, x, grid, ignore, min_count):
     if ignore is not None:
-        result[_count(_present(x, ignore), grid) < min_count] = x.dtype.type(ignore)
+        result[..., _count(_present(x, ignore), grid) < min_count] = x.dtype.type(ignore)
     return result
 
 
@@ -262,7 +266,7 @@ def _binned(reduction):
 def _global(reduction):
     def pool(x, *, keepdims=True, layout=None, threads=None, **options):
         result = _pool(reduction, x, _adaptive(x, layout, 1), options)
-        return result if keepdims else result.squeeze(tuple(_pooled_axes(x, layout)))
+        return result if keepdims else result.squeeze(tuple(axis - x.ndim for axis in _pooled_axes(x, layout)))
 
     return pool
 
