@@ -127,8 +127,11 @@ _NUMERIC = frozenset(Reduction._fields)
 
 def checked(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """Check the parameters among `arguments`, and drop those that were left at their defaults."""
-    given = {name: value for name, value in arguments.items() if value is not _DEFAULTS.get(name, value)}
-    return {name: _PARAMETERS[name][1](name, value) for name, value in given.items()}
+    return {
+        name: _PARAMETERS[name][1](name, value)
+        for name, value in arguments.items()
+        if value is not _DEFAULTS.get(name, value)
+    }
 
 
 def placement_of(parameters: Mapping[str, Any]) -> Sliding | Adaptive | Global:

@@ -34,10 +34,11 @@ def best_recipe(reduction: Reduction, windows: Sequence[Windows], source: Form, 
         return make(grid, narrower)
     if _has(recipes[0], *_PERMUTING):
         recipes.append(make(grid, active, without=_PERMUTING))
+    narrow = None
     if narrower and (grid.has_ragged_lines(itemsize) or _overruns(recipes[-1]) or _has(recipes[0], Kind.COMB)):
-        other = make(grid, narrower)
-        if not _has(other, Kind.PAIRS):  # Without permutations, that takes two or three times what it is costed at.
-            recipes.append(other)
+        narrow = make(grid, narrower)
+        if not _has(narrow, Kind.PAIRS):  # Without permutations, that takes two or three times what it is costed at.
+            recipes.append(narrow)
     if recipes[0].stages_gaps and recipes[0].steps[1].kind in _OVERREADING:
         other = make(grid, active, without=_OVERREADING)
         if not other.stages_gaps:
@@ -48,8 +49,9 @@ def best_recipe(reduction: Reduction, windows: Sequence[Windows], source: Form, 
         turned = make(grid.turn(), turner)
         costed.append((cost_of(turned), turned))
     cost, best = min(costed, key=lambda pair: pair[0])
-    if narrower and _is_best_glided_narrower(best, source) and _has(other := make(grid, narrower), Kind.GLIDE):
-        best = other
+    if narrower and _is_best_glided_narrower(best, source):
+        narrow = narrow or make(grid, narrower)
+        best = narrow if _has(narrow, Kind.GLIDE) else best
     # The tiles were cut by the cost of the passes alone. Finishing and turning may give work to more threads.
     best.effort = max(best.effort, tiling.useful_threads(cost, grid.elements * itemsize / min(active.vector_bytes, 32)))
     best.useful_threads = max(best.useful_threads, min(best.effort, best.grid.tiles))

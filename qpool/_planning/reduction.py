@@ -67,9 +67,10 @@ class Reduction(NamedTuple):
         That is the identity of an extreme or a sum, which a window of nothing else gives anyway, or a value that can be
         demoted to it (`streams.demotion`).
         """
-        result = self.result_dtype(dtype)
-        if self.clamp is not None and result.kind in "iu" and self.code_range(result) == integer_range(result):
-            return self._replace(clamp=None).simplified(dtype)
+        if self.clamp is not None:
+            result = self.result_dtype(dtype)
+            if result.kind in "iu" and self.code_range(result) == integer_range(result):
+                return self._replace(clamp=None).simplified(dtype)
         plain = self.min_count == 1 and self.clamp is None and self.quants[0] == self.quants[1]
         if self.ignore is None or not plain or self.mode not in ("max", "min", "sum"):
             return self
