@@ -9,6 +9,7 @@ import weakref
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 import qpool
 from qpool._planning import jobs
@@ -291,3 +292,17 @@ def test_spares_hold_at_most_eight_megabytes(recipes):
         tracemalloc.stop()
     assert sum(recipe.scratch_bytes for recipe in recipes) > 12e6
     assert 4e6 < held < 8.5e6  # The plans themselves take a little.
+
+
+@pytest.mark.parametrize("name", ["max_pool", "avg_pool"])
+@pytest.mark.parametrize("ignore", [None, 3])
+def test_one_thread_plays_the_calls_that_were_recorded_for_two(target, sharing, rng, name, ignore):
+    for dtype, kernel, padding in [("uint8", 4, 1), ("float16", 2, 0), ("float32", 9, 4), ("float32", (41, 37), 0)]:
+        x = arrays.random(rng, (2, 41, 37, 5), dtype)
+        options = {"stride": 2, "padding": padding, "ignore": ignore, "layout": "NHWC"}
+        operator = operator_class(name)(kernel, **options).setup(x)
+        for late_nan in (False, True):
+            x[...] = arrays.random(rng, x.shape, dtype)
+            x[-1, -2, -2] = np.nan if late_nan and x.dtype.kind == "f" else 3
+            with threadpool_limits(1, "openmp"):
+                assert_pooled(operator.run(), name, x, kernel, **options)

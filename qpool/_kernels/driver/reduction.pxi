@@ -98,7 +98,7 @@ cdef class ReductionPlan(Plan):
                 begin_track(worker.tape, share.number)
             elif share.played != NULL and not (worker.careful and share.played.watching):
                 track = share.played.tracks + share.phase * self.tiles * self.parts + unit
-                if track.owner == share.number or not self.scratch_bytes:
+                if track.owner == share.number or share.count == 1 or not self.scratch_bytes:
                     if play(share.played, track[0].first_call, track[1].first_call, &source[0], &target[0]):
                         continue
                     worker.careful = True
