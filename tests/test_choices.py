@@ -78,13 +78,17 @@ def test_one_vector_of_turned_planes_is_shared_by_threads(recipes, turning, targ
     assert recipes[0].useful_threads > 1
 
 
-def test_intel_sums_only_long_planes_with_narrower_vectors(recipes, monkeypatch):
-    intel = targets.active._replace(on_intel=True)
-    monkeypatch.setattr(targets, "active", intel)
-    monkeypatch.setattr(targets, "narrower", lambda: intel._replace(name="narrower"))
-    for operator, side in [(qpool.GlobalAvgPool, 57), (qpool.GlobalAvgPool, 8), (qpool.GlobalMaxPool, 57)]:
-        operator(layout="CHW").setup(np.zeros((64, side, side), "float32"))
-    assert [recipe.target.name for recipe in recipes] == ["narrower", intel.name, intel.name]
+@pytest.mark.parametrize(
+    ("cpu", "expected"), [("Intel", [True, False, False, False]), ("Zen 4", [False, True, True, False])]
+)
+def test_the_cpu_decides_which_planes_are_read_with_narrower_vectors(recipes, monkeypatch, cpu, expected):
+    wide = targets.active._replace(has_permute=True, on_intel=cpu == "Intel", splits_vectors=cpu == "Zen 4")
+    monkeypatch.setattr(targets, "active", wide)
+    monkeypatch.setattr(targets, "narrower", lambda: wide._replace(name="narrower"))
+    for side in (57, 8, 13):
+        qpool.GlobalAvgPool(layout="CHW").setup(np.zeros((64, side, side), "float32"))
+    qpool.GlobalMaxPool(layout="CHW").setup(np.zeros((64, 57, 57), "float32"))
+    assert [recipe.target.name == "narrower" for recipe in recipes] == expected
 
 
 @pytest.mark.parametrize("operator", [qpool.MaxPool, qpool.AvgPool])

@@ -6,15 +6,24 @@ import numpy as np
 import pytest
 
 import qpool
+from qpool._kernels import targets
+from qpool._kernels.engine import Kind
 from tests import arrays
 from tests.arrays import TUNED, check
-from tests.tunings import tuned
+from tests.tunings import first_pass, tuned
 
 
 @pytest.fixture
 def running():
     """Take windows of several channels as runs wherever that is possible, and not only where it is faster."""
     with tuned("running"):
+        yield
+
+
+@pytest.fixture
+def singly():
+    """Take short windows one by one, and so with aligned loads if the target has them."""
+    with tuned("singly"):
         yield
 
 
@@ -28,13 +37,20 @@ def test_global_windows_in_planes_of_every_kind_of_length(target, rng, dtype):
         check("global_max_pool", x, layout="CW")
 
 
-@pytest.mark.parametrize("dtype", [*TUNED, "int32", "float64"])
-def test_windows_that_only_a_large_array_reads_abreast(target, rng, dtype):
-    with tuned("far"):
-        for size in (448, 520, 640, 792, 800):
-            x = arrays.random(rng, (19, size // np.dtype(dtype).itemsize), dtype, summable=True)
+@pytest.mark.parametrize("dtype", [*TUNED, "int16", "int32", "float64"])
+@pytest.mark.parametrize("tuning", ["grouped", "singly"])
+def test_short_windows_of_every_number_of_loads(target, rng, recipes, dtype, tuning):
+    load = targets.active.vector_bytes // (4 if dtype == "float16" else np.dtype(dtype).itemsize)
+    with tuned(tuning):
+        for loads, extra in zip([*range(1, 11), 16, 16, 32, 32], itertools.cycle([0, 1, -1, 0, 1]), strict=False):
+            x = arrays.random(rng, (19, loads * load + extra), dtype, summable=True)
+            if x.dtype.kind != "f":
+                x[0], x[1] = arrays.limits(dtype)
+            x[2, -1], x[3, 0] = x[4:].max(), x[4:].max()
             check("global_avg_pool", x, layout="CW")
             check("global_max_pool", x, layout="CW")
+    assert first_pass(recipes[-1]).kind == Kind.SEGMENTS
+    assert recipes[-1].target.name == target
 
 
 @pytest.mark.parametrize("dtype", [*TUNED, "int16"])
@@ -47,7 +63,7 @@ def test_a_few_planes_on_both_sides_of_the_size_that_is_cut_into_pieces(target, 
 
 @pytest.mark.parametrize("dtype", [*TUNED, "int16", "int32", "float64"])
 @pytest.mark.parametrize("size", [440, 448, 504, 512, 520, 1500, 3000, 4088, 4096, 6000, 12_000])
-def test_a_window_of_some_bytes_gives_the_same_result_at_every_address(target, rng, dtype, size):
+def test_a_window_of_some_bytes_gives_the_same_result_at_every_address(target, singly, rng, dtype, size):
     x = arrays.random(rng, (3, size // np.dtype(dtype).itemsize), dtype, summable=True)
     x[0, 0], x[1, 1], x[2, -1] = x.max(), x.max(), x.min()
     buffer = np.full(x.size + 64, arrays.limits(dtype)[1], dtype)
@@ -62,7 +78,7 @@ def test_a_window_of_some_bytes_gives_the_same_result_at_every_address(target, r
 
 
 @pytest.mark.parametrize("size", [111, 128, 143, 145, 1023, 1152, 2048, 2049, 4224, 9001])
-def test_a_float_sum_of_several_vectors_has_the_same_bits_at_every_address(target, rng, size):
+def test_a_float_sum_of_several_vectors_has_the_same_bits_at_every_address(target, singly, rng, size):
     x = arrays.random(rng, (20, size))
     moved = np.empty((16, 20, size + 17), "float32")
     for name in ["avg_pool", "rms_pool"]:

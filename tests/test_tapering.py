@@ -8,8 +8,8 @@ import qpool
 from tests import arrays
 from tests.tunings import tuned
 
-# Tiles of just four planes, of uneven quarters, and of planes that are read abreast, on both sides of that limit.
-SHAPES = [(16, 70_001), (23, 40_000), (259, 3136), (4099, 109), (4099, 110), (4099, 200), (4099, 201), (20_001, 70)]
+# Tiles of just four planes, of uneven quarters, and of planes that are read in groups, on both sides of that limit.
+SHAPES = [(16, 70_001), (23, 40_000), (259, 3136), (4099, 109), (4099, 110), (4099, 256), (4099, 257), (20_001, 70)]
 
 
 @pytest.fixture(autouse=True)

@@ -8,6 +8,7 @@ NO_RIMS = {"stages.plan_rimmed": lambda *_: None}  # A loop that is forced shoul
 NO_PERMUTING = {f"passes.{loop}_cost": lambda *_: 1e9 for loop in ("comb", "rake", "sheet")}
 UNTURNED = {"costing._TURNING": 1e9, **NO_PERMUTING, **NO_RIMS}
 NO_POURING = {"pouring._can_pour": lambda *_: False}
+WIDEST_READS = {"choosing._only_reads": lambda _: False}
 TUNINGS = {
     "free_starts": {"costing._GUARDED": 0, "costing._COMBED": 0},
     "turning": {"costing._TURNING": 0, **NO_RIMS},
@@ -38,7 +39,8 @@ TUNINGS = {
     "listing_rows": {"bins._LISTED_ROW": -1e9, **NO_POURING},
     "bypassing": {"recipe._UNCACHED_RESULT": 0},
     "prefetching": {"fetching.prefetching_threads": lambda *_: 2},
-    "far": {"fetching._NEAR": 0},
+    "grouped": {"fetching.reads_singly": lambda *_: False, **WIDEST_READS},
+    "singly": {"fetching.reads_singly": lambda *_: True, **WIDEST_READS},
     "small_buffers": {"routes._BUFFERS": 10_000, "indices._STREAMED": 0},
     "streamed": {"indices._STREAMED": 0},
     "relaying": {"fetching.may_relay": lambda _: True},

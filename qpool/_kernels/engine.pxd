@@ -108,7 +108,7 @@ cdef struct Spans:
     Py_ssize_t count
     Py_ssize_t stride       # If not zero, only the first window is listed, and the others follow at this stride.
     Py_ssize_t source_step, target_step
-    bint singly             # SEGMENTS reads even short windows one after another, and not several side by side.
+    bint singly             # SEGMENTS takes even short windows one by one, and not in groups.
     bint two_streams        # It reads two far-apart parts of the windows at once.
     int row_pixels          # It takes a window of several channels as rows of this many pixels.
     bint turns              # LIST may transpose rows, so that a vector lies across them (turning.pxi).

@@ -11,13 +11,13 @@ from qpool._planning.steps import SIZE, Step
 from qpool._planning.tiling import MOST_THREADS
 
 # All measured, with sizes in bytes.
-_NEAR = 1_000_000  # So much stays in the second-level cache, which also is fastest when read in order.
+_NEAR = 1_000_000  # So much stays in the second-level cache.
 _FAR_PLANES = 2_000_000
 _FAR_ALIGNED = 1_400_000  # Up to this much for each thread, aligned loads are faster with no prefetching.
 _FAR_SUMS = 3_000_000
 _NARROW_PIXEL = 64  # Across rows of wider pixels, a SWEEP loses by prefetching an input that is cached.
 _SURELY_UNCACHED = 40_000_000  # For loops so quick that fetching a cached array would double their time.
-_LONGEST_UNCACHED_ABREAST = 160  # Longer segments, read side by side, come at half the speed.
+_LONGEST_IN_ONE_STREAM = 160
 _CONFUSED_ROWS = range(500, 8192)  # Prefetchers follow a few closer rows as one stream, and farther ones as several.
 _CONFUSED_PIXELS, _FEW_TAPS = range(1000, 4096), 16  # The same for the pixels of a small window.
 _FOLLOWED_ROWS = 2048  # Zen 3 follows rows this far apart, or twice as far in the slower loops that widen.
@@ -27,13 +27,16 @@ _LARGEST_FETCH = 4_000_000
 
 
 def reads_singly(grid: Grid, first: Step, target: Target) -> bool:
-    """Whether SEGMENTS, as the step that reads the input, should take short windows one after another."""
+    """Whether SEGMENTS, as the step that reads the input, should take even short windows as it does long ones.
+
+    That lets it read two streams or, with masks, align its loads. Zen 4 loses more by the masks than it gains.
+    """
     itemsize = SIZE[first.source]
     window = grid.axes[W].piece * itemsize
-    if grid.is_uncached(itemsize):
-        return window > _LONGEST_UNCACHED_ABREAST
-    in_order = grid.elements * itemsize <= _NEAR or target.has_permute  # Masks then let it align its loads.
-    return in_order and window >= engine.SHORTEST_ALIGNED and first.source != Type.F16
+    if target.needs_two_streams and grid.is_uncached(itemsize):
+        return window > _LONGEST_IN_ONE_STREAM
+    aligns = target.has_permute and not target.splits_vectors and first.source != Type.F16
+    return aligns and window >= engine.SHORTEST_ALIGNED
 
 
 def reads_two_streams(grid: Grid, first: Step, target: Target) -> bool:

@@ -23,7 +23,7 @@ MOST_PARTS = 16  # Where tiles are fewer, threads share out about this many runs
 BRIEF_WORK = 8000
 
 # Bytes. Each part of a tile costs about 70 ns, which a smaller one would not repay. A quarter of this must hold enough
-# short windows for SEGMENTS to read them abreast, as it does in the whole tile.
+# short windows for SEGMENTS to read them in groups, as it does in the whole tile.
 _TAPERED_TILE = 128 * 1024
 
 # Channels are cut at multiples of this, which is a whole number of vectors and cache lines for every dtype.

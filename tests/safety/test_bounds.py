@@ -226,6 +226,17 @@ def test_two_streams_stay_inside_the_views(two_streams, target, rng, dtype):
                 check_between_guards(operator, [x], {"at_end": at_end})
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float16", "uint8"])
+@pytest.mark.parametrize("tuning", ["grouped", "singly"])
+@isolated()
+def test_short_windows_stay_inside_the_views(target, rng, dtype, tuning):
+    for size, at_end, split in itertools.product([9, 33, 49, 65, 144, 255], (True, False), (0, 1)):
+        x = rng.integers(0, 100, (11, size)).astype(dtype)
+        with tuned(tuning):
+            for operator in (qpool.GlobalMaxPool(layout="CW"), qpool.GlobalAvgPool(layout="CW")):
+                check_between_guards(operator, [x], {"at_end": at_end, "split": split})
+
+
 @isolated()
 def test_aligned_sums_stay_inside_the_views(target, rng):
     for size, at_end in itertools.product([1152, 1153, 1167, 2048, 2049, 4096, 4111], (True, False)):

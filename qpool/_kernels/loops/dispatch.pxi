@@ -17,9 +17,9 @@ cdef inline void reduce(Op op, Type type, const task_t* task) noexcept nogil:
         sweep_lines(op, type, task.lines, task.spans)
     elif task_t is Listing:
         list_lines(op, type, task.lines, task.spans)
-    elif task_t is SegmentingAbreast:
+    elif task_t is Grouping:
         if type != I128:
-            reduce_segments_abreast(op, type, task.segments[0])
+            reduce_groups(op, type, task.segments[0])
     elif task_t is SegmentingInTurn:
         if type != I128:
             reduce_segments_in_turn(op, type, task.segments[0])

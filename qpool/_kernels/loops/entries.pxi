@@ -92,15 +92,15 @@ cdef void pour_entry(Op op, Type type, const Lines* lines, const Spans* spans) n
 
 
 cdef void reduce_segments(Op op, Type type, bint singly, const Segments* segments) noexcept nogil:
-    cdef SegmentingAbreast abreast = SegmentingAbreast(segments)
+    cdef Grouping grouping = Grouping(segments)
     cdef SegmentingInTurn in_turn = SegmentingInTurn(segments)
     cdef Scanning scanning = Scanning(segments)
     cdef Running running = Running(segments)
-    cdef Py_ssize_t longest = min(LONGEST_ABREAST, 2 * SEGMENT_ROUNDS * load_size(type))
+    cdef Py_ssize_t longest = min(LONGEST_GROUPED, 2 * SEGMENT_ROUNDS * load_size(type))
     if segments.channels > 1:
         dispatch[Running](op, type, &running)
     elif not singly and segments.count >= MOST_TOGETHER and 0 < segments.size <= longest:
-        dispatch[SegmentingAbreast](op, type, &abreast)
+        dispatch[Grouping](op, type, &grouping)
     elif op < SUM and type != F16 and segments.size >= SHORTEST_SCAN * VECTOR_BYTES and not segments.two_streams:
         dispatch[Scanning](op, type, &scanning)
     else:

@@ -3,11 +3,7 @@
 
 cdef enum:
     MOST_TOGETHER = 8
-    LONGEST_ABREAST = 800  # Measured: windows of more bytes than this are best read one after another.
     SHORTEST_HALVED = 131072  # Bytes. A tile has too few such windows to make two streams of them in pairs.
-
-# How many groups of short windows to prefetch ahead. Measured: on Zen 4 two make reading up to a third slower.
-cdef Py_ssize_t group_lead = 1 if is_zen4() else 2
 
 
 cdef struct Segments:
@@ -17,7 +13,7 @@ cdef struct Segments:
     Py_ssize_t count, size, source_step, target_step
     float divisor
     bint two_streams
-    Py_ssize_t lead  # How far ahead to prefetch, or zero. Windows that are read abreast have a lead of their own.
+    Py_ssize_t lead  # How far ahead to prefetch, or zero.
     Py_ssize_t channels, row_pixels  # For runs.pxi.
 
 
@@ -90,33 +86,6 @@ cdef inline void put_segments(
         for j in range(count):
             window = (first + j >> 1) + (j & 1) * half if half else first + j
             memcpy(segments.target + window * segments.target_step, <char*>&results + j * size, size)
-
-
-cdef inline void reduce_segments_abreast(Op op, Type type, Segments segments) noexcept nogil:
-    """Requires at least MOST_TOGETHER windows, none empty."""
-    cdef Type lane = lane_of(op, type)
-    cdef int together = min(MOST_TOGETHER, lanes_in(lane))
-    cdef Py_ssize_t advance = load_size(type), step = segments.source_step, first = 0, i
-    cdef Py_ssize_t whole = (segments.size - 1) // advance, tail = max(segments.size - advance, 0)
-    cdef Py_ssize_t ahead = group_lead * together * step
-    cdef vec totals[MOST_TOGETHER]
-    cdef vec inside = last_mask(type, segments.size)
-    cdef const char* source
-    cdef int j
-    while first >= 0:
-        source = segments.source + first * step
-        for j in range(together):
-            totals[j] = take(op, type, source + j * step + tail, &inside)
-        for i in range(whole):
-            # Several streams within a page defeat the hardware's prefetching.
-            prefetch_block(source + ahead + i * (together - 1) * advance, together * advance)
-            for j in range(together):
-                totals[j] = take_more(op, type, totals[j], source + j * step)
-            source += advance
-        for j in range(together):
-            totals[j] = settle(op, type, totals[j])
-        put_segments(op, lane, &segments, first, together, 0, totals)
-        first = next_block(first, together, segments.count - together)
 
 
 cdef inline void reduce_segments_in_turn(Op op, Type type, Segments segments) noexcept nogil:

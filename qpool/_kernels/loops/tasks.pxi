@@ -96,7 +96,7 @@ cdef struct Pouring:
     const Spans* spans
 
 
-cdef struct SegmentingAbreast:
+cdef struct Grouping:
     const Segments* segments
 
 
@@ -130,7 +130,7 @@ ctypedef fused task_t:
     Gliding
     Rolling
     Sweeping
-    SegmentingAbreast
+    Grouping
     Mapping
     Passing
     Dealing
