@@ -35,7 +35,8 @@ def best_recipe(reduction: Reduction, windows: Sequence[Windows], source: Form, 
     if _has(recipes[0], *_PERMUTING):
         recipes.append(make(grid, active, without=_PERMUTING))
     narrow = None
-    if narrower and (grid.has_ragged_lines(itemsize) or _overruns(recipes[-1]) or _has(recipes[0], Kind.COMB)):
+    wasteful = grid.has_ragged_lines(itemsize) or _overruns(recipes[-1]) or _has(recipes[0], Kind.COMB)
+    if narrower and wasteful and not _has(recipes[0], Kind.PAIRS):
         narrow = make(grid, narrower)
         if not _has(narrow, Kind.PAIRS):  # Without permutations, that takes two or three times what it is costed at.
             recipes.append(narrow)
