@@ -103,6 +103,13 @@ def test_uncached_images_are_fetched_first_if_their_rows_are_close(recipes, shap
     assert bool(recipes[0].fetched_size) == fetches
 
 
+@pytest.mark.parametrize(("side", "fetches"), [(8, True), (7, False)])
+def test_an_uncached_input_is_not_fetched_if_the_windows_leave_most_of_it_out(recipes, monkeypatch, side, fetches):
+    monkeypatch.setattr(targets, "active", targets.active._replace(needs_two_streams=False))
+    qpool.AvgPool(4, layout="NDHWC").setup(np.empty((400, side, side, side, 128), "float32"))
+    assert bool(recipes[0].fetched_size) == fetches
+
+
 def test_an_uncached_input_is_not_fetched_for_pairs_of_rows(recipes, monkeypatch):
     monkeypatch.setattr(targets, "active", targets.active._replace(has_byte_shuffle=True))
     qpool.AvgPool(2, layout="NHWC").setup(np.empty((40, 480, 640, 3), "uint8"))

@@ -24,6 +24,7 @@ _FOLLOWED_ROWS = 2048  # Zen 3 follows rows this far apart, or twice as far in t
 _SHORT_STREAMS = range(1000, 11000)  # A global window is read as a few streams, and these end before they are followed.
 _SHORTEST_HALVED_RUN = 24_000  # The halves of a shorter window of pixels end before they are followed.
 _LARGEST_FETCH = 4_000_000
+_LEAST_COVERED = 0.45  # The share of the input that windows must cover, since a fetch reads what they leave out too.
 
 
 def reads_singly(grid: Grid, first: Step, target: Target) -> bool:
@@ -80,6 +81,8 @@ def fetches_first(grid: Grid, first: Step, itemsize: int, target: Target) -> boo
     """Whether a tile is faster for a plain read of its input beforehand, though that overlaps with no other work."""
     size, columns = grid.elements * itemsize, grid.axes[W].windows
     if not grid.is_uncached(itemsize) or not _can_fetch(grid, itemsize):
+        return False
+    if math.prod(axis.reads(axis.windows.outputs) / axis.windows.size for axis in grid.axes) < _LEAST_COVERED:
         return False
     taps, pixel = grid.taps((D, H, W)), grid.channels * itemsize
     if all(axis.windows.whole or axis.windows.kept for axis in grid.axes):
