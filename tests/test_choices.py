@@ -1,5 +1,7 @@
 """Choices of the planner that give no wrong answer if they are mistaken, only a much slower one."""
 
+import copy
+
 import numpy as np
 import pytest
 
@@ -10,7 +12,7 @@ from qpool._planning.grid import C, H
 from qpool._planning.tiling import MOST_THREADS
 from tests import arrays
 from tests.arrays import check
-from tests.tunings import on_target, tuned
+from tests.tunings import first_pass, on_target, tuned
 
 SHARING = {Kind.SWEEP, Kind.ROLL, Kind.GLIDE}
 
@@ -117,16 +119,36 @@ def test_an_uncached_input_is_not_fetched_for_pairs_of_rows(recipes, monkeypatch
     assert not recipes[0].fetched_size
 
 
-@pytest.mark.parametrize(("width", "fetches"), [(20, False), (22, True)])
-def test_uncached_rows_that_are_poured_are_fetched_if_their_ends_are_skipped(recipes, target, width, fetches):
+@pytest.mark.parametrize(("planes", "gap"), [(30, 0), (300, 2048), (3000, 8192)])
+def test_rows_that_are_poured_bridge_longer_gaps_the_farther_they_come(recipes, target, planes, gap):
     with tuned("pouring_rows"):
-        qpool.AvgPool(10, layout="CHW").setup(np.empty((3000, 60, width), "float64"))
-    assert recipes[0].steps[0].kind == Kind.POUR
-    assert bool(recipes[0].fetched_size) == fetches
+        qpool.AvgPool(10, layout="CHW").setup(np.empty((planes, 63, 22), "float64"))
+    first = recipes[0].steps[0]
+    assert (first.kind, first.longest_gap, recipes[0].fetched_size) == (Kind.POUR, gap, 0)
+
+
+@pytest.mark.parametrize(
+    ("operator", "shape", "fetches"),
+    [
+        (qpool.MaxPool(670, layout="CW"), (40_000, 1340), True),
+        (qpool.MaxPool(3000, layout="CW"), (3000, 18_000), True),
+        (qpool.MaxPool(670, layout="CW"), (8000, 6700), False),  # So many like windows are taken in order.
+        (qpool.MaxPool(30_000, layout="CW"), (1000, 60_000), False),
+    ],
+)
+def test_a_few_short_windows_in_each_uncached_row_are_fetched(recipes, target, operator, shape, fetches):
+    copy.copy(operator).setup(np.empty(shape, "uint8"))
+    assert (first_pass(recipes[0]).kind, bool(recipes[0].fetched_size)) == (Kind.SEGMENTS, fetches)
+
+
+def test_uncached_volumes_of_tiny_layers_are_fetched(recipes, unturned, target):
+    qpool.AvgPool(6, layout="CDHW").setup(np.empty((25_000, 18, 10, 14), "int8"))
+    assert (first_pass(recipes[0]).kind, recipes[0].fetched_size) == (Kind.FOLD, 1)
 
 
 @pytest.mark.parametrize(("two_streams", "expected"), [(False, [True, True]), (True, [True, False])])
 def test_a_cpu_that_needs_two_streams_fetches_only_the_closest_rows(recipes, monkeypatch, two_streams, expected):
+    monkeypatch.setattr("qpool._planning.passes.pours_from_memory", lambda *_: False)
     monkeypatch.setattr(targets, "active", targets.active._replace(needs_two_streams=two_streams))
     for side in (6, 21):
         qpool.MaxPool(3, layout="NHWC").setup(np.empty((200_000 // side**2, side, side, 64), "float32"))

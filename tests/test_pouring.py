@@ -139,3 +139,38 @@ def test_awkward_arrays(target, rng, pouring, arrangement):
 def test_what_is_poured(recipes, target, operator, shape, pours):
     copy.copy(operator).setup(np.empty(shape, np.float32))
     assert (first_pass(recipes[-1]).kind == Kind.POUR) == pours
+
+
+@pytest.mark.parametrize(
+    ("window", "image", "dtype", "cpus"),
+    [
+        ((2,), (30, 12, 32), "float32", ["Zen 3", "Zen 4", "other"]),
+        ((2,), (30, 40, 32), "float32", ["Zen 4", "other"]),
+        ((2,), (30, 100, 32), "float32", ["Zen 4"]),
+        ((2,), (30, 200, 32), "float32", []),
+        ((11,), (33, 200, 32), "float32", ["Zen 3", "Zen 4", "other"]),
+        ((3, 2), (31, 41, 32), "float32", ["Zen 4"]),
+        ((2,), (30, 12, 64), "uint8", []),
+        ((4,), (32, 12, 64), "uint8", ["Zen 3", "Zen 4", "other"]),
+    ],
+)
+def test_what_is_poured_from_memory(recipes, monkeypatch, window, image, dtype, cpus):
+    x = np.empty((50_000_000 // np.empty(image, dtype).nbytes, *image), dtype)
+    monkeypatch.setattr(targets, "narrower", lambda: None)
+    for cpu in ["Zen 3", "Zen 4", "other"]:
+        traits = {"needs_two_streams": cpu == "Zen 3", "splits_vectors": cpu == "Zen 4"}
+        monkeypatch.setattr(targets, "active", targets.active._replace(**traits))
+        with tuned("unturned"):
+            qpool.AvgPool(*window, layout="NHWC").setup(x)
+        assert pours_along(recipes[-1], W) == (cpu in cpus), cpu
+
+
+@pytest.mark.parametrize("arrangement", arrays.ARRANGEMENTS)
+def test_windows_that_leave_gaps_are_poured_from_memory(target, rng, recipes, arrangement):
+    x = arrays.random(rng, (3, 14, 11, 20))
+    with tuned("pouring_from_memory"):
+        for each, window in itertools.product([x, arrays.arrange(x, arrangement)], [(4,), (3, 2, 1), (2, 3)]):
+            check("avg_pool", each, *window, layout="NHWC")
+            check("max_pool", each, *window, layout="NHWC")
+    assert pours_along(recipes[0], W)
+    assert first_pass(recipes[0]).longest_gap

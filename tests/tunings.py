@@ -44,8 +44,10 @@ TUNINGS = {
     "small_buffers": {"routes._BUFFERS": 10_000, "indices._STREAMED": 0},
     "streamed": {"indices._STREAMED": 0},
     "relaying": {"fetching.may_relay": lambda _: True},
+    "pouring_from_memory": {"grid._UNCACHED": 0, "grid._PARTLY_UNCACHED": 0, **UNTURNED},
     "uncached": {
         "grid._UNCACHED": 0,
+        "passes.pours_from_memory": lambda *_: False,
         "fetching._NEAR": 0,
         "fetching._FAR_PLANES": 0,
         "fetching._SURELY_UNCACHED": 0,

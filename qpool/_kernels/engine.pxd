@@ -60,6 +60,8 @@ cpdef enum:
     LONGEST_PIECED = 8192       # Bytes of lanes in a line whose large windows an argmax reads in order.
     MOST_INLAID = 8             # Taps in a window that an unpooling writes whole.
     MOST_BINS = 512             # Adaptive windows along the axis that an argmax lists.
+    LEAST_EVEN_SPANS = 8        # SEGMENTS takes so many like windows of a row together, and fewer in all the rows.
+    LONGEST_GROUPED = 1024      # Measured: it gains nothing by taking windows of more bytes in groups.
     SHORTEST_ALIGNED = 440      # Measured: from this many bytes, a window that is read by itself repays aligned loads.
     SEGMENT_ROUNDS = 16         # SEGMENTS sums this many rounds of eight loads before they join the rest.
 
@@ -118,6 +120,7 @@ cdef struct Spans:
     bint reciprocal, root
     const Py_ssize_t* taps  # For DEAL and POUR: byte offsets of the elements at one position.
     Py_ssize_t tap_count
+    size_t longest_gap      # POUR prefetches what it leaves out between two rows, up to this many bytes.
 
 
 cdef struct Weighing:

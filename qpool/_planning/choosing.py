@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Sequence
 
-from qpool._kernels import targets
+from qpool._kernels import engine, targets
 from qpool._kernels.engine import Kind, Op, Type
 from qpool._kernels.targets import Target
 from qpool._planning import tiling
@@ -20,7 +20,6 @@ from qpool._planning.streams import streams_of
 _PERMUTING = (Kind.COMB, Kind.SHEET)
 _OVERREADING = (Kind.PAIRS, Kind.RAKE, Kind.GLIDE)  # These read past even a long row.
 _FEWEST_PLANES = 16
-_LONG_WINDOW = 1024  # Bytes.
 _HUGE_PAGES = 1 << 22  # NumPy asks for them from this many bytes.
 
 
@@ -73,9 +72,9 @@ def _only_reads(recipe: Recipe) -> bool:
     if first.kind != Kind.SEGMENTS or grid.channels > 1:
         return False
     window, uncached = grid.axes[W].piece * SIZE[first.source], grid.is_uncached(SIZE[first.source])
-    if recipe.target.splits_vectors and (uncached or window <= _LONG_WINDOW):
+    if recipe.target.splits_vectors and (uncached or window <= engine.LONGEST_GROUPED):
         return True
-    if window < _LONG_WINDOW:  # Those that are read in groups have no aligned loads.
+    if window < engine.LONGEST_GROUPED:  # Those that are read in groups have no aligned loads.
         light = first.source == Type.F32 or (first.op < Op.SUM and first.source != Type.F16)
         return light and not first.singly and window % 64 > 0
     summed = first.source if first.op == Op.SUM else None

@@ -6,7 +6,7 @@ from qpool._kernels import engine
 from qpool._kernels.engine import Kind, Op, Type
 from qpool._kernels.targets import Target
 from qpool._planning.columns import carries
-from qpool._planning.grid import SOURCE, C, D, Grid, H, P, W
+from qpool._planning.grid import SOURCE, Axis, C, D, Grid, H, P, W
 from qpool._planning.steps import SIZE, Step
 from qpool._planning.tiling import MOST_THREADS
 
@@ -23,6 +23,7 @@ _CONFUSED_PIXELS, _FEW_TAPS = range(1000, 4096), 16  # The same for the pixels o
 _FOLLOWED_ROWS = 2048  # Zen 3 follows rows this far apart, or twice as far in the slower loops that widen.
 _SHORT_STREAMS = range(1000, 11000)  # A global window is read as a few streams, and these end before they are followed.
 _SHORTEST_HALVED_RUN = 24_000  # The halves of a shorter window of pixels end before they are followed.
+_FAR_GAP, _UNCACHED_GAP = 2048, 8192  # What could be read in the time that a gap costs, from each of those places.
 _LARGEST_FETCH = 4_000_000
 _LEAST_COVERED = 0.45  # The share of the input that windows must cover, since a fetch reads what they leave out too.
 
@@ -77,6 +78,16 @@ def prefetching_threads(grid: Grid, first: Step, target: Target) -> int:
     return size // _FAR_ALIGNED if aligned or grid.channels > 1 else MOST_THREADS
 
 
+def followed_rows(target: Target) -> int:
+    """Give the distance from which the rows of a window are best read side by side. Zen 4 needs the most."""
+    return _FOLLOWED_ROWS if target.needs_two_streams else _CONFUSED_ROWS.stop * (1 + target.splits_vectors)
+
+
+def longest_gap(grid: Grid, itemsize: int) -> int:
+    """Give the most bytes between two rows that a POUR should prefetch, though it does not need them."""
+    return _UNCACHED_GAP if grid.is_partly_uncached(itemsize) else _FAR_GAP * (grid.elements * itemsize > _NEAR)
+
+
 def fetches_first(grid: Grid, first: Step, itemsize: int, target: Target) -> bool:
     """Whether a tile is faster for a plain read of its input beforehand, though that overlaps with no other work."""
     size, columns = grid.elements * itemsize, grid.axes[W].windows
@@ -93,28 +104,28 @@ def fetches_first(grid: Grid, first: Step, itemsize: int, target: Target) -> boo
     if target.needs_two_streams and rows >= _FOLLOWED_ROWS * (1 + (first.source != first.target)):
         return False
     close_layers = bool(first.axes >> D & 1) and grid.axes[D].strides[SOURCE] in _CONFUSED_ROWS
-    if first.kind == Kind.SEGMENTS:  # It takes each unlike window in all the rows before the next.
-        return grid.channels == 1 and columns.adaptive and columns.size * itemsize in _CONFUSED_ROWS
+    if first.kind == Kind.SEGMENTS:  # It takes each of a few or unlike windows in all the rows before the next.
+        jumps = columns.adaptive or 1 < columns.outputs < engine.LEAST_EVEN_SPANS
+        short = columns.size * itemsize in _CONFUSED_ROWS or columns.kernel * itemsize in _SHORT_STREAMS
+        return grid.channels == 1 and jumps and short
     if first.kind == Kind.SLIDE:  # Its prefetching keeps up, but for volumes. A stride of 3 prefetches with AVX-512.
         return (first.skip == 3 and target.vector_bytes < 64 and rows in _CONFUSED_ROWS) or close_layers
     wide = size >= _SURELY_UNCACHED and bool(first.axes >> W) and taps <= _FEW_TAPS and pixel in _CONFUSED_PIXELS
     in_order = first.by_columns or carries(grid, first.op, first.source)
-    close_rows = rows < _CONFUSED_ROWS.stop and rows * height >= _CONFUSED_ROWS.start
-    confused = close_rows or close_layers or (wide and not in_order)
+    confused = any(map(_is_close, outer)) or (wide and not in_order)
     if first.kind == Kind.SWEEP:
         return not first.prefetching_threads
-    if first.kind == Kind.POUR:
-        return close_rows and _skips(grid, first)
+    if first.kind == Kind.POUR:  # It takes each unlike row of windows in all the planes before the next.
+        jumps = bool(first.axes >> W) and grid.axes[H].windows.adaptive and grid.axes[P].longest_tile > 1
+        return jumps and _is_close(grid.axes[H])
     if first.kind == Kind.PAIRS and height == grid.axes[H].windows.stride == 2:  # It prefetches those rows in order.
         return close_layers
     return first.kind in (Kind.FOLD, Kind.PAIRS) and confused
 
 
-def _skips(grid: Grid, pour: Step) -> bool:
-    """Whether a POUR leaves out the end of each row, or takes each unlike row of windows in several planes."""
-    columns, rows = grid.axes[W], grid.axes[H].windows
-    by_planes = bool(pour.axes >> W) and rows.adaptive and grid.axes[P].longest_tile > 1
-    return by_planes or columns.reads(columns.windows.outputs) < columns.windows.size
+def _is_close(axis: Axis) -> bool:
+    """Whether a window's rows along an axis are too close to be followed apart, and span too much to pass for one."""
+    return axis.strides[SOURCE] < _CONFUSED_ROWS.stop and axis.strides[SOURCE] * axis.piece >= _CONFUSED_ROWS.start
 
 
 def _can_fetch(grid: Grid, itemsize: int) -> bool:

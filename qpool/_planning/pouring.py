@@ -7,7 +7,7 @@ import math
 
 from qpool._kernels import engine
 from qpool._kernels.engine import Kind
-from qpool._planning.grid import D, Grid, H, W
+from qpool._planning.grid import SOURCE, D, Grid, H, W
 from qpool._planning.machine import Machine, Pass
 from qpool._planning.steps import SIZE
 
@@ -24,7 +24,26 @@ _FAR = 1_000_000  # Bytes. A larger input does not stay in the second-level cach
 # memory. It loses more from a nearer cache, and if it widens, overlaps or has several rows.
 _FAR_PIXELS, _MOST_PIXELS = 2_000_000, 32
 _MOST_OVERLAP = 1.4
+_FEWEST_WIDENED = 16  # Taps. Smaller windows spend too long on the wide lanes of their results.
+_TALL, _NARROW_PIXEL = 7, 256  # So many rows of a few cache lines each come slowly from memory, however far apart.
 _SHORT_ROW = 128  # Bytes. A fold across such rows takes several at once, and is faster from a cache.
+
+
+def pours_from_memory(grid: Grid, machine: Machine) -> bool:
+    """Whether any other loop would wait for memory, since the prefetchers cannot follow the rows of its windows."""
+    rows, columns = grid.axes[H], grid.axes[W]
+    if grid.outer_axes != (H,) or not grid.is_uncached(SIZE[machine.source]) or columns.windows.whole:
+        return False
+    if rows.windows.adaptive or rows.piece == 1 or not _can_pour(grid, machine, W, grid.channels):
+        return False
+    pitch = abs(rows.strides[SOURCE])
+    if rows.overlapping or columns.overlapping:
+        small = all(2 * axis.piece <= 3 * axis.windows.stride for axis in (rows, columns))
+        return small and not machine.widens and 2 * pitch < machine.followed_rows
+    if machine.widens and grid.taps((H, W)) < _FEWEST_WIDENED:
+        return False
+    tall = rows.piece >= _TALL and grid.channels * SIZE[machine.source] < _NARROW_PIXEL
+    return pitch < machine.followed_rows or tall
 
 
 def pours_whole_windows(grid: Grid, machine: Machine, others: list[Pass], others_cost: float) -> bool:

@@ -118,6 +118,7 @@ class Recipe:
         first.singly = not staged and fetching.reads_singly(grid, first, target)
         first.two_streams = not staged and fetching.reads_two_streams(grid, first, target)
         first.prefetching_threads = 0 if staged else fetching.prefetching_threads(grid, first, target)
+        first.longest_gap = 0 if staged else fetching.longest_gap(grid, dtype.itemsize)
         first.relays = fetching.may_relay(target)
         fetches = not staged and fetching.fetches_first(grid, first, dtype.itemsize, target)
         self.fetched_size = dtype.itemsize * fetches

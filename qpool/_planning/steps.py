@@ -92,6 +92,7 @@ class Step:
     singly: bool = False
     two_streams: bool = False
     prefetching_threads: int = 0
+    longest_gap: int = 0
     relays: bool = False
     descends: bool = False
     permutes_bytes: bool = False

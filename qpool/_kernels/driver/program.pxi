@@ -16,7 +16,7 @@ cdef struct Step:
     Py_ssize_t reach_before
     int prefetching_threads  # It prefetches unless more than this many share the input.
     Shift shift
-    int skip, partial, spread, pass_taps, row_pixels
+    int skip, partial, spread, pass_taps, row_pixels, longest_gap
     bint paired, scaled, bypasses, singly, two_streams, by_columns, relays, descends, permutes_bytes, turns
     Counts counts
     Numbers numbers

@@ -1,7 +1,6 @@
 # The steps whose loops are given a list of the windows along one axis.
 
 cdef enum:
-    LEAST_EVEN_SPANS = 8  # From this many like windows in a row, SEGMENTS takes them together.
     SEGMENTS_LEAD = 1536  # Measured: the bytes by which it should prefetch, if at all.
 
 
@@ -103,7 +102,7 @@ cdef void boxed_spans_step(
     begin_call(&call, worker, step)
     spans.taps, spans.counted = &taps[0], step.counts == BY_RUNS
     spans.reciprocal, spans.root = step.numbers.reciprocal, step.numbers.root
-    spans.turns = step.turns
+    spans.turns, spans.longest_gap = step.turns, step.longest_gap
     first_runs(worker.grid, &worker.tile, walked, target.extent, runs)
     while True:
         view_runs(&outputs, target, runs)

@@ -1,10 +1,6 @@
 # Short windows that are contiguous in memory. The code for a group of them is unrolled, so that their totals stay in
 # registers. Reading a group side by side would take fewer branches, but twice as long from memory.
 
-cdef enum:
-    LONGEST_GROUPED = 1024  # Bytes. Measured: longer windows gain nothing by it.
-
-
 cdef struct Member:
     # A window of a group: some whole loads, and then one at offset `last`, which may need a mask.
     Py_ssize_t loads, last, step

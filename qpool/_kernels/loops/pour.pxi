@@ -118,18 +118,30 @@ cdef inline void pour_row(Op op, Type type, Pour row, const Spans* spans) noexce
         pour_blocks(op, type, 1, row, spans)
 
 
+cdef inline void bridge(const char* reached, const char* start, size_t longest_gap) noexcept nogil:
+    """Prefetch what no window holds. The hardware's prefetcher stops at a gap, and is slow to start again."""
+    cdef size_t gap = <size_t>start - <size_t>reached
+    if gap <= longest_gap:
+        prefetch_block(reached, gap)
+
+
 cdef inline void pour_lines(Op op, Type type, const Lines* given_lines, const Spans* given) noexcept nogil:
     cdef Lines lines = given_lines[0]
     cdef Spans spans = given[0]
     cdef Py_ssize_t origin = 0, plane, row, tap
     cdef const char* source
+    cdef const char* reached = NULL
     cdef char* target
     cdef bint finishes
     if not spans.tap_count:  # A piece that misses its windows makes them all empty.
         spans.taps, spans.tap_count, spans.end = &origin, 1, spans.first
+    cdef Py_ssize_t first = spans.first[0] * spans.source_step
+    cdef Py_ssize_t end = (spans.end[spans.count - 1] - 1) * spans.source_step + lines.length * size_of(type)
     for plane in range(lines.planes):
         for row in range(lines.rows):
             source, target = line_at(&lines, SOURCE, plane, row), line_at(&lines, TARGET, plane, row)
             for tap in range(spans.tap_count):
+                bridge(reached, source + spans.taps[tap] + first, spans.longest_gap)
+                reached = source + spans.taps[tap] + end
                 finishes = tap == spans.tap_count - 1 and spans.divisor != 0
                 pour_row(op, type, Pour(source + spans.taps[tap], target, lines.length, tap > 0, finishes), &spans)
