@@ -60,7 +60,7 @@ cpdef enum:
     LONGEST_PIECED = 8192       # Bytes of lanes in a line whose large windows an argmax reads in order.
     MOST_INLAID = 8             # Taps in a window that an unpooling writes whole.
     MOST_BINS = 512             # Adaptive windows along the axis that an argmax lists.
-    LEAST_EVEN_SPANS = 8        # SEGMENTS takes so many like windows of a row together, and fewer in all the rows.
+    LEAST_EVEN_SPANS = 8        # With fewer like windows in a row, SEGMENTS takes each in all the rows in turn.
     LONGEST_GROUPED = 1024      # Measured: it gains nothing by taking windows of more bytes in groups.
     SHORTEST_ALIGNED = 440      # Measured: from this many bytes, a window that is read by itself repays aligned loads.
     SEGMENT_ROUNDS = 16         # SEGMENTS sums this many rounds of eight loads before they join the rest.

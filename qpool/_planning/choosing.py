@@ -74,7 +74,7 @@ def _only_reads(recipe: Recipe) -> bool:
     window, uncached = grid.axes[W].piece * SIZE[first.source], grid.is_uncached(SIZE[first.source])
     if recipe.target.splits_vectors and (uncached or window <= engine.LONGEST_GROUPED):
         return True
-    if window < engine.LONGEST_GROUPED:  # Those that are read in groups have no aligned loads.
+    if window < engine.LONGEST_GROUPED:  # These have aligned loads only if they are read singly.
         light = first.source == Type.F32 or (first.op < Op.SUM and first.source != Type.F16)
         return light and not first.singly and window % 64 > 0
     summed = first.source if first.op == Op.SUM else None

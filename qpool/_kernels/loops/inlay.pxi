@@ -1,7 +1,7 @@
 # Unpooling with no scattering, where windows do not overlap and each index lies in its own. Every tap of a window
 # is then written once, with the value if the index names it and otherwise with zero.
 #
-# The extra operand holds the indices. Requires lines of at least a vector of values, and one of 32-bit lanes.
+# The extra operand holds the indices. Requires lines that fill a vector, both as values and as 32-bit lanes.
 
 cdef enum:
     SQUARE_TAPS = 4

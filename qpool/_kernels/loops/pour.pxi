@@ -119,7 +119,7 @@ cdef inline void pour_row(Op op, Type type, Pour row, const Spans* spans) noexce
 
 
 cdef inline void bridge(const char* reached, const char* start, size_t longest_gap) noexcept nogil:
-    """Prefetch what no window holds. The hardware's prefetcher stops at a gap, and is slow to start again."""
+    """Prefetch a short gap between two rows. The hardware's prefetcher stops at one, and is slow to start again."""
     cdef size_t gap = <size_t>start - <size_t>reached
     if gap <= longest_gap:
         prefetch_block(reached, gap)
