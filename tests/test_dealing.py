@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import qpool
+from qpool._kernels import targets
 from qpool._kernels.engine import Kind
 from tests import arrays
 from tests.arrays import check
@@ -63,4 +64,14 @@ def test_more_windows_than_one_call_takes(target, rng, dealing):
 )
 def test_only_large_inputs_are_read_in_order(recipes, shape, dtype, kernel, kind):
     qpool.MaxPool(kernel, layout="HWC").setup(np.empty(shape, dtype))
+    assert first_pass(recipes[0]).kind == kind
+
+
+@pytest.mark.parametrize(
+    ("zen4", "batch", "kind"), [(True, 1, Kind.DEAL), (True, 20, Kind.FOLD), (False, 1, Kind.FOLD)]
+)
+def test_zen4_deals_cached_windows_that_overlap_less(recipes, monkeypatch, zen4, batch, kind):
+    monkeypatch.setattr(targets, "active", targets.active._replace(vector_bytes=64, splits_vectors=zen4))
+    monkeypatch.setattr(targets, "narrower", lambda: None)
+    qpool.AvgPool(5, 3, layout="NHWC").setup(np.empty((batch, 17, 17, 768), "float32"))
     assert first_pass(recipes[0]).kind == kind

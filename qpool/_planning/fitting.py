@@ -103,6 +103,7 @@ def _machine(grid: Grid, setting: Setting) -> Machine:
         idempotent=all(each.idempotent for each in streams),
         scales=stream.total(1) == Type.F32 and not stream.idempotent,
         has_byte_shuffle=target.has_byte_shuffle,
+        splits_vectors=target.splits_vectors,
         staged=staged,
         packed=packed,
         tuned=tuned,

@@ -9,6 +9,7 @@ from qpool._planning.steps import SIZE
 
 _CACHED_WINDOW = 32768  # Bytes. A larger window has left the first-level cache before the next one reads it.
 _WALKED_OVERLAP = 1.7  # On Zen 5: 64-byte vectors walk windows of so many strides sooner than deal them.
+_CACHED_OVERLAP = 1.4  # The same on Zen 4, unless the input comes from memory.
 
 # On Zen 4, in bytes. A fold reads a wide pixel in strips, and so takes half as long again as a DEAL from memory.
 _STRIPPED_PIXEL, _PAGE = 512, 4096
@@ -20,7 +21,8 @@ def loop_for_whole_windows(grid: Grid, machine: Machine) -> Kind | None:
     """Give FOLD or DEAL if one pass of it beats even passes that have fewer loads."""
     columns, vector_bytes = grid.axes[W], machine.lanes * machine.lane_size
     dealt = _is_best_dealt(grid, machine) and not machine.carries
-    most_overlap = _WALKED_OVERLAP if vector_bytes == 64 else 1
+    deals_sooner = machine.splits_vectors and not grid.is_partly_uncached(SIZE[machine.source])
+    most_overlap = 1 if vector_bytes < 64 else _CACHED_OVERLAP if deals_sooner else _WALKED_OVERLAP
     overlaps = columns.overlapping and columns.piece > most_overlap * columns.windows.stride
     if is_best_walked(grid, machine.source, vector_bytes) and (_is_cached(grid, machine) or not (dealt and overlaps)):
         return Kind.FOLD
