@@ -110,9 +110,6 @@ def fetches_first(grid: Grid, first: Step, itemsize: int, target: Target) -> boo
         return grid.channels == 1 and jumps and short
     if first.kind == Kind.SLIDE:  # Its prefetching keeps up, but for volumes. A stride of 3 prefetches with AVX-512.
         return (first.skip == 3 and target.vector_bytes < 64 and rows in _CONFUSED_ROWS) or close_layers
-    wide = size >= _SURELY_UNCACHED and bool(first.axes >> W) and taps <= _FEW_TAPS and pixel in _CONFUSED_PIXELS
-    in_order = first.by_columns or carries(grid, first.op, first.source)
-    confused = any(map(_is_close, outer)) or (wide and not in_order)
     if first.kind == Kind.SWEEP:
         return not first.prefetching_threads
     if first.kind == Kind.POUR:  # It takes each unlike row of windows in all the planes before the next.
@@ -120,7 +117,11 @@ def fetches_first(grid: Grid, first: Step, itemsize: int, target: Target) -> boo
         return jumps and _is_close(grid.axes[H])
     if first.kind == Kind.PAIRS and height == grid.axes[H].windows.stride == 2:  # It prefetches those rows in order.
         return close_layers
-    return first.kind in (Kind.FOLD, Kind.PAIRS) and confused
+    if first.kind not in (Kind.FOLD, Kind.PAIRS):
+        return False
+    wide = size >= _SURELY_UNCACHED and bool(first.axes >> W) and taps <= _FEW_TAPS and pixel in _CONFUSED_PIXELS
+    in_order = first.by_columns or carries(grid, first.op, first.source)
+    return any(map(_is_close, outer)) or (wide and not in_order)
 
 
 def _is_close(axis: Axis) -> bool:
