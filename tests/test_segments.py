@@ -122,7 +122,7 @@ def test_short_segments_of_an_uncached_input(target, rng, uncached, dtype):
 
 
 @pytest.mark.parametrize("dtype", [*TUNED, "int16", "int32", "float64"])
-def test_two_streams_give_the_same_bits_as_one(target, rng, uncached, dtype):
+def test_two_streams_give_the_same_bits_as_one(target, rng, uncached, singly, dtype):
     counts = itertools.cycle([1, 2, 3, 7, 8, 9, 16, 17, 21])
     for size, count in zip([5, 41, 196, 257, 1025, 2047, 2048, 4099, 4352, 8197, 9001] * 2, counts, strict=False):
         x = arrays.random(rng, (2, count * size + 3), dtype)

@@ -9,6 +9,7 @@ NO_PERMUTING = {f"passes.{loop}_cost": lambda *_: 1e9 for loop in ("comb", "rake
 UNTURNED = {"costing._TURNING": 1e9, **NO_PERMUTING, **NO_RIMS}
 NO_POURING = {"pouring._can_pour": lambda *_: False}
 WIDEST_READS = {"choosing._only_reads": lambda _: False}
+SINGLY = {"fetching.reads_singly": lambda *_: True, **WIDEST_READS}
 TUNINGS = {
     "free_starts": {"costing._GUARDED": 0, "costing._COMBED": 0},
     "turning": {"costing._TURNING": 0, **NO_RIMS},
@@ -17,7 +18,7 @@ TUNINGS = {
     "rimming": {"rims._SPLITTING": 1e-12, "rims._WIDE_PIXEL": 2**62},
     "running": {"grid._UNCACHED": 0, "fitting._IN_ORDER": 1e-9, "fitting._SMALL_WINDOW": 0, **NO_POURING},
     "one_stream": {"fetching.reads_two_streams": lambda *_: False},
-    "two_streams": {"fetching.reads_two_streams": lambda *_: True, "grid._UNCACHED": 0},
+    "two_streams": {"fetching.reads_two_streams": lambda *_: True, "grid._UNCACHED": 0, **SINGLY},
     "combing": {"passes.comb_cost": lambda *_: -1e9, **NO_RIMS},
     "raking": {"passes.rake_cost": lambda *_: -1e9, **NO_RIMS},
     "sheeting": {"passes.sheet_cost": lambda *_: -1e9, **NO_RIMS},
@@ -40,7 +41,7 @@ TUNINGS = {
     "bypassing": {"recipe._UNCACHED_RESULT": 0},
     "prefetching": {"fetching.prefetching_threads": lambda *_: 2},
     "grouped": {"fetching.reads_singly": lambda *_: False, **WIDEST_READS},
-    "singly": {"fetching.reads_singly": lambda *_: True, **WIDEST_READS},
+    "singly": SINGLY,
     "small_buffers": {"routes._BUFFERS": 10_000, "indices._STREAMED": 0},
     "streamed": {"indices._STREAMED": 0},
     "relaying": {"fetching.may_relay": lambda _: True},
