@@ -17,6 +17,7 @@ from qpool._planning.geometry import Shape, Windows, ceil_div
 from qpool._planning.layouts import Adaptive, Fixed, Global, spatial_axes
 from qpool._planning.memory import Array, DType
 from qpool._planning.reduction import Reduction
+from qpool._planning.steps import type_of
 from qpool._planning.streams import value_stream
 
 da: Any = dask.array  # Dask's functions are not annotated.
@@ -114,7 +115,7 @@ def _pool_whole(job: jobs.Pool, spatial: Sequence[int], threads: int, x: Any, dt
     chunks = tuple((1,) * len(sizes) if axis in axes else sizes for axis, sizes in enumerate(x.chunks))
     type = value_stream(reduction, source).total(taps)
     if reduction.mode in ("max", "min"):
-        wide = source
+        wide, type = source, type_of(source)
     elif source.kind == "f" or source.itemsize == 8:
         wide, type = np.dtype(np.float64), Type.F64
     else:

@@ -193,14 +193,20 @@ def test_planes_are_prefetched_from_the_shared_cache_or_if_unaligned(recipes, mo
 
 @pytest.mark.parametrize("splits_vectors", [False, True])
 @pytest.mark.parametrize(
-    ("planes", "dtype", "padding", "narrowed"),
-    [(20, "float32", 1, True), (4, "float32", 1, False), (20, "float32", 0, False), (4, "float16", 0, True)],
+    ("kind", "planes", "dtype", "padding", "narrowed"),
+    [
+        (qpool.MaxPool, 20, "float32", 1, True),
+        (qpool.MaxPool, 4, "float32", 1, False),
+        (qpool.MaxPool, 20, "float32", 0, False),
+        (qpool.MaxPool, 4, "float16", 0, False),
+        (qpool.AvgPool, 4, "float16", 0, True),
+    ],
 )
-def test_zen_4_glides_with_avx2_over_float16_and_huge_pages(
-    recipes, monkeypatch, splits_vectors, planes, dtype, padding, narrowed
+def test_zen_4_glides_with_avx2_over_sums_of_float16_and_huge_pages(
+    recipes, monkeypatch, splits_vectors, kind, planes, dtype, padding, narrowed
 ):
     monkeypatch.setattr(targets, "active", targets.active._replace(splits_vectors=splits_vectors))
-    qpool.MaxPool(3, 1, padding, layout="CHW").setup(np.empty((planes, 256, 256), dtype))
+    kind(3, 1, padding, layout="CHW").setup(np.empty((planes, 256, 256), dtype))
     assert Kind.GLIDE in [step.kind for step in recipes[0].steps]
     assert recipes[0].target == ((narrowed and splits_vectors and targets.narrower()) or targets.active)
 

@@ -156,6 +156,19 @@ def test_every_float16_survives_the_trip_through_float32(target):
     assert_same(qpool.avg_pool(np.stack([x, x]), 2, layout="WC"), x[None])
 
 
+@pytest.mark.parametrize(("pool", "pick"), [(qpool.max_pool, np.maximum), (qpool.min_pool, np.minimum)])
+def test_every_float16_is_ranked_in_order(target, rng, pool, pick):
+    """Each meets itself, its neighbour, its negative, both infinities and a stranger. NaNs of either sign win."""
+    bits = np.arange(2**16, dtype=np.uint16)
+    x = bits.view(np.float16)
+    assert_same(pool(x.repeat(2), 2).view(np.uint16), bits)
+    for rivals in (np.roll(x, 1), -x, np.full_like(x, np.inf), np.full_like(x, -np.inf), rng.permutation(x)):
+        expected = pick(x.astype(np.float32), rivals.astype(np.float32)).astype(np.float16)
+        assert_same(pool(np.stack([x, rivals], axis=1).ravel(), 2), expected)
+        assert_same(pool(np.stack([rivals, x]), 2, layout="WC"), expected[None])
+        assert_same(pool(np.stack([rivals, x]), 2, layout="WC", clamp=(-0.3, 700)), expected[None].clip(-0.3, 700))
+
+
 @pytest.mark.parametrize("dtype", INTEGERS)
 def test_integer_sums_never_wrap_on_the_way_to_an_average(target, dtype):
     """The window sizes lie on both sides of where 8- and 16-bit codes fill a 16- or 32-bit sum."""

@@ -38,7 +38,7 @@ def pouring_rows(recipes):
 
 def lengths(name, dtype):
     """Give those at both ends of each block of registers, and just beyond the last."""
-    widens = dtype == "float16" or (dtype not in arrays.FLOATS and name in ("avg_pool", "sum_pool"))
+    widens = np.dtype(dtype).itemsize <= 2 and name not in ("max_pool", "min_pool")
     lanes = targets.active.vector_bytes // np.dtype(dtype).itemsize // (1 + widens)
     return [vectors * lanes + more for vectors in (1, 2, 3, 4, 6, 8, 12, 16) for more in (0, 1)]
 

@@ -40,15 +40,16 @@ def test_global_windows_in_planes_of_every_kind_of_length(target, rng, dtype):
 @pytest.mark.parametrize("dtype", [*TUNED, "int16", "int32", "float64"])
 @pytest.mark.parametrize("tuning", ["grouped", "singly"])
 def test_short_windows_of_every_number_of_loads(target, rng, recipes, dtype, tuning):
-    load = targets.active.vector_bytes // (4 if dtype == "float16" else np.dtype(dtype).itemsize)
+    size = np.dtype(dtype).itemsize
+    counts = list(zip([*range(1, 11), 16, 16, 32, 32], itertools.cycle([0, 1, -1, 0, 1]), strict=False))
+    lane_sizes = {"global_avg_pool": 4 if dtype == "float16" else size, "global_max_pool": size}
     with tuned(tuning):
-        for loads, extra in zip([*range(1, 11), 16, 16, 32, 32], itertools.cycle([0, 1, -1, 0, 1]), strict=False):
-            x = arrays.random(rng, (19, loads * load + extra), dtype, summable=True)
+        for (name, lane_size), (loads, extra) in itertools.product(lane_sizes.items(), counts):
+            x = arrays.random(rng, (19, loads * targets.active.vector_bytes // lane_size + extra), dtype, summable=True)
             if x.dtype.kind != "f":
                 x[0], x[1] = arrays.limits(dtype)
             x[2, -1], x[3, 0] = x[4:].max(), x[4:].max()
-            check("global_avg_pool", x, layout="CW")
-            check("global_max_pool", x, layout="CW")
+            check(name, x, layout="CW")
     assert first_pass(recipes[-1]).kind == Kind.SEGMENTS
     assert recipes[-1].target.name == target
 

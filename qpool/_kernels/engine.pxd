@@ -28,7 +28,7 @@ cpdef enum Kind:
     # Steps that move elements.
     COPY, GUARD, SWAP
     # Steps that map elements.
-    CONVERT, ROTATE, PRESENT, POWER, DIVIDE, REQUANTIZE, REQUANTIZE_EXACTLY, AVERAGE, CLAMP, RESTORE
+    CONVERT, UNRANK, ROTATE, PRESENT, POWER, DIVIDE, REQUANTIZE, REQUANTIZE_EXACTLY, AVERAGE, CLAMP, RESTORE
 
 
 cpdef enum Rounding:
@@ -225,6 +225,7 @@ cdef struct Numbers:
     uint64_t mask, first, spread  # An element is missing if (bits & mask) - first <= spread, unsigned.
     uint64_t fill, floor, ceiling  # The bits of one element each.
     bint rising             # ROTATE adds one to the bits from `fill` up to `first`, and else takes one away.
+    Op op                   # The extreme whose ranks UNRANK turns into float16.
 
 
 cdef struct Roll:

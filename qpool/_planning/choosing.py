@@ -86,7 +86,7 @@ def _only_reads(recipe: Recipe) -> bool:
 
 
 def _is_best_glided_narrower(recipe: Recipe, source: Form) -> bool:
-    """On Zen 4, AVX2 glides along float16 in four fifths of the time, and along other types about as fast.
+    """On Zen 4, AVX2 glides along sums of float16 in four fifths of the time, and along most others about as fast.
 
     It is also free of a stall. On huge pages, AVX-512 takes up to four times as long if the output starts 128 to 256
     bytes past a multiple of 32 KB from the input, as it does if arrays are allocated in turn and aligned.
@@ -96,7 +96,7 @@ def _is_best_glided_narrower(recipe: Recipe, source: Form) -> bool:
     if not recipe.target.splits_vectors or first.kind != Kind.GLIDE or columns.stride > 1:
         return False
     keeps_distance = columns.outputs == columns.size and not rest and not first.descends
-    return first.source == Type.F16 or (keeps_distance and source.nbytes >= _HUGE_PAGES)
+    return (first.source == Type.F16 and first.op >= Op.SUM) or (keeps_distance and source.nbytes >= _HUGE_PAGES)
 
 
 def _turning_target(grid: Grid, itemsize: int) -> Target | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from qpool._kernels import engine, targets
-from qpool._kernels.engine import Counts, Kind, Rounding, Type
+from qpool._kernels.engine import Counts, Kind, Op, Rounding, Type
 from qpool._planning import bins
 from qpool._planning.geometry import Windows
 from qpool._planning.memory import Array, DType
@@ -47,7 +47,9 @@ class Finish:
         if reduction.ignore is not None:
             self.count_type = self.counted if self.counted <= Type.I32 else Type.F64
         extreme = reduction.mode in ("max", "min")
-        if result.kind == "f":
+        if extreme and result == np.float16:
+            self._finish_halves(total)
+        elif result.kind == "f":
             if reduction.mode == "lp" and reduction.p != 2:
                 self.steps += [power_step(total, 1 / reduction.p, reduction.p, self.dtype)]
             elif not extreme and reduction.mode != "sum":
@@ -67,6 +69,13 @@ class Finish:
             self._restore(reduction.ignore)
         for step in self.steps:
             step.numbers.count_type = self.count_type
+
+    def _finish_halves(self, total: Type) -> None:
+        """Finish extremes of float16, which are ranks unless they were gathered elsewhere."""
+        if total == Type.U16:
+            self.steps.append(Step(Kind.UNRANK, total, Type.F16, Numbers(op=Op[self.reduction.mode.upper()])))
+        if clamping := self.clamping(Type.F32):
+            self.steps += [*convert(Type.F16, Type.F32), *clamping, *convert(Type.F32, Type.F16)]
 
     def _restore(self, ignore: float) -> None:
         reduction, result = self.reduction, type_of(self.result)

@@ -89,11 +89,11 @@ def _machine(grid: Grid, setting: Setting) -> Machine:
     run = _run(grid, streams, target) if packed else _NO_RUN
     only_avx2 = target.vector_bytes == targets.active.vector_bytes == 32  # AVX-512 leaves float pixels to COMB.
     pairs_floats = tuned and only_avx2 and grid.axes[W].windows.outputs * grid.channels >= lanes
-    pairable = target.has_byte_shuffle if stream.type <= Type.I16 else pairs_floats
+    pairable = target.has_byte_shuffle if stream.type <= Type.I16 or lane_size == 2 else pairs_floats
     has_pour = stream.type == Type.F64 or (tuned and SIZE[stream.total(taps)] <= 2 * size)
     without = setting.without
     permutes = in_one_go and tuned and (target.has_permute if lane_size > 1 else target.permutes_bytes)
-    planar_floats = len(streams) == 1 and stream.type >= Type.F16 and (staged or grid.packed_planes(SOURCE, itemsize))
+    planar = len(streams) == 1 and (staged or grid.packed_planes(SOURCE, itemsize))
     return Machine(
         source=stream.type,
         lanes=lanes,
@@ -115,7 +115,7 @@ def _machine(grid: Grid, setting: Setting) -> Machine:
         followed_rows=followed_rows(target),
         combs=permutes and Kind.COMB not in without,
         rakes=in_one_go and tuned and not targets.active.has_permute and Kind.RAKE not in without,
-        has_sheets=permutes and planar_floats and Kind.SHEET not in without,
+        has_sheets=permutes and planar and stream.total(1) == Type.F32 and Kind.SHEET not in without,
         can_pair=in_one_go and pairable and 2 <= grid.channels <= 4 and Kind.PAIRS not in without,
         carries=carries(grid, op, stream.type),
         run_cost=run.cost,

@@ -106,9 +106,10 @@ def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], target: Target) ->
             if kind == Kind.POUR and is_short(grid, step, vector_bytes):  # Pieces, padding or tiles shorten its rows.
                 kind = step.kind = Kind.FOLD
             step.gap = vector_bytes if overwrites(grid, step, vector_bytes) else 0
-            step.pass_taps = pass_taps(grid, Pass(kind, axes), SIZE[source], vector_bytes, widens=step.target != source)
+            widens = SIZE[step.target] > SIZE[source]
+            step.pass_taps = pass_taps(grid, Pass(kind, axes), SIZE[source], vector_bytes, widens)
             step.descends = kind == Kind.GLIDE and is_best_descended(grid, axes, SIZE[step.target], vector_bytes)
-            listed_rows = kind == Kind.LIST and W in axes and step.target == source
+            listed_rows = kind == Kind.LIST and W in axes and not widens
             step.turns = listed_rows and turns_rows(grid, vector_bytes // SIZE[source])
             whole = kind == Kind.FOLD and W in axes and len(passes) == 1
             if whole and carries(grid, op, source):

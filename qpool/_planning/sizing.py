@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from qpool._kernels import engine
-from qpool._kernels.engine import Kind
+from qpool._kernels.engine import Kind, Type
 from qpool._kernels.targets import Target
 from qpool._planning import tiling
 from qpool._planning.bins import are_few, turns_rows
@@ -72,7 +72,8 @@ class Tiler:
             self.buffer_limit = max(self.buffer_limit, _TALL_BUFFER // 2)  # Measured: whole rows stream better.
         # Results that need no conversion usually go straight to the output.
         halves = grid.axes[W].windows[2:4] == (2, 2) and len(self.passes) == 1 and last in (Kind.SLIDE, Kind.PAIRS)
-        converts = self.lane_size > self.itemsize and not (self.divides and (halves or self.rolls))
+        widens = self.lane_size > self.itemsize and not (self.divides and (halves or self.rolls))
+        converts = widens or stream.type == Type.F16
         self.buffers_result = self.staged or self.in_place or grid.pieces > 1 or converts
         self.input_limit = self._input_limit()
 

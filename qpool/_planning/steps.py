@@ -52,6 +52,7 @@ class Numbers:
     floor: int = 0
     ceiling: int = 0
     rising: bool = False
+    op: Op = Op.MAX
 
 
 class Shift(NamedTuple):

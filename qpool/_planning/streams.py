@@ -4,6 +4,7 @@ import dataclasses
 import math
 from typing import NamedTuple
 
+from qpool._kernels import engine
 from qpool._kernels.engine import Kind, Op, Type
 from qpool._planning.memory import DType
 from qpool._planning.reduction import Reduction
@@ -43,7 +44,7 @@ class Stream(NamedTuple):
     def total(self, count: int) -> Type:
         """Give the narrowest type that holds the reduction of `count` elements."""
         if self.type == Type.F16:
-            return Type.F32
+            return engine.lane_type(self.op, self.type)
         if self.idempotent or self.addend not in _CAPACITY:
             return self.type
         for size, capacity in _CAPACITY[self.addend].items():
@@ -113,7 +114,7 @@ def value_stream(reduction: Reduction, dtype: DType) -> Stream:
     """If elements may be missing, it reads what the stream that counts them leaves: the input with its holes filled."""
     element, mode, is_float = type_of(dtype), reduction.mode, dtype.kind == "f"
     if mode in ("max", "min"):
-        ops = (Op.BARE_MAX, Op.BARE_MIN) if is_float else (Op.MAX, Op.MIN)
+        ops = (Op.BARE_MAX, Op.BARE_MIN) if element >= Type.F32 else (Op.MAX, Op.MIN)
         return Stream(demotion(reduction, dtype), ops[mode == "min"], element, element)
     steps = _as_zero_or_one(dtype) if reduction.ignore is None else []
     if mode == "rms" or (mode == "lp" and reduction.p == 2):

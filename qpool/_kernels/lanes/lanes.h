@@ -276,9 +276,18 @@ static __typeof__(&combine_max_U8) const combiners[][SUM + 1] = {EACH_LANE_TYPE(
 
 PRIMITIVE vec combine(Op op, Type lane, vec a, vec b) { return combiners[lane][op < SUM ? op : SUM](a, b); }
 
+/* Puts float16 in the order of signed integers, or back. That leaves 1023 NaNs at either end. */
+PRIMITIVE vec reverse_negatives(vec v) { return v ^ (vec)((u16v)((i16v)v >> 15) & 0x7fff); }
+
+/* The rank of a float16 is its place in an order that starts or ends with the identity, and in which every NaN wins. */
+PRIMITIVE vec rank_offset(Op op) { return splat(U16, op == MAX ? 0x8000 - 1023 : 0x8000 + 1023); }
+PRIMITIVE vec rank_halves(Op op, vec v) { return add(U16, reverse_negatives(v), rank_offset(op)); }
+PRIMITIVE vec unrank_halves(Op op, vec v) { return reverse_negatives(subtract(U16, v, rank_offset(op))); }
+
 /* One vector of lanes from elements of type `source`, ready to combine. */
 PRIMITIVE vec load_lanes(Op op, Type source, const void *from) {
     Type lane = lane_of(op, source);
+    if (source == F16 && op < SUM) return rank_halves(op, load_once(from));
     vec v = source == F32 ? load_floats(from) : lane == source ? load(from) : load_widened(source, lane, from);
     return op == SQUARES ? multiply(lane, v, v) : v;
 }

@@ -51,7 +51,7 @@ static inline void store_bytes(char *to, vec v, uint64_t mask) {
         if (mask >> at & 1) to[at] = ((char *)&v)[at];
 }
 
-/* The other lanes are zero. */
+/* The other lanes are as if their elements were zero. */
 OUT_OF_LINE vec load_some(Op op, Type source, const char *from, uint64_t mask) {
     vec elements = {0};
     for (int i = 0, size = size_of(source); i < VECTOR_BYTES / size_of(lane_of(op, source)); i++)
@@ -112,6 +112,7 @@ PRIMITIVE vec load_some(Op op, Type source, const char *from, uint64_t mask) {
     if (source == U8) MASKED_LOAD("vpmovzxbw", 32);
     else if (source == I8) MASKED_LOAD("vpmovsxbw", 32);
     else if (source == U16) MASKED_LOAD("vpmovzxwd", 16);
+    else if (source == F16 && op < SUM) v = rank_halves(op, _mm512_maskz_loadu_epi16(mask, from));
     else if (source == F16) v = (vec)_mm512_cvtph_ps(_mm256_maskz_loadu_epi16(mask, from));
     else v = (vec)_mm512_maskz_loadu_ps(mask, from);
     return op == SQUARES ? multiply(F32, v, v) : v;
@@ -132,6 +133,8 @@ PRIMITIVE vec take_in_some(Op op, Type source, vec total, const char *from, uint
     if (source == F32 && op == BARE_MAX) MASKED("vmaxps", 16, "m", *bytes);
     else if (source == F32 && op == BARE_MIN) MASKED("vminps", 16, "m", *bytes);
     else if (source == F32 && op == SUM) MASKED("vaddps", 16, "m", *bytes);
+    else if (source == F16 && op == MAX) MASKED("vpmaxuw", 32, "v", load_some(op, source, from, mask));
+    else if (source == F16 && op == MIN) MASKED("vpminuw", 32, "v", load_some(op, source, from, mask));
     else if (source >= F16) total = combine_some(op, total, load_some(op, source, from, mask), mask);
     else if (op >= SUM) total = add(lane_of(op, source), total, load_some(op, source, from, mask));
     else if (source == U8) EITHER("ub", 64);

@@ -26,9 +26,9 @@ PRIMITIVE int size_of(Type type) {
     return type <= I8 ? 1 : type <= I16 || type == F16 ? 2 : type <= I32 || type == F32 ? 4 : type == I128 ? 16 : 8;
 }
 
-/* The type in which `op` holds elements of type `source`. */
+/* The type in which `op` holds elements of type `source`. An extreme holds the ranks of float16. */
 PRIMITIVE Type lane_of(Op op, Type source) {
-    if (source == F16) return F32;
+    if (source == F16) return op < SUM ? U16 : F32;
     if (op == WIDE_SUM) return I32;
     if (op == SUM && source <= I8) return source == U8 ? U16 : I16;
     return source;

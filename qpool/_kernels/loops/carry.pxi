@@ -95,7 +95,7 @@ cdef inline void carry_rows(
 cdef inline bint is_best_paired(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:
     """Lines that are overrun must be written in order."""
     cdef bint long = lines.rows * lines.row[SOURCE] >= SHORTEST_PAIRED_ROW and lines.length >= lanes_in(type)
-    return long and lane_of(op, type) == type and lines.plane[SOURCE] == 2 * (fold.taps[1] - fold.taps[0])
+    return long and not is_widened(op, type) and lines.plane[SOURCE] == 2 * (fold.taps[1] - fold.taps[0])
 
 
 cdef inline void carry_lines(Op op, Type type, int width, const Lines* given_lines, const Fold* given) noexcept nogil:

@@ -56,7 +56,7 @@ cdef inline void prefetch_strips(
     for i in range(ABREAST):
         source = opaque(source + (strip.apart.source if i else schedule.ahead))
         prefetch_far(source)
-        if wide and lane_of(op, type) == type:
+        if wide and not is_widened(op, type):
             prefetch_far(source + schedule.second)
 
 

@@ -24,17 +24,19 @@ cdef inline void convert_lines(const element_t* tag, const total_t* target_tag, 
                         target[i] = <total_t>source[i]
 
 
-cdef inline void convert_half_vector(Type type, const char* source, char* target) noexcept nogil:
+cdef inline void convert_half_vector(Op op, Type type, const char* source, char* target) noexcept nogil:
     if type == F16:
         store(target, load_widened(F16, F32, source))
+    elif type == U16:
+        store(target, unrank_halves(op, load(source)))
     else:
         store_halves(target, load(source))
 
 
-cdef inline void convert_halves(Type type, const Lines* lines) noexcept nogil:
-    """Convert float16 to float32, or float32 to float16."""
-    cdef Py_ssize_t plane, row, at, length = lines.length, lanes = lanes_in(F32), last = length - lanes
-    cdef Py_ssize_t source_size = size_of(type), target_size = 6 - source_size
+cdef inline void convert_halves(Op op, Type type, const Lines* lines) noexcept nogil:
+    """Convert float16 to float32, or to float16 from the lanes in which `op` holds it."""
+    cdef Py_ssize_t plane, row, at, length = lines.length, lanes = lanes_in(lane_of(op, F16)), last = length - lanes
+    cdef Py_ssize_t source_size = size_of(type), target_size = 4 if type == F16 else 2
     cdef vec short = splat_i32(0)
     cdef const char* source
     cdef char* target
@@ -44,20 +46,20 @@ cdef inline void convert_halves(Type type, const Lines* lines) noexcept nogil:
             target = line_at(lines, TARGET, plane, row)
             if length < lanes:
                 memcpy(&short, source, length * source_size)
-                convert_half_vector(type, <char*>&short, <char*>&short)
+                convert_half_vector(op, type, <char*>&short, <char*>&short)
                 memcpy(target, &short, length * target_size)
                 continue
             at = 0
             while at < last:  # With `next_block`, each vector would wait three cycles for its address.
-                convert_half_vector(type, source + at * source_size, target + at * target_size)
+                convert_half_vector(op, type, source + at * source_size, target + at * target_size)
                 at += lanes
-            convert_half_vector(type, source + last * source_size, target + last * target_size)
+            convert_half_vector(op, type, source + last * source_size, target + last * target_size)
 
 
 cdef inline void convert(const element_t* tag, Type target, const Lines* lines) noexcept nogil:
     cdef Type source = type_of(tag)
     if source == F16 or source == F32 and target == F16:
-        convert_halves(source, lines)
+        convert_halves(SUM, source, lines)
     elif target == I32 and source <= I16:
         convert_lines[element_t, int32_t](tag, NULL, lines)
     elif target == I64 and source <= I32:

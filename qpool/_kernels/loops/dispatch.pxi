@@ -63,7 +63,7 @@ cdef inline void reduce_tuned(Op op, Type type, const task_t* task) noexcept nog
         if not HAS_PERMUTE and takes_windows(op, type):
             rake_by_stride(op, type, task.lines, task.comb)
     elif task_t is Sheeting:
-        if HAS_PERMUTE and type >= F16:
+        if HAS_PERMUTE and lane_of(op, type) == F32:
             sheet_by_shape(op, type, task.lines, task.sheet)
     elif task_t is Gliding:
         if takes_windows(op, type):
@@ -79,7 +79,7 @@ cdef inline void reduce_tuned(Op op, Type type, const task_t* task) noexcept nog
 
 
 cdef inline void reduce_codes(Op op, const element_t* tag, const task_t* task) noexcept nogil:
-    """Reduce 8- or 16-bit integers."""
+    """Reduce 8- or 16-bit integers, or the ranks of float16."""
     if task_t is Pairing:
         if HAS_BYTE_SHUFFLE and (op < SUM or doubles_width(op, type_of(tag))):
             pair_by_count(op, type_of(tag), task.lines, task.fold)
@@ -109,7 +109,16 @@ cdef void perform(Op op, const element_t* tag, const task_t* task) noexcept nogi
             convert(tag, task.target, task.lines)
         else:
             clamp_lines(tag, task.lines, task.numbers)
-    elif element_t is half_t or element_t is float or element_t is double:
+    elif element_t is half_t:
+        if op == MAX:
+            reduce_codes(MAX, tag, task)
+        elif op == MIN:
+            reduce_codes(MIN, tag, task)
+        elif op == SUM:
+            reduce_floats(SUM, tag, task)
+        else:
+            reduce_floats(SQUARES, tag, task)
+    elif element_t is float or element_t is double:
         if HAS_BARE_EXTREMES and op == BARE_MAX:
             reduce_floats(BARE_MAX, tag, task)
         elif HAS_BARE_EXTREMES and op == BARE_MIN:

@@ -96,7 +96,7 @@ cdef void reduce_segments(Op op, Type type, bint singly, const Segments* segment
     cdef SegmentingInTurn in_turn = SegmentingInTurn(segments)
     cdef Scanning scanning = Scanning(segments)
     cdef Running running = Running(segments)
-    cdef Py_ssize_t longest = min(LONGEST_GROUPED, 2 * SEGMENT_ROUNDS * load_size(type))
+    cdef Py_ssize_t longest = min(LONGEST_GROUPED, 2 * SEGMENT_ROUNDS * load_size(op, type))
     if segments.channels > 1:
         dispatch[Running](op, type, &running)
     elif not singly and segments.count >= MOST_TOGETHER and 0 < segments.size <= longest:
@@ -107,21 +107,21 @@ cdef void reduce_segments(Op op, Type type, bint singly, const Segments* segment
         dispatch[SegmentingInTurn](op, type, &in_turn)
 
 
-cdef inline bint suits_uneven_segments(Type type, const Lines* lines, const Spans* spans) noexcept nogil:
+cdef inline bint suits_uneven_segments(Op op, Type type, const Lines* lines, const Spans* spans) noexcept nogil:
     """Whether rows are too few to share the cost of starting each window."""
     cdef Py_ssize_t window, size
     if spans.stride or lines.length > 1 or lines.rows >= min(spans.count, MOST_TOGETHER):
         return False
     for window in range(spans.count):
         size = (spans.end[window] - spans.first[window]) * size_of(type)
-        if size == 0 or is_long_segment(type, size):
+        if size == 0 or is_long_segment(op, type, size):
             return False
     return True
 
 
 cdef void segments_entry(Op op, Type type, const Lines* lines, const Spans* spans) noexcept nogil:
     """Take the windows of each row in turn or, if they are unlike and rows are many, each window in all the rows."""
-    cdef bint uneven = suits_uneven_segments(type, lines, spans), by_rows = uneven or spans.stride != 0
+    cdef bint uneven = suits_uneven_segments(op, type, lines, spans), by_rows = uneven or spans.stride != 0
     cdef Segments segments = Segments(
         NULL, NULL, lines.rows, 0, lines.row[SOURCE], lines.row[TARGET], spans.divisor, spans.two_streams, spans.ahead,
         lines.length, spans.row_pixels,
@@ -187,6 +187,8 @@ cdef void map_entry(Kind kind, Type source, Type target, const Lines* lines, con
     cdef int size = size_of(source if kind == PRESENT else target)
     if kind == CONVERT or kind == CLAMP:
         dispatch[Mapping](SUM, source, &task)
+    elif kind == UNRANK:
+        convert_halves(MAX if numbers.op == MAX else MIN, U16, lines)
     elif kind == DIVIDE:
         divide(source, target, lines, numbers)
     elif kind == POWER and source == F32:

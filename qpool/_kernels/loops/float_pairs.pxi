@@ -1,4 +1,4 @@
-# PAIRS of float pixels, for 32-byte vectors. Reads up to two vectors past a row, and writes nothing outside it.
+# PAIRS in float32 lanes, for 32-byte vectors. Reads up to two vectors past a row, and writes nothing outside it.
 
 cdef inline vec pair_float_pixels(Op op, Type type, int channels, const char* source, const Taps* taps) noexcept nogil:
     """Give four results of two channels, or else one in each piece of the vector."""

@@ -8,13 +8,13 @@ cdef struct Member:
 
 
 cdef inline vec take_two(Op op, Type type, const char* source) noexcept nogil:
-    return take_more(op, type, take(op, type, source, NULL), source + load_size(type))
+    return take_more(op, type, take(op, type, source, NULL), source + load_size(op, type))
 
 
 cdef inline vec reduce_member(Op op, Type type, const Member* window, const char** place) noexcept nogil:
     """Reduce the window at a place to one vector, and move on to the next."""
     cdef Type lane = step_lane(op, type)
-    cdef Py_ssize_t step = load_size(type), more = window.loads - 1
+    cdef Py_ssize_t step = load_size(op, type), more = window.loads - 1
     cdef const char* start = place[0]
     cdef const char* source = start + step
     cdef vec total, four
@@ -48,8 +48,8 @@ cdef inline void reduce_groups_of(Op op, Type type, Py_ssize_t loads, const Segm
     cdef Member window
     cdef vec totals[MOST_TOGETHER]
     cdef const char* place
-    window.loads, window.last, window.step = loads, segments.size - load_size(type), segments.source_step
-    window.inside = last_mask(type, segments.size)
+    window.loads, window.last, window.step = loads, segments.size - load_size(op, type), segments.source_step
+    window.inside = last_mask(op, type, segments.size)
     while first >= 0:
         place = segments.source + first * window.step
         reduce_two_members(op, type, &window, &place, totals)  # gcc does not unroll a loop that holds another.
@@ -64,7 +64,7 @@ cdef inline void reduce_groups_of(Op op, Type type, Py_ssize_t loads, const Segm
 
 cdef inline void reduce_groups(Op op, Type type, Segments segments) noexcept nogil:
     """Requires at least MOST_TOGETHER windows, none empty."""
-    cdef Py_ssize_t loads = (segments.size - 1) // load_size(type)
+    cdef Py_ssize_t loads = (segments.size - 1) // load_size(op, type)
     if loads <= 0:
         reduce_groups_of(op, type, 0, &segments)
     elif loads == 1 and is_tuned(op, type):

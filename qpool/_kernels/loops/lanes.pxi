@@ -33,6 +33,8 @@ cdef extern from "lanes/lanes.h" nogil:
     void store_past_cache(void* target, vec v)
     void finish_stores()
     void store_halves(void* target, vec v)
+    vec rank_halves(Op op, vec v)
+    vec unrank_halves(Op op, vec v)
     vec splat_i32(int32_t value)
     vec splat_i64(int64_t value)
     vec splat_f32(float value)
@@ -138,6 +140,10 @@ ctypedef fused real_t:
 
 cdef inline Py_ssize_t lanes_in(Type lane) noexcept nogil:
     return VECTOR_BYTES // size_of(lane)
+
+
+cdef inline bint is_widened(Op op, Type type) noexcept nogil:
+    return size_of(lane_of(op, type)) > size_of(type)
 
 
 cdef inline bint doubles_width(Op op, Type type) noexcept nogil:

@@ -97,6 +97,8 @@ cdef inline void pair_lines(
                         value = values[half]
                         if widens:
                             value = pair_sums(type, shuffle_pieces(used, value, pair))
+                        elif type == F16:
+                            value = rank_halves(op, value)
                         halves[half] = combine(op, lane, halves[half], value) if tap else value
                 for half in range(0 if widens else inputs):
                     halves[half] = shuffle_pieces(used, halves[half], pair)

@@ -51,7 +51,7 @@ cdef inline void take_pass(Op op, Type type, Pass one) noexcept nogil:
     cdef Type lane = lane_of(op, type)
     cdef Py_ssize_t last = one.length - lanes_in(lane), column = 0
     cdef vec seed = load(one.target + last * size_of(lane)) if one.seeded else identity(op, lane), total
-    if lane != type:
+    if is_widened(op, type):
         column = pass_strips(op, type, 8, &one, column)
     column = pass_strips(op, type, 4, &one, column)
     if pass_strips(op, type, 1, &one, column) < one.length:
@@ -64,7 +64,8 @@ cdef inline void pass_lines(Op op, Type type, const Lines* lines, const Fold* fo
     """The first pass takes the taps that are left over. Each later one takes some that lie far apart in the list."""
     cdef Type lane = lane_of(op, type)
     cdef Py_ssize_t offsets[WIDENING_PASS_TAPS]
-    cdef Py_ssize_t count = PASS_TAPS if lane == type else WIDENING_PASS_TAPS if type == F16 else fold.pass_taps
+    cdef Py_ssize_t widened_count = WIDENING_PASS_TAPS if type == F16 else fold.pass_taps
+    cdef Py_ssize_t count = widened_count if is_widened(op, type) else PASS_TAPS
     cdef Py_ssize_t passes = (fold.tap_count - 1) // count, length = max(lines.length, lanes_in(lane))
     cdef Py_ssize_t plane, row, done, i
     cdef Taps first = Taps(fold.taps, fold.tap_count - passes * count), later = Taps(&offsets[0], count)

@@ -65,7 +65,7 @@ cdef inline int loads_in_bank(Op op, Type type, int bank) noexcept nogil:
 
 
 cdef inline char* visit_bank(Op op, Type type, Visit visit, Registers* held, int bank, char* place) noexcept nogil:
-    cdef int each = totals_per_load(op, type), step = load_size(type) if visit == TAKE else each * VECTOR_BYTES
+    cdef int each = totals_per_load(op, type), step = load_size(op, type) if visit == TAKE else each * VECTOR_BYTES
     cdef int count = loads_in_bank(op, type, bank), first = 1 + (RUN_VECTORS // each - 1 >> bank + 1), j
     if not count or visit != CLEAR and not held.banks >> bank & 1:
         return place
@@ -99,10 +99,10 @@ cdef inline int banks_for(Op op, Type type, Py_ssize_t loads) noexcept nogil:
 cdef inline void fold_run(Op op, Type type, Rows* rows, Py_ssize_t lead, char* target) noexcept nogil:
     """Floats are summed a few rows at a time, to bound the error."""
     cdef Type lane = lane_of(op, type)
-    cdef Py_ssize_t last = rows.size - load_size(type), last_put = last * (size_of(lane) // size_of(type)), done = 0
+    cdef Py_ssize_t last = rows.size - load_size(op, type), last_put = last * (size_of(lane) // size_of(type)), done = 0
     cdef bint rounds = op >= SUM and lane >= F32
     cdef Registers held
-    held.banks = banks_for(op, type, (rows.size - 1) // load_size(type))
+    held.banks = banks_for(op, type, (rows.size - 1) // load_size(op, type))
     while True:
         held.rows = min(rows.count - done, RUN_FLOAT_ROWS) if rounds else rows.count
         visit_row(op, type, CLEAR, &held, target, 0)
@@ -159,7 +159,7 @@ cdef inline void finish_group(
 cdef inline void reduce_runs(Op op, Type type, Segments segments) noexcept nogil:
     cdef Type held = lane_of(row_op(op, type), type)
     cdef Py_ssize_t pixel = segments.channels * size_of(type), held_pixel = segments.channels * size_of(held)
-    cdef Py_ssize_t pixels = segments.size // pixel, fewest = (load_size(type) - 1) // pixel + 1
+    cdef Py_ssize_t pixels = segments.size // pixel, fewest = (load_size(op, type) - 1) // pixel + 1
     cdef Py_ssize_t all_rows = pixels // segments.row_pixels, rows_left = all_rows, done = 0, width, taken
     cdef Py_ssize_t most_rows = all_rows if op < SUM or held >= F32 else RUN_CODE_ROWS
     cdef vec folded[QUEUED_GROUPS][RUN_VECTORS + 1]

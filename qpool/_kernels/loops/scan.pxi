@@ -48,13 +48,13 @@ cdef inline void take_halves(int count, const char* source, vec* candidates) noe
 
 
 cdef inline vec scan_halves(Op op, const char* source, Py_ssize_t size, Py_ssize_t lead) noexcept nogil:
-    """Reduce at least a vector of float16 to one of extremes, converting only a few.
+    """Reduce at least a vector of float16 to one of ranks, ranking only a few.
 
     Read as integers, the bits of any extreme, NaN included, are the least or greatest signed or the greatest unsigned.
     """
     cdef vec candidates[3]
     cdef const char* last = source + size - VECTOR_BYTES
-    cdef vec total = identity(op, F32)
+    cdef vec total = identity(op, U16)
     cdef int j
     candidates[0] = candidates[1] = candidates[2] = load(source)
     source += VECTOR_BYTES - (<size_t>source & (VECTOR_BYTES - 1))
@@ -67,8 +67,8 @@ cdef inline vec scan_halves(Op op, const char* source, Py_ssize_t size, Py_ssize
         take_halves(1, source, candidates)
         source += VECTOR_BYTES
     take_halves(1, opaque(last), candidates)
-    for j in range(6):
-        total = take_in(op, F16, total, <char*>candidates + j * load_size(F16))
+    for j in range(3):
+        total = combine(op, U16, total, rank_halves(op, candidates[j]))
     return total
 
 

@@ -91,12 +91,12 @@ cdef inline void put_segments(
 cdef inline void reduce_segments_in_turn(Op op, Type type, Segments segments) noexcept nogil:
     cdef Type lane = lane_of(op, type)
     cdef int together = min(MOST_TOGETHER, lanes_in(lane)), count, j
-    cdef Py_ssize_t first = 0, last = max(segments.size - load_size(type), 0)
+    cdef Py_ssize_t first = 0, last = max(segments.size - load_size(op, type), 0)
     cdef Py_ssize_t half = first_half(segments.count, segments.two_streams)
     cdef Tour tour = tour_of(segments.source, segments.source_step, half)
     cdef vec kept[MOST_TOGETHER]
     cdef vec totals[MOST_TOGETHER]
-    cdef vec inside = last_mask(type, segments.size)
+    cdef vec inside = last_mask(op, type, segments.size)
     cdef Stretch window
     for j in range(together):
         kept[j] = identity(op, lane)
@@ -106,7 +106,7 @@ cdef inline void reduce_segments_in_turn(Op op, Type type, Segments segments) no
             for j in range(count):
                 kept[j] = scan_halves(op, tour.place, segments.size, segments.lead)
                 go_on(&tour)
-        elif is_long_segment(type, segments.size):
+        elif is_long_segment(op, type, segments.size):
             j = 0
             while type != F16 and half and j + (segments.size < SHORTEST_HALVED) < count:
                 j += reduce_in_two_streams(op, type, &tour, segments.size, &kept[j])
@@ -144,8 +144,8 @@ cdef inline void reduce_uneven_segments(Op op, Type type, Segments segments, Spa
         for j in range(count):
             source = segments.source + (spans.first[first + j] - spans.first[0]) * size_of(type)
             size = (spans.end[first + j] - spans.first[first + j]) * size_of(type)
-            inside = last_mask(type, size)
-            kept[j] = reduce_segment(op, type, source, size, max(size - load_size(type), 0), &inside)
+            inside = last_mask(op, type, size)
+            kept[j] = reduce_segment(op, type, source, size, max(size - load_size(op, type), 0), &inside)
         for j in range(together):
             totals[j] = kept[j]
         put_segments(op, lane, &segments, first, count, 0, totals)

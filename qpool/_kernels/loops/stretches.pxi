@@ -9,13 +9,13 @@ cdef inline Py_ssize_t bytes_left(const Stretch* stretch, const char* place) noe
     return stretch.source + stretch.size - place
 
 
-cdef inline Py_ssize_t load_size(Type type) noexcept nogil:
+cdef inline Py_ssize_t load_size(Op op, Type type) noexcept nogil:
     """Give the bytes that one load takes. Codes are summed with their neighbours, and not widened one by one."""
-    return VECTOR_BYTES // 2 if type == F16 else VECTOR_BYTES
+    return VECTOR_BYTES // 2 if type == F16 and op >= SUM else VECTOR_BYTES
 
 
-cdef inline bint is_long_segment(Type type, Py_ssize_t size) noexcept nogil:
-    return size > 4 * SEGMENT_ROUNDS * load_size(type)
+cdef inline bint is_long_segment(Op op, Type type, Py_ssize_t size) noexcept nogil:
+    return size > 4 * SEGMENT_ROUNDS * load_size(op, type)
 
 
 cdef inline Type step_lane(Op op, Type type) noexcept nogil:
@@ -50,15 +50,15 @@ cdef inline vec settle(Op op, Type type, vec v) noexcept nogil:
     return v if step_lane(op, type) == lane_of(op, type) else pair_sums(step_lane(op, type), v)
 
 
-cdef inline vec trailing_mask(Type type, Py_ssize_t size) noexcept nogil:
+cdef inline vec trailing_mask(Op op, Type type, Py_ssize_t size) noexcept nogil:
     """Give the mask for the load that ends `size` bytes, and so overlaps the one before."""
-    return trailing_bytes(((size - 1) % load_size(type) + 1) * (VECTOR_BYTES // load_size(type)))
+    return trailing_bytes(((size - 1) % load_size(op, type) + 1) * (VECTOR_BYTES // load_size(op, type)))
 
 
-cdef inline vec last_mask(Type type, Py_ssize_t size) noexcept nogil:
+cdef inline vec last_mask(Op op, Type type, Py_ssize_t size) noexcept nogil:
     """A window that is shorter than a load has only one, which runs over its end."""
-    cdef Py_ssize_t step = load_size(type)
-    return leading_bytes(size * (VECTOR_BYTES // step)) if size < step else trailing_mask(type, size)
+    cdef Py_ssize_t step = load_size(op, type)
+    return leading_bytes(size * (VECTOR_BYTES // step)) if size < step else trailing_mask(op, type, size)
 
 
 cdef inline vec reduce_segment(
@@ -69,7 +69,7 @@ cdef inline vec reduce_segment(
     Measured: a single load that runs ahead of the others makes reading from memory a third slower.
     """
     cdef Type lane = step_lane(op, type)
-    cdef Py_ssize_t step = load_size(type), count = <size_t>(size - 1) // step
+    cdef Py_ssize_t step = load_size(op, type), count = <size_t>(size - 1) // step
     cdef const char* end = source + last
     cdef vec first = identity(op, lane)
     cdef vec chains[4]
@@ -135,7 +135,7 @@ cdef inline void reduce_blocks(
     to a lane `skew` further on in the ring of chains. Those are joined in a way that no turn of the ring changes.
     """
     cdef Type lane = step_lane(op, type)
-    cdef Py_ssize_t step = load_size(type)
+    cdef Py_ssize_t step = load_size(op, type)
     cdef vec block[8]
     cdef vec* four
     cdef bint aligns = HAS_PERMUTE and type == F32 and op >= SUM and ways == 1
@@ -173,7 +173,7 @@ cdef inline void reduce_long_segments(
     Op op, Type type, int ways, const Stretch* stretches, Py_ssize_t lead, vec* results
 ) noexcept nogil:
     """Reduce one stretch, or two at once unless they are float16, in blocks that bound the error of a sum."""
-    cdef Py_ssize_t step = load_size(type), whole = stretches[0].size, head, rounds, left
+    cdef Py_ssize_t step = load_size(op, type), whole = stretches[0].size, head, rounds, left
     cdef const char* sources[2]
     cdef vec totals[2]
     cdef vec inside
@@ -196,7 +196,7 @@ cdef inline void reduce_long_segments(
         if left:
             if lead:
                 prefetch_block(sources[way] + lead, 8 * step)
-            inside = trailing_mask(type, left)
+            inside = trailing_mask(op, type, left)
             results[way] = combine(
                 op, lane_of(op, type), totals[way], reduce_segment(op, type, sources[way], left, left - step, &inside)
             )

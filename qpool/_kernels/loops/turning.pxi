@@ -1,7 +1,7 @@
 # A LIST of narrow pixels would use a lane or a few of each vector. So as many rows as there are lanes are transposed,
 # a stretch at a time, into one row of wide pixels. That is listed, and the results are transposed back.
 #
-# Requires packed pixels, of a type that is its own lane, and windows of at most TURNED_VECTORS elements. Touches
+# Requires packed pixels, of a type that is not widened, and windows of at most TURNED_VECTORS elements. Touches
 # nothing outside the windows and their results.
 
 cdef inline void turn_rows(
