@@ -91,12 +91,12 @@ cdef inline void put_segments(
 cdef inline void reduce_segments_in_turn(Op op, Type type, Segments segments) noexcept nogil:
     cdef Type lane = lane_of(op, type)
     cdef int together = min(MOST_TOGETHER, lanes_in(lane)), count, j
-    cdef Py_ssize_t first = 0, last = max(segments.size - load_size(op, type), 0)
+    cdef Py_ssize_t first = 0
     cdef Py_ssize_t half = first_half(segments.count, segments.two_streams)
     cdef Tour tour = tour_of(segments.source, segments.source_step, half)
     cdef vec kept[MOST_TOGETHER]
     cdef vec totals[MOST_TOGETHER]
-    cdef vec inside = last_mask(op, type, segments.size)
+    cdef Loads loads = loads_of(op, type, max(segments.size, 1))
     cdef Stretch window
     for j in range(together):
         kept[j] = identity(op, lane)
@@ -120,7 +120,7 @@ cdef inline void reduce_segments_in_turn(Op op, Type type, Segments segments) no
                 go_on(&tour)
         elif segments.size:
             for j in range(count):
-                kept[j] = reduce_segment(op, type, tour.place, segments.size, last, &inside)
+                kept[j] = reduce_segment(op, type, tour.place, &loads)
                 go_on(&tour)
         for j in range(together):
             totals[j] = kept[j]
@@ -132,10 +132,10 @@ cdef inline void reduce_uneven_segments(Op op, Type type, Segments segments, Spa
     """Take the windows from a list, in which none is empty or long. The source points at the first."""
     cdef Type lane = lane_of(op, type)
     cdef int together = min(MOST_TOGETHER, lanes_in(lane)), count, j
-    cdef Py_ssize_t first = 0, size
+    cdef Py_ssize_t first = 0
     cdef vec kept[MOST_TOGETHER]
     cdef vec totals[MOST_TOGETHER]
-    cdef vec inside
+    cdef Loads loads
     cdef const char* source
     for j in range(together):
         kept[j] = identity(op, lane)
@@ -143,9 +143,8 @@ cdef inline void reduce_uneven_segments(Op op, Type type, Segments segments, Spa
         count = min(together, spans.count - first)
         for j in range(count):
             source = segments.source + (spans.first[first + j] - spans.first[0]) * size_of(type)
-            size = (spans.end[first + j] - spans.first[first + j]) * size_of(type)
-            inside = last_mask(op, type, size)
-            kept[j] = reduce_segment(op, type, source, size, max(size - load_size(op, type), 0), &inside)
+            loads = loads_of(op, type, (spans.end[first + j] - spans.first[first + j]) * size_of(type))
+            kept[j] = reduce_segment(op, type, source, &loads)
         for j in range(together):
             totals[j] = kept[j]
         put_segments(op, lane, &segments, first, count, 0, totals)

@@ -5,6 +5,12 @@ cdef struct Stretch:
     Py_ssize_t size
 
 
+cdef struct Loads:
+    # Those of a short window: some whole ones, and then one at offset `last`, which may need a mask.
+    Py_ssize_t whole, last
+    vec inside
+
+
 cdef inline Py_ssize_t bytes_left(const Stretch* stretch, const char* place) noexcept nogil:
     return stretch.source + stretch.size - place
 
@@ -55,42 +61,41 @@ cdef inline vec trailing_mask(Op op, Type type, Py_ssize_t size) noexcept nogil:
     return trailing_bytes(((size - 1) % load_size(op, type) + 1) * (VECTOR_BYTES // load_size(op, type)))
 
 
-cdef inline vec last_mask(Op op, Type type, Py_ssize_t size) noexcept nogil:
-    """A window that is shorter than a load has only one, which runs over its end."""
+cdef inline vec take_two(Op op, Type type, const char* source) noexcept nogil:
+    return take_more(op, type, take(op, type, source, NULL), source + load_size(op, type))
+
+
+cdef inline Loads loads_of(Op op, Type type, Py_ssize_t size) noexcept nogil:
+    """For a window that is not empty. If it is shorter than a load, its only one runs over its end."""
     cdef Py_ssize_t step = load_size(op, type)
-    return leading_bytes(size * (VECTOR_BYTES // step)) if size < step else trailing_mask(op, type, size)
+    cdef Loads loads
+    loads.whole, loads.last = <size_t>(size - 1) // step, max(size - step, 0)
+    loads.inside = leading_bytes(size * (VECTOR_BYTES // step)) if size < step else trailing_mask(op, type, size)
+    return loads
 
 
-cdef inline vec reduce_segment(
-    Op op, Type type, const char* source, Py_ssize_t size, Py_ssize_t last, const vec* inside
-) noexcept nogil:
-    """Reduce a window to one vector, strictly in order, ending with a masked load at offset `last`.
+cdef inline vec reduce_segment(Op op, Type type, const char* start, const Loads* loads) noexcept nogil:
+    """Reduce a window to one vector, strictly in order.
 
     Measured: a single load that runs ahead of the others makes reading from memory a third slower.
     """
     cdef Type lane = step_lane(op, type)
-    cdef Py_ssize_t step = load_size(op, type), count = <size_t>(size - 1) // step
-    cdef const char* end = source + last
-    cdef vec first = identity(op, lane)
-    cdef vec chains[4]
-    cdef int j
-    if count & 1:
-        first = take_more(op, type, first, source)
-        source += step
-    if count & 2:
-        first = combine(op, lane, first, take_more(op, type, take(op, type, source, NULL), source + step))
-        source += 2 * step
-    if count >= 4:
-        for j in range(4):
-            chains[j] = take(op, type, source + j * step, NULL)
-        for _ in range((count >> 2) - 1):
-            source += 4 * step
-            for j in range(4):
-                chains[j] = take_more(op, type, chains[j], source + j * step)
-        for j in range(2):
-            chains[j] = combine(op, lane, chains[j], chains[j + 2])
-        first = combine(op, lane, first, combine(op, lane, chains[0], chains[1]))
-    return settle(op, type, combine(op, lane, first, take(op, type, opaque(end), inside)))
+    cdef Py_ssize_t step = load_size(op, type), more = loads.whole - 1
+    cdef const char* source = start + step
+    cdef vec total, four
+    if not loads.whole:
+        return settle(op, type, take(op, type, start + loads.last, &loads.inside))
+    total = take(op, type, start, NULL)
+    if more & 1:
+        total, source = take_more(op, type, total, source), source + step
+    if more & 2:
+        total, source = combine(op, lane, total, take_two(op, type, source)), source + 2 * step
+    for _ in range(more >> 2):
+        four = combine(op, lane, take_two(op, type, source), take_two(op, type, source + 2 * step))
+        total, source = combine(op, lane, total, four), opaque(source + 4 * step)
+    if op < SUM:
+        return take_more(op, type, total, start + loads.last)
+    return settle(op, type, combine(op, lane, total, take(op, type, start + loads.last, &loads.inside)))
 
 
 cdef inline vec unskewed(vec v, size_t skew) noexcept nogil:
@@ -177,6 +182,7 @@ cdef inline void reduce_long_segments(
     cdef const char* sources[2]
     cdef vec totals[2]
     cdef vec inside
+    cdef Loads rest
     cdef int way
     for way in range(ways):
         sources[way], totals[way] = stretches[way].source, identity(op, lane_of(op, type))
@@ -196,7 +202,5 @@ cdef inline void reduce_long_segments(
         if left:
             if lead:
                 prefetch_block(sources[way] + lead, 8 * step)
-            inside = trailing_mask(op, type, left)
-            results[way] = combine(
-                op, lane_of(op, type), totals[way], reduce_segment(op, type, sources[way], left, left - step, &inside)
-            )
+            rest.whole, rest.last, rest.inside = <size_t>(left - 1) // step, left - step, trailing_mask(op, type, left)
+            results[way] = combine(op, lane_of(op, type), totals[way], reduce_segment(op, type, sources[way], &rest))
