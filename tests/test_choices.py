@@ -81,7 +81,7 @@ def test_one_vector_of_turned_planes_is_shared_by_threads(recipes, turning, targ
 
 
 @pytest.mark.parametrize(
-    ("cpu", "expected"), [("Intel", [True, False, False, False]), ("Zen 4", [False, True, True, False])]
+    ("cpu", "expected"), [("Intel", [True, False, False, False, False]), ("Zen 4", [False, True, True, False, True])]
 )
 def test_the_cpu_decides_which_planes_are_read_with_narrower_vectors(recipes, monkeypatch, cpu, expected):
     wide = targets.active._replace(has_permute=True, on_intel=cpu == "Intel", splits_vectors=cpu == "Zen 4")
@@ -89,7 +89,8 @@ def test_the_cpu_decides_which_planes_are_read_with_narrower_vectors(recipes, mo
     monkeypatch.setattr(targets, "narrower", lambda: wide._replace(name="narrower"))
     for side in (57, 8, 13):
         qpool.GlobalAvgPool(layout="CHW").setup(np.zeros((64, side, side), "float32"))
-    qpool.GlobalMaxPool(layout="CHW").setup(np.zeros((64, 57, 57), "float32"))
+    for planes in (64, 128):
+        qpool.GlobalMaxPool(layout="CHW").setup(np.zeros((planes, 57, 57), "float32"))
     assert [recipe.target.name == "narrower" for recipe in recipes] == expected
 
 

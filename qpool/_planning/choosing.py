@@ -74,14 +74,14 @@ def _only_reads(recipe: Recipe) -> bool:
     window, uncached = grid.axes[W].piece * SIZE[first.source], grid.is_uncached(SIZE[first.source])
     if recipe.target.splits_vectors and (uncached or window <= engine.LONGEST_GROUPED):
         return True
+    plain_extreme = first.op < Op.SUM and first.source != Type.F16
     if window < engine.LONGEST_GROUPED:  # These have aligned loads only if they are read singly.
-        light = first.source == Type.F32 or (first.op < Op.SUM and first.source != Type.F16)
-        return light and not first.singly and window % 64 > 0
+        return (first.source == Type.F32 or plain_extreme) and not first.singly and window % 64 > 0
     summed = first.source if first.op == Op.SUM else None
     if recipe.target.on_intel:
         return summed == Type.F32
     if recipe.target.splits_vectors:
-        return summed == Type.F16
+        return summed == Type.F16 or (plain_extreme and is_streamed(grid))
     return first.source == Type.F32 and is_streamed(grid, threads=3) and not uncached
 
 
