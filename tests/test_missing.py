@@ -191,7 +191,7 @@ def test_lowest_code_is_still_a_hole_where_results_are_changed(target, options):
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "int16", "float16", "float32", "float64"])
-@pytest.mark.parametrize("tuning", ["turning", "unturned"])
+@pytest.mark.parametrize("tuning", ["turning", "masking"])
 def test_small_planes_whose_last_rows_and_columns_are_in_no_window(target, rng, recipes, tuning, dtype):
     """Those are read all the same, so that the planes are searched for holes as one line."""
     ignore, windows = np.nan if dtype in FLOATS else 7, [(2, 2, 0), (3, 2, 0), (3, 2, 1), (4, 3, 1), (5, 5, 0)]
@@ -207,6 +207,6 @@ def test_small_planes_whose_last_rows_and_columns_are_in_no_window(target, rng, 
 @pytest.mark.parametrize(("width", "first"), [(9, Kind.COPY), (99, Kind.PRESENT)])
 def test_short_rows_of_a_crop_are_packed_before_their_holes_are_found(target, rng, recipes, width, first):
     x = arrays.sprinkle(rng, arrays.random(rng, (40, width)), np.nan, 0.5)
-    with tuned("unturned"):
+    with tuned("masking"):
         check("avg_pool", arrays.arrange(x, "cropped"), 3, ignore=np.nan)
     assert recipes[0].steps[0].kind == first

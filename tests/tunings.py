@@ -33,6 +33,8 @@ TUNINGS = {
         "pouring._folds_as_one_block": lambda *_: False,
         **UNTURNED,
     },
+    "sifting": {"sifting._MASKED": 1e9, **UNTURNED},
+    "masking": {"sifting._MASKED": 0, **UNTURNED},
     "hemming": {"passes._HEM": -1e9, **NO_RIMS},
     "sharing": {"tiling.useful_threads": lambda *_: 4},
     "banding": {"bands._LEAST_TAPS": 2, "bands._LEAST_SHARED_TAPS": 2, "bands._FEW_PLANES": 1000},

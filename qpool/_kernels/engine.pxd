@@ -24,7 +24,8 @@ cdef extern from "lanes/types.h" nogil:
 
 cpdef enum Kind:
     # Steps that reduce axes.
-    FOLD, SLIDE, PAIRS, COMB, RAKE, SHEET, GLIDE, ROLL, LADDER, SWEEP, LIST, DEAL, POUR, SEGMENTS, PICK
+    FOLD, SLIDE, SIFT, PAIRS, COMB, RAKE, SHEET, GLIDE, ROLL, LADDER, SWEEP, LIST, DEAL, POUR, SEGMENTS, PICK
+    SIFTED  # Stands for the fold of values that a SIFT has done.
     # Steps that move elements.
     COPY, GUARD, SWAP
     # Steps that map elements.
@@ -85,6 +86,11 @@ cdef struct Shift:
     int32_t bias, parity    # Added before the shift, the second only if the quotient is odd.
 
 
+cdef struct Hole:
+    # An element is missing if (bits & mask) - first <= spread, unsigned.
+    uint64_t mask, first, spread
+
+
 cdef struct Fold:
     const Py_ssize_t* taps  # Byte offsets of the elements that make one result.
     Py_ssize_t tap_count
@@ -101,6 +107,7 @@ cdef struct Fold:
     int height              # If not zero, float32 taps are evenly spaced columns of this many. A pass takes one.
     bint bypasses           # Whole cache lines of results may be written past the cache.
     Shift shift
+    Hole hole               # For a SIFT, in the bits of a lane.
 
 
 cdef struct Spans:
@@ -222,10 +229,10 @@ cdef struct Numbers:
     bint rough              # A POWER may err by a billionth.
     bint streamed           # A copy that transposes planes should prefetch those that follow.
     int64_t low, high       # The range of integer output codes.
-    uint64_t mask, first, spread  # An element is missing if (bits & mask) - first <= spread, unsigned.
+    Hole hole
     uint64_t fill, floor, ceiling  # The bits of one element each.
-    bint rising             # ROTATE adds one to the bits from `fill` up to `first`, and else takes one away.
-    Op op                   # The extreme whose ranks UNRANK turns into float16.
+    bint rising             # ROTATE adds one to the bits from `fill` up to the hole's, and else takes one away.
+    Op op                   # The extreme whose ranks UNRANK turns into float16, or how a SIFT combines values.
 
 
 cdef struct Roll:
@@ -269,4 +276,5 @@ cdef struct Loops:
     void (*argmax)(Op, Type, const Lines*, const Contest*) noexcept nogil
     void (*pick)(const Lines*, const Pick*) noexcept nogil
     void (*map)(Kind, Type, Type, const Lines*, const Numbers*) noexcept nogil
+    void (*sift)(Op, Type, const Lines*, const Fold*) noexcept nogil
     bint (*inlay)(bint, const Lines*, const Inlay*) noexcept nogil

@@ -61,7 +61,7 @@ def cost_of(recipe: Recipe) -> float:
             cost += _TABULATED * vectors + _TABULATED_ROW * rows * (step.kind < Kind.COPY)
         cost += _GUARDED * (step.kind == Kind.GUARD) + _COMBED * grid.tiles * (step.kind == Kind.COMB)
         cost += (_STAGED * vectors + _PACKED_ROW * rows) * (step.kind == Kind.GUARD and recipe.stages_gaps)
-        if step.kind in (Kind.GUARD, Kind.LADDER, Kind.SEGMENTS, Kind.COMB, Kind.RAKE, Kind.SHEET):
+        if step.kind in (Kind.GUARD, Kind.SIFTED, Kind.LADDER, Kind.SEGMENTS, Kind.COMB, Kind.RAKE, Kind.SHEET):
             continue
         if step.kind < Kind.COPY:
             joined = step.axes == 1 << W and columns.outputs * columns.stride == columns.size and not columns.clipped

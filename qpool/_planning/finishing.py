@@ -11,7 +11,7 @@ from qpool._planning import bins
 from qpool._planning.geometry import Windows
 from qpool._planning.memory import Array, DType
 from qpool._planning.reduction import Reduction
-from qpool._planning.steps import SIZE, SLACK, Numbers, Step, bits_of, type_of
+from qpool._planning.steps import SIZE, SLACK, Numbers, Step, bits_of, dtype_of, type_of
 from qpool._planning.streams import convert, demotion, power_step, streams_of
 
 # Up to this divisor a float32 mean multiplies by the reciprocal, which is several times faster than dividing.
@@ -198,4 +198,4 @@ def finish_totals(
 def _bytes_as(type: Type, values: Array) -> Array:
     if type == Type.I128:
         return np.frombuffer(b"".join(int(each).to_bytes(16, "little", signed=True) for each in values.flat), np.uint8)
-    return values.astype(f"{type.name[0].lower()}{SIZE[type]}").ravel().view(np.uint8)
+    return values.astype(dtype_of(type)).ravel().view(np.uint8)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from qpool._kernels import engine, targets
 from qpool._kernels.engine import Kind, Op, Type
 from qpool._kernels.targets import Target
-from qpool._planning import tiling
+from qpool._planning import sifting, tiling
 from qpool._planning.columns import carries, walks
 from qpool._planning.fetching import followed_rows
 from qpool._planning.grid import SOURCE, Axis, D, Grid, H, P, W
@@ -37,6 +37,7 @@ _LONGEST_CHAIN = {Type.F32: 160, Type.F64: 850}
 
 class Fit(NamedTuple):
     passes: list[Pass]
+    sifts: bool  # The first of them is meant to be a SIFT.
     work: float  # Their cost for the whole grid.
     effort: int
     useful_threads: int
@@ -56,11 +57,12 @@ def fit(grid: Grid, setting: Setting) -> Fit:
             work = cost * rows * target.vector_cost
             load = work * (1 + staged + (streams[-1].type == Type.F16) / 2)  # Costs leave out copies and conversions.
             threads = tiling.useful_threads(load, input_vectors)
-            fits = Tiler(grid, setting, passes, threads).cut()
+            sifts = sifting.saving(grid, machine, passes[0]) > 0
+            fits = Tiler(grid, setting, passes, threads, sifts).cut()
             units = grid.tiles * grid.pieces
             if fits and (units >= min(threads, tiling.FEW_THREADS) or grid.taps((D, H, W)) < tiling.SHARED_TAPS):
                 brief = load <= tiling.BRIEF_WORK and grid.tiles == threads == 1
-                return Fit(passes, work, threads, min(threads, units), brief)
+                return Fit(passes, sifts, work, threads, min(threads, units), brief)
             # Either the smallest tile is too large, or threads have too few long windows to share.
             axes = _cheapest_to_cut(grid, passes[0]) if fits else grid.axes
             axis = max(axes, key=lambda axis: axis.reads(1) if axis.in_pieces else axis.windows.extent)
@@ -116,6 +118,7 @@ def _machine(grid: Grid, setting: Setting) -> Machine:
         combs=permutes and Kind.COMB not in without,
         rakes=in_one_go and tuned and not targets.active.has_permute and Kind.RAKE not in without,
         has_sheets=permutes and planar and stream.total(1) == Type.F32 and Kind.SHEET not in without,
+        sifts=sifting.suits(streams),
         can_pair=in_one_go and pairable and 2 <= grid.channels <= 4 and Kind.PAIRS not in without,
         carries=carries(grid, op, stream.type),
         run_cost=run.cost,
@@ -181,6 +184,8 @@ def _longest_chain(grid: Grid, step: Pass, machine: Machine, itemsize: int, vect
         return taps // (8 * engine.SEGMENT_ROUNDS * machine.lanes) + 2 * engine.SEGMENT_ROUNDS + 12
     if step.kind == Kind.SLIDE and step.axes == (W,):
         return min(taps, 4 * taps.bit_length())
+    if sifting.saving(grid, machine, step):
+        return taps
     by_rows = step.kind == Kind.POUR and W in step.axes and grid.channels <= machine.poured_vectors * machine.lanes
     whole = step == Pass(Kind.FOLD, (*grid.outer_axes, W))
     if step.kind in _BY_COLUMNS or by_rows or (whole and walks(grid, machine.source, vector_bytes)):

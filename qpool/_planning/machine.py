@@ -34,6 +34,7 @@ class Machine(NamedTuple):
     combs: bool  # There is a COMB for the values. There always is for the counts of missing data then.
     rakes: bool  # There is a RAKE instead. It is not fitted against COMB, so AVX-512 does not borrow that of AVX2.
     has_sheets: bool  # A SHEET also needs the only stream to be of floats, in contiguous planes.
+    sifts: bool  # A first fold can leave out missing elements itself.
     can_pair: bool
     carries: bool
     run_cost: float  # What SEGMENTS would spend on a window of several channels, or 0 if it cannot take one.

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from qpool._kernels import engine
 from qpool._kernels.engine import Kind
-from qpool._planning import bins
+from qpool._planning import bins, sifting
 from qpool._planning.combs import can_comb, comb_cost
 from qpool._planning.geometry import Windows, ceil_div
 from qpool._planning.grid import Axis, D, Grid, H, W
@@ -81,14 +81,17 @@ def choose_passes(grid: Grid, machine: Machine) -> Choice:
     row_vectors = ceil_div(grid.axes[W].reads(windows.outputs) * grid.channels, machine.lanes)
     choices = _plain_choices(grid, machine, row_vectors)
     choices = [(cost + _calls_cost(grid, passes, row_vectors), passes) for cost, passes in choices]
-    cost, passes = min(choices, key=lambda choice: choice[0])
+    cost, passes = min(choices, key=lambda choice: choice[0] - sifting.saving(grid, machine, choice[1][0]))
+    saved = sifting.saving(grid, machine, passes[0])
     permuting = min(_permuting_choices(grid, machine), default=None)
     starts: float = 0 if passes[-1].kind == Kind.SEGMENTS else _ROW_STARTS * len(passes)
     if passes[-1].kind == Kind.GLIDE and windows.before and windows.stride == 2:
         starts /= 2  # Measured: it then loads nothing before a row, and takes the clipped rows in the same call.
     uncounted_borders = windows.clipped and passes[0].kind != Kind.SLIDE  # Hems are in the cost.
-    if permuting and permuting[0] < (cost + starts) * (_CLIPPED if uncounted_borders else 1):
+    if permuting and permuting[0] + saved < (cost + starts) * (_CLIPPED if uncounted_borders else 1):
         return permuting
+    if saved:
+        return cost, passes
     whole = Kind.POUR if pours_from_memory(grid, machine) else loop_for_whole_windows(grid, machine)
     if whole is None and pours_whole_windows(grid, machine, passes, cost):
         whole = Kind.POUR

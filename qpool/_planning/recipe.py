@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from qpool._kernels import engine
 from qpool._kernels.engine import Counts, Kind, Op, Type
 from qpool._kernels.targets import Target
-from qpool._planning import fetching, lowering, tiling
+from qpool._planning import fetching, lowering, sifting, tiling
 from qpool._planning.finishing import Finish
 from qpool._planning.fitting import fit
 from qpool._planning.fusing import absorb_conversion, fuse
@@ -85,15 +85,17 @@ class Recipe:
         dtype = source.dtype.newbyteorder("=")
         streams = streams_of(reduction, dtype)
         self._readable = self._usable(source, SOURCE)
-        staged = not self._readable or bool(streams[0].preparation)
         divides = reduction.divides_codes(dtype)
-        setting = Setting(streams, dtype.itemsize, staged, divides, in_place, target, largest_buffer, without)
-        passes, self.work, self.effort, self.useful_threads, self.brief = fit(grid, setting)
+        setting = Setting(streams, dtype.itemsize, self._readable, divides, in_place, target, largest_buffer, without)
+        staged = setting.staged
+        passes, sifts, self.work, self.effort, self.useful_threads, self.brief = fit(grid, setting)
         self.parts = tiling.parts_of_a_tile(grid) if self.useful_threads > 1 else 1
         self._waits = grid.pieces > 1 or in_place  # Nothing may go to the output before the tile's totals are known.
 
         taps = math.prod(axis.windows.most_taps for axis in grid.axes)
         chains = [lowering.lower(grid, stream, passes, target) for stream in streams]
+        if sifts and reduction.ignore is not None and self._can_sift(chains[0][0]):
+            sifting.join(chains[0][0], chains[1][0], reduction.ignore, dtype)
         totals = [
             stream.total(taps) if grid.pieces > 1 else chain[-1].target
             for stream, chain in zip(streams, chains, strict=True)
@@ -131,9 +133,11 @@ class Recipe:
         if self._tabulates:
             self._reserve_table(fused=chains[-1][-1].scaled)
         masked = self._add_counts(streams[0], chains[0], totals[0]) if len(streams) == 2 else -1
-        reading = streams[-1].preparation if masked >= 0 else self._reading(streams[-1], chains[-1][0])
+        reading = streams[-1].preparation if len(streams) == 2 else self._reading(streams[-1], chains[-1][0])
         self._add_stream(streams[-1], reading + chains[-1], totals[-1], self._writing(chains[-1][-1], finish.steps))
         self.streams[-1].input = masked
+        if first.kind == Kind.SIFT:
+            first.masked = chains[1][0].offset if chains[1][0].offset >= 0 else self.streams[1].offset
         self.steps, self.taps, self.scratch_bytes = scratch.steps, scratch.taps, scratch.size
         self.tapers = tiling.tapers(grid, self.steps[0])
         if fetching.prefetches_planes(grid, dtype.itemsize):
@@ -167,6 +171,11 @@ class Recipe:
         if not (form.aligned and form.dtype.isnative and grid.axes[C].strides[operand] == itemsize):
             return False
         return grid.channels * itemsize >= self._vector_bytes or grid.packed_pixels(operand, itemsize)
+
+    def _can_sift(self, counting: Step) -> bool:
+        """Tiles may have left lines too short, and the rows of a long slide have wider counts."""
+        packed = not self._readable or self.grid.packed_pixels(SOURCE, self._source.dtype.itemsize)
+        return counting.target == Type.U16 and not lowering.is_short(self.grid, counting, self._vector_bytes, packed)
 
     def _reserve_table(self, fused: bool) -> None:
         tile = self._scratch.tile
@@ -205,10 +214,13 @@ class Recipe:
     def _add_counts(self, stream: Stream, chain: list[Step], total: Type) -> int:
         """The counts stay where they are totalled, unless the steps that use them need another type.
 
-        Give where this stream leaves the masked values.
+        Give where this stream leaves the masked values, or -1 if it sifts them.
         """
         converting, present = convert(total, self.count_type), stream.preparation[-1]
-        present.masked = self._scratch.reserve_input(SIZE[present.source])
+        if chain[0].kind == Kind.SIFT:
+            stream = stream._replace(preparation=[])
+        else:
+            present.masked = self._scratch.reserve_input(SIZE[present.source])
         self._add_stream(stream, self._reading(stream, chain[0]) + chain, total, converting, kept=True)
         self.counts_offset = self.streams[0].offset
         for step in converting:

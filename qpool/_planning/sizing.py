@@ -38,19 +38,26 @@ class Setting(NamedTuple):
 
     streams: Sequence[Stream]
     itemsize: int
-    staged: bool  # The input is copied or prepared before it is reduced.
+    readable: bool  # The loops can work on the input where it is.
     divides: bool  # Codes are averaged plainly, which some passes do without storing their sums.
     in_place: bool  # The output is the input.
     target: Target
     largest_buffer: int  # Bytes.
     without: Collection[Kind]  # The loops that are not wanted.
 
+    @property
+    def staged(self) -> bool:
+        """Whether the input is copied or prepared before it is reduced, unless a SIFT spares it that."""
+        return not self.readable or bool(self.streams[0].preparation)
+
 
 class Tiler:
-    def __init__(self, grid: Grid, setting: Setting, passes: Sequence[Pass], threads: int) -> None:
+    def __init__(self, grid: Grid, setting: Setting, passes: Sequence[Pass], threads: int, sifts: bool) -> None:
         self.grid, self.passes, self.threads, last = grid, passes, threads, passes[-1].kind
-        self.streams, self.itemsize, self.staged, self.divides, self.in_place, target, self.largest_buffer, _ = setting
-        self.vector_bytes = target.vector_bytes
+        self.streams, self.itemsize, readable, self.divides, self.in_place, target, self.largest_buffer, _ = setting
+        self.vector_bytes, self.staged = target.vector_bytes, setting.staged
+        # A SIFT needs no copy, but room is left for one, since its lines may prove too short.
+        self.copies = self.staged and not (sifts and readable)
         self.staged_size = max([self.itemsize, *(SIZE[step.target] for step in self.streams[-1].preparation)])
         self.lane_size = max(SIZE[stream.total(grid.taps((D, H, W)))] for stream in self.streams)
         self.narrow = grid.channels * self.lane_size < self.vector_bytes or last == Kind.SLIDE
@@ -120,7 +127,7 @@ class Tiler:
 
     def _comfort(self, tile: Sequence[int]) -> float:
         read, (*between, result) = self._sizes(tile)
-        buffer = max(*between, result * self.buffers_result / 2, read * self.staged_size * self.staged / 2)
+        buffer = max(*between, result * self.buffers_result / 2, read * self.staged_size * self.copies / 2)
         return max(buffer / self.buffer_limit, read * self.itemsize / self.input_limit, self._share(tile))
 
     def _share(self, tile: Sequence[int]) -> float:

@@ -18,10 +18,22 @@ def type_of(dtype: DType) -> Type:
     return _TYPES[dtype.str[1:]]
 
 
+def dtype_of(type: Type) -> DType:
+    return np.dtype(f"{type.name[0].lower()}{SIZE[type]}")
+
+
 def bits_of(value: float, dtype: DType) -> int:
     """Give the bits of `value` once cast to a native dtype."""
     with np.errstate(over="ignore"):
         return int.from_bytes(np.array(value).astype(dtype).tobytes(), "little")
+
+
+class Hole(NamedTuple):
+    """The bit patterns of a missing element; engine.pxd says what each field means."""
+
+    mask: int = 0
+    first: int = 0
+    spread: int = 0
 
 
 @dataclass
@@ -45,9 +57,7 @@ class Numbers:
     streamed: bool = False
     low: int = 0
     high: int = 0
-    mask: int = 0
-    first: int = 0
-    spread: int = 0
+    hole: Hole = field(default_factory=Hole)
     fill: int = 0
     floor: int = 0
     ceiling: int = 0
@@ -101,5 +111,6 @@ class Step:
     taps: list[tuple[int, int]] = field(default_factory=list)  # (rung of the ladder, pixel) along a row.
     offset: int = -1
     masked: int = -1
+    masked_gap: int = 0
     first_tap: int = 0
     tap_count: int = 0

@@ -1,6 +1,5 @@
 """The steps that make an input ready for reducing, and the types in which its sums cannot wrap."""
 
-import dataclasses
 import math
 from typing import NamedTuple
 
@@ -8,7 +7,7 @@ from qpool._kernels import engine
 from qpool._kernels.engine import Kind, Op, Type
 from qpool._planning.memory import DType
 from qpool._planning.reduction import Reduction
-from qpool._planning.steps import SIZE, Numbers, Step, bits_of, type_of
+from qpool._planning.steps import SIZE, Hole, Numbers, Step, bits_of, type_of
 
 # The most elements of each type whose sum fits lanes of each size.
 _CAPACITY = {
@@ -66,16 +65,16 @@ def power_step(source: Type, power: float, p: float, dtype: DType) -> Step:
     return Step(Kind.POWER, source, Type.F64, Numbers(power=power, rough=dtype.itemsize <= 4 and p >= _LEAST_ROUGH_P))
 
 
-def _missing(value: float, dtype: DType) -> Numbers:
+def hole_of(value: float, dtype: DType) -> Hole:
     """Describe the bit patterns that equal `value`: one, or both zeros, or every NaN."""
     everything, bits = (1 << 8 * dtype.itemsize) - 1, bits_of(value, dtype)
     magnitude = everything >> 1
     if dtype.kind == "f" and math.isnan(value):
         first = bits_of(math.inf, dtype) + 1
-        return Numbers(mask=magnitude, first=first, spread=magnitude - first)
+        return Hole(magnitude, first, magnitude - first)
     if dtype.kind == "f" and bits & magnitude == 0:
-        return Numbers(mask=magnitude)
-    return Numbers(mask=everything, first=bits)
+        return Hole(magnitude)
+    return Hole(everything, bits)
 
 
 def demotion(reduction: Reduction, dtype: DType, undo: bool = False) -> list[Step]:
@@ -89,13 +88,13 @@ def demotion(reduction: Reduction, dtype: DType, undo: bool = False) -> list[Ste
     ends = reduction.demoted, reduction.identity(dtype)
     leaving, entering = ends[::-1] if undo else ends
     rising = (dtype.kind != "f" and reduction.mode == "max") != undo
-    numbers = dataclasses.replace(_missing(leaving, dtype), fill=bits_of(entering, dtype), rising=rising)
+    numbers = Numbers(hole=hole_of(leaving, dtype), fill=bits_of(entering, dtype), rising=rising)
     return [Step(Kind.ROTATE, type_of(dtype), type_of(dtype), numbers)]
 
 
 def _as_zero_or_one(dtype: DType) -> list[Step]:
     """NumPy takes any non-zero byte as True, and some image libraries hand it 255."""
-    return [Step(Kind.PRESENT, Type.U8, Type.U8, _missing(0, dtype))] if dtype.kind == "b" else []
+    return [Step(Kind.PRESENT, Type.U8, Type.U8, Numbers(hole=hole_of(0, dtype)))] if dtype.kind == "b" else []
 
 
 def streams_of(reduction: Reduction, dtype: DType) -> list[Stream]:
@@ -105,7 +104,7 @@ def streams_of(reduction: Reduction, dtype: DType) -> list[Stream]:
 
 
 def _presence_stream(reduction: Reduction, ignore: float, dtype: DType) -> Stream:
-    holes = dataclasses.replace(_missing(ignore, dtype), fill=bits_of(reduction.identity(dtype), dtype))
+    holes = Numbers(hole=hole_of(ignore, dtype), fill=bits_of(reduction.identity(dtype), dtype))
     steps = [*_as_zero_or_one(dtype), Step(Kind.PRESENT, type_of(dtype), Type.U8, holes)]
     return Stream(steps, Op.SUM, Type.U8, Type.U8)
 

@@ -162,6 +162,18 @@ def test_hems_stay_inside_the_views(hemming, target, rng, dtype):
             check_between_guards(operator(kernel, stride, (padding,), layout="CW"), [x], {"at_end": at_end})
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float16", "float64"])
+@isolated()
+def test_sifted_windows_stay_inside_the_views(target, rng, dtype):
+    """test_sifting.py checks that such shapes are sifted."""
+    for length, window in itertools.product((7, 8, 15, 16, 31, 32, 33, 65, 200), [(2, 2), (3, 2, 1)]):
+        for shape in [(7, length, 1), (5, 6, length)]:
+            x = rng.integers(0, 4, shape).astype(dtype)
+            for placement in placements(rng, x):
+                with tuned("sifting"):
+                    check_between_guards(qpool.AvgPool(*window, layout="HWC", ignore=0), [x], placement)
+
+
 @pytest.mark.parametrize("dtype", ["float32", "float16", "uint8", "float64"])
 @isolated()
 def test_lists_stay_inside_the_views(target, rng, dtype):

@@ -23,6 +23,8 @@ cdef inline void perform(const Loops* loops, const Call* call, const Lines* line
         loops.fold(call.op, call.source, lines, &call.details.fold)
     elif call.kind >= COPY:
         loops.map(call.kind, call.source, call.target, lines, &call.details.numbers)
+    elif call.kind == SIFT:
+        loops.sift(call.op, call.source, lines, &call.details.fold)
     elif call.kind == PAIRS:
         loops.pairs(call.op, call.source, lines, &call.details.fold)
     elif call.kind == COMB:

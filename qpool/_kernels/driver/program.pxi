@@ -6,7 +6,8 @@ cdef struct Step:
     Type source, target
     int axes               # The axes that it reduces, as a bit mask.
     Py_ssize_t offset      # Where in scratch memory it writes, or -1 for the destination of the whole list.
-    Py_ssize_t masked      # Where a PRESENT also writes its input with the holes filled, or -1.
+    Py_ssize_t masked      # Where a PRESENT also writes its input with the holes filled, or a SIFT its totals, or -1.
+    Py_ssize_t masked_gap  # Bytes between the rows of those totals.
     Py_ssize_t gap         # Bytes between the rows that it writes.
     bint margins           # It fills those gaps with the identity, as the next step's padding.
     bint hemmed            # A SLIDE has no margins, and leaves the windows that would need them to SEGMENTS.

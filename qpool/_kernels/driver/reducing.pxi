@@ -19,8 +19,12 @@ cdef inline int last_axis(const Step* step) noexcept nogil:
     return W if step.axes >> W else H if step.axes >> H else D
 
 
+cdef inline bint clips_all(const Step* step) noexcept nogil:
+    return step.kind == FOLD or step.kind == SIFT
+
+
 cdef inline int clipped_axes(const Step* step) noexcept nogil:
-    return step.axes if step.kind == FOLD else step.axes & ~(1 << last_axis(step))
+    return step.axes if clips_all(step) else step.axes & ~(1 << last_axis(step))
 
 
 cdef inline Py_ssize_t cross_taps(
@@ -43,12 +47,13 @@ cdef inline Py_ssize_t cross_taps(
 
 cdef void fold_box(
     const Worker* worker, const Step* step, Call* call, const Run* runs, const View* source, const View* target,
-    const View* table,
+    const View* extra,
 ) noexcept nogil:
+    """`extra` is a table of weights, or where a SIFT writes its totals, or NULL."""
     cdef const Axis* axes = &worker.grid.axes[0]
     cdef Py_ssize_t taps[MAX_TAPS]
     cdef Fold* fold = &call.details.fold
-    cdef View inputs, outputs, weights
+    cdef View inputs, outputs, extras
     cdef float divisor
     cdef int a
     view_runs(&outputs, target, runs)
@@ -60,7 +65,7 @@ cdef void fold_box(
         inputs.stride[a] = source.stride[a]
     taps[0] = 0
     fold.taps, fold.tap_count = &taps[0], 1
-    if step.kind != FOLD:
+    if not clips_all(step):
         fold.tap_count = step.tap_count
         memcpy(taps, worker.program.taps + step.first_tap, step.tap_count * sizeof(Py_ssize_t))
         inputs.data += (window_start(&axes[W], worker.tile.start[W]) - worker.tile.origin[W]) * source.stride[W]
@@ -72,8 +77,8 @@ cdef void fold_box(
         fold.pass_taps = fold.height if step.pass_taps else 0
     else:
         fold.pass_taps = step.pass_taps if fold.tap_count > MOST_UNROLLED_TAPS else 0
-    if table != NULL:
-        view_runs(&weights, table, runs)
+    if extra != NULL:
+        view_runs(&extras, extra, runs)
     elif step.scaled:
         divisor = divisor_of(worker.program, runs) if step.counts == BY_RUNS else step.numbers.divisor
         if step.counts == TABULATED:
@@ -82,17 +87,17 @@ cdef void fold_box(
             fold.scale = <float>1 / divisor
         else:
             fold.divisor = divisor
-    issue_box(worker, call, &inputs, &outputs, &NO_VIEW if table == NULL else &weights)
+    issue_box(worker, call, &inputs, &outputs, &NO_VIEW if extra == NULL else &extras)
 
 
 cdef void fold_step(Worker* worker, const Step* step, const View* source, const View* target) noexcept nogil:
-    """Reduce some axes with borders clipped (FOLD), or the rows too, which need margins or hems (SLIDE, PAIRS)."""
+    """Reduce some axes with borders clipped (FOLD, SIFT), or rows too, with margins or hems (SLIDE, PAIRS)."""
     cdef const Axis* columns = &worker.grid.axes[W]
     cdef int walked = POOLED if step.counts == BY_RUNS else clipped_axes(step) | step.hemmed << W, turn
     # The left border goes last, when the rest has brought it into the cache. Short lines must stay in order.
     cdef bint defers = walked >> W and not step.gap and worker.tile.start[W] < columns.inner_start
     cdef bint tabulates = step.counts == TABULATED and not is_inner(worker.grid, &worker.tile)
-    cdef View table
+    cdef View extra
     cdef Run runs[AXES]
     cdef Call call
     cdef Fold* fold = &call.details.fold
@@ -102,12 +107,18 @@ cdef void fold_step(Worker* worker, const Step* step, const View* source, const 
     fold.channels, fold.shift, fold.bypasses = worker.grid.axes[C].size, step.shift, step.bypasses
     fold.partial, fold.permutes_bytes = step.partial, step.permutes_bytes
     if tabulates:
-        tabulate_counts(worker, True, &table)
+        tabulate_counts(worker, True, &extra)
+    elif step.kind == SIFT:
+        call.op, fold.hole, extra = step.numbers.op, step.numbers.hole, target[0]
+        pack_view(
+            &extra, worker.scratch + step.masked, size_of(lane_of(call.op, step.source)), step.masked_gap,
+            worker.loops.vector_bytes,
+        )
     for turn in range(1 + defers):
         first_runs(worker.grid, &worker.tile, walked, target.extent, runs)
         while True:
             if turn == (defers and runs[W].clipped > 0):
-                fold_box(worker, step, &call, runs, source, target, &table if tabulates else NULL)
+                fold_box(worker, step, &call, runs, source, target, &extra if tabulates or step.kind == SIFT else NULL)
             if not next_runs(worker.grid, &worker.tile, walked, runs):
                 break
 

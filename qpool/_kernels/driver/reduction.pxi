@@ -20,6 +20,10 @@ cdef inline bint may_drop_nan(const Stream* stream) noexcept nogil:
     return stream.op < SUM and stream.type >= F16
 
 
+cdef dict numbers_of(step):
+    return {**vars(step.numbers), "hole": step.numbers.hole._asdict()}
+
+
 cdef class ReductionPlan(Plan):
     """Runs a `Recipe` from the planner.
 
@@ -53,7 +57,7 @@ cdef class ReductionPlan(Plan):
         if self.steps == NULL:
             raise MemoryError("no memory for a pooling operator's plan")
         for i, step in enumerate(recipe.steps):
-            self.steps[i] = {**vars(step), "numbers": vars(step.numbers), "shift": step.shift._asdict()}
+            self.steps[i] = {**vars(step), "numbers": numbers_of(step), "shift": step.shift._asdict()}
         for i, stream in enumerate(recipe.streams):
             self.streams[i] = vars(stream)
         self.stream_count = len(recipe.streams)
@@ -233,7 +237,7 @@ cdef void combine_results(
 
 def map_elements(loops, step, const uint8_t[::1] source, uint8_t[::1] target, const uint8_t[::1] counts):
     """Run one element-by-element step over whole arrays, given as bytes. `counts` may be None."""
-    cdef Numbers numbers = vars(step.numbers)
+    cdef Numbers numbers = numbers_of(step)
     cdef Lines lines
     memset(&lines, 0, sizeof(Lines))
     lines.planes = lines.rows = 1

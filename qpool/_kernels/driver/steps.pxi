@@ -81,7 +81,7 @@ cdef void run_steps(
             spans_step(worker, step, source, target)
         elif step.kind == PICK:
             pick_step(worker, step, source, target)
-        else:
+        elif step.kind != SIFTED:
             map_step(worker, step, source, target)
         if step.margins:
             fill_margins(worker, step, target)

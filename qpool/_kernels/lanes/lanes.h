@@ -114,6 +114,7 @@ PRIMITIVE vec greater(Type lane, vec a, vec b) {
 }
 
 PRIMITIVE vec equal_i32(vec a, vec b) { return (vec)((i32v)a == (i32v)b); }
+PRIMITIVE vec is_number(Type lane, vec v) { return lane == F32 ? (vec)((f32v)v == (f32v)v) : (vec)((f64v)v == (f64v)v); }
 PRIMITIVE vec both(vec a, vec b) { return a & b; }
 PRIMITIVE vec exclusive_or(vec a, vec b) { return a ^ b; }
 PRIMITIVE vec choose(vec mask, vec yes, vec no) { return (mask & yes) | (~mask & no); }

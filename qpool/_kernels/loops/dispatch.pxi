@@ -93,6 +93,9 @@ cdef inline void reduce_floats(Op op, const element_t* tag, const task_t* task) 
     if task_t is Walking or task_t is WalkingInPasses:
         if element_t is float:
             walk_by_height(op, task_t is WalkingInPasses, task.lines, task.fold)
+    elif task_t is Sifting:
+        if op != SQUARES:
+            sift(op, type_of(tag), task.lines, task.fold)
     elif element_t is double:
         reduce(op, F64, task)
     elif task_t is Pairing:

@@ -27,6 +27,11 @@ cdef void fold_entry(Op op, Type type, const Lines* lines, const Fold* fold) noe
         dispatch[Folding](op, type, &task)
 
 
+cdef void sift_entry(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:
+    cdef Sifting task = Sifting(lines, fold)
+    dispatch[Sifting](op, type, &task)
+
+
 cdef void pairs_entry(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:
     cdef Pairing task = Pairing(lines, fold)
     dispatch[Pairing](op, type, &task)
@@ -171,7 +176,7 @@ cdef void map_bits(const bits_t* tag, const Mapping* task) noexcept nogil:
     elif task.kind == SWAP:
         copy_lines(tag, True, task.lines)
     elif task.kind == PRESENT or task.kind == ROTATE:
-        sift_lines(tag, task.kind, task.lines, task.numbers)
+        mask_lines(tag, task.kind, task.lines, task.numbers)
     elif task.kind == REQUANTIZE_EXACTLY:
         requantize_exactly(tag, task.lines, task.numbers)
     elif task.numbers.count_type == U16:

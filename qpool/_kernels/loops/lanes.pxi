@@ -55,6 +55,7 @@ cdef extern from "lanes/lanes.h" nogil:
     vec byte_sums(vec v)
     vec greater(Type lane, vec a, vec b)
     vec equal_i32(vec a, vec b)
+    vec is_number(Type lane, vec v)
     vec both(vec a, vec b)
     vec exclusive_or(vec a, vec b)
     vec make_mask(Op op, Type lane, vec inside)

@@ -29,6 +29,16 @@ cdef inline vec splat_bits(Type lane, uint64_t bits) noexcept nogil:
     return splat_i64(bits) if lane == I64 else splat(lane, <int32_t>bits)
 
 
+cdef inline void plan_presence(Type lane, const Hole* hole, Presence* test) noexcept nogil:
+    cdef uint64_t sign = <uint64_t>1 << 8 * size_of(lane) - 1
+    test.mask, test.bias = splat_bits(lane, hole.mask), splat_bits(lane, sign - hole.first)
+    test.limit = splat_bits(lane, sign + hole.spread)
+
+
+cdef inline vec presence_of(Type lane, const Presence* test, vec bits) noexcept nogil:
+    return greater(lane, add(lane, both(bits, test.mask), test.bias), test.limit)
+
+
 cdef inline vec flags_of(int size, vec* masks) noexcept nogil:
     """Give a byte of 0 or 1 for each lane of `size` masks, whose lanes are of that size."""
     cdef int j
@@ -42,7 +52,7 @@ cdef inline vec flags_of(int size, vec* masks) noexcept nogil:
     return both(masks[0], splat(U8, 1))
 
 
-cdef inline void sift_block(
+cdef inline void mask_block(
     Type lane, int wanted, const Presence* test, const char* source, char* masked, char* flags, Py_ssize_t at
 ) noexcept nogil:
     """Take as many elements as a vector has bytes."""
@@ -51,7 +61,7 @@ cdef inline void sift_block(
     cdef int j
     for j in range(size_of(lane)):
         bits = load_once(source + at * size_of(lane) + j * VECTOR_BYTES)
-        present[j] = greater(lane, add(lane, both(bits, test.mask), test.bias), test.limit)
+        present[j] = presence_of(lane, test, bits)
         if wanted & ROTATED:
             bits = add(lane, bits, both(test.step, greater(lane, test.range_limit, add(lane, bits, test.range_bias))))
         if wanted & MASKED:
@@ -61,7 +71,7 @@ cdef inline void sift_block(
         store(flags + at, flags_of(size_of(lane), present))
 
 
-cdef inline void sift_line(
+cdef inline void mask_line(
     Type lane, int wanted, const Presence* test, const char* source, char* masked, char* flags, Py_ssize_t length
 ) noexcept nogil:
     cdef Py_ssize_t size = length * size_of(lane), at = 0
@@ -69,19 +79,19 @@ cdef inline void sift_line(
     if length >= VECTOR_BYTES:
         while at < length - VECTOR_BYTES:
             prefetch_block(source + at * size_of(lane) + PREFETCH_BYTES, size_of(lane) * VECTOR_BYTES)
-            sift_block(lane, wanted, test, source, masked, flags, at)
+            mask_block(lane, wanted, test, source, masked, flags, at)
             at += VECTOR_BYTES
-        sift_block(lane, wanted, test, source, masked, flags, length - VECTOR_BYTES)
+        mask_block(lane, wanted, test, source, masked, flags, length - VECTOR_BYTES)
         return
     memcpy(memset(short, 0, size_of(lane) * VECTOR_BYTES), source, size)
-    sift_block(lane, wanted, test, <char*>short, <char*>short, <char*>&short[8], 0)
+    mask_block(lane, wanted, test, <char*>short, <char*>short, <char*>&short[8], 0)
     if wanted & MASKED:
         memcpy(masked, short, size)
     if wanted & FLAGS:
         memcpy(flags, &short[8], length)
 
 
-cdef inline void sift_lines(const bits_t* tag, Kind kind, const Lines* lines, const Numbers* numbers) noexcept nogil:
+cdef inline void mask_lines(const bits_t* tag, Kind kind, const Lines* lines, const Numbers* numbers) noexcept nogil:
     """PRESENT writes a byte that is 0 for a missing element and 1 for any other.
 
     If it has an extra operand, it also writes the elements there, with the fill value for each missing one. ROTATE
@@ -93,20 +103,19 @@ cdef inline void sift_lines(const bits_t* tag, Kind kind, const Lines* lines, co
     cdef Presence test
     cdef const char* source
     cdef char* target
-    test.mask, test.bias = splat_bits(lane, numbers.mask), splat_bits(lane, sign - numbers.first)
-    test.limit, test.fill = splat_bits(lane, sign + numbers.spread), splat_bits(lane, numbers.fill)
-    test.step = splat_bits(lane, step)
-    test.range_bias = splat_bits(lane, sign - (numbers.fill if numbers.rising else numbers.first + 1))
-    test.range_limit = splat_bits(lane, sign + (numbers.first - numbers.fill) * step)
+    plan_presence(lane, &numbers.hole, &test)
+    test.fill, test.step = splat_bits(lane, numbers.fill), splat_bits(lane, step)
+    test.range_bias = splat_bits(lane, sign - (numbers.fill if numbers.rising else numbers.hole.first + 1))
+    test.range_limit = splat_bits(lane, sign + (numbers.hole.first - numbers.fill) * step)
     for plane in range(lines.planes):
         for row in range(lines.rows):
             source, target = line_at(lines, SOURCE, plane, row), line_at(lines, TARGET, plane, row)
             if kind == ROTATE:
-                sift_line(lane, MASKED | ROTATED, &test, source, target, NULL, lines.length)
+                mask_line(lane, MASKED | ROTATED, &test, source, target, NULL, lines.length)
             elif lines.data[EXTRA] == NULL:
-                sift_line(lane, FLAGS, &test, source, NULL, target, lines.length)
+                mask_line(lane, FLAGS, &test, source, NULL, target, lines.length)
             else:
-                sift_line(lane, MASKED | FLAGS, &test, source, line_at(lines, EXTRA, plane, row), target, lines.length)
+                mask_line(lane, MASKED | FLAGS, &test, source, line_at(lines, EXTRA, plane, row), target, lines.length)
 
 
 cdef inline void restore_lines(

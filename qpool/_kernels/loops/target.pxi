@@ -55,6 +55,7 @@ include "shuffle.pxi"
 include "convert.pxi"
 include "power.pxi"
 include "missing.pxi"
+include "sift.pxi"
 include "runs.pxi"
 include "tasks.pxi"
 include "reals.pxi"
@@ -68,7 +69,7 @@ include "entries.pxi"
 
 cdef Loops table = Loops(
     VECTOR_BYTES, fold_entry, pairs_entry, comb_entry, rake_entry, sheet_entry, glide_entry, roll_entry, sweep_entry,
-    list_entry, deal_entry, pour_entry, segments_entry, argmax_entry, pick_pixels, map_entry, inlay_entry,
+    list_entry, deal_entry, pour_entry, segments_entry, argmax_entry, pick_pixels, map_entry, sift_entry, inlay_entry,
 )
 loops = PyCapsule_New(&table, "qpool.loops", NULL)
 vector_bytes = VECTOR_BYTES

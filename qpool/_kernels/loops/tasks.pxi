@@ -21,6 +21,11 @@ cdef struct Carrying:
     const Fold* fold
 
 
+cdef struct Sifting:
+    const Lines* lines
+    const Fold* fold
+
+
 cdef struct Passing:
     const Lines* lines
     const Fold* fold
@@ -150,3 +155,4 @@ ctypedef fused task_t:
     Descending
     FoldingShort
     SegmentingUnevenly
+    Sifting
