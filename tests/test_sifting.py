@@ -9,11 +9,11 @@ import qpool
 from qpool._kernels import targets
 from qpool._kernels.engine import Kind
 from tests import arrays
-from tests.arrays import FLOATS, assert_same, check
+from tests.arrays import assert_same, check
 from tests.tunings import first_pass, tuned
 
 NAMES = ["max_pool", "min_pool", "avg_pool", "sum_pool"]
-HOLES = [np.nan, -9999, 0, np.inf]
+SIFTED = [*itertools.product(NAMES, ["float32", "float64"]), ("avg_pool", "float16"), ("sum_pool", "float16")]
 
 
 @pytest.fixture
@@ -32,12 +32,12 @@ def with_holes(rng, shape, dtype="float32", hole=np.nan, share=0.4):
     return arrays.sprinkle(rng, arrays.random(rng, shape, dtype, summable=True), hole, share)
 
 
-@pytest.mark.parametrize("dtype", FLOATS)
-def test_lines_that_end_anywhere_in_a_block(target, rng, sifting, dtype):
+@pytest.mark.parametrize(("name", "dtype"), SIFTED)
+def test_lines_that_end_anywhere_in_a_block(target, rng, sifting, name, dtype):
     counts = targets.active.vector_bytes // 2
-    names = NAMES[2:] if dtype == "float16" else NAMES  # Its extremes are not in float lanes.
     lengths = [blocks * counts + more for blocks in (1, 2, 3, 4) for more in (-1, 0, 1, counts // 2)]
-    for (name, hole), length in zip(itertools.product(names, HOLES * 2), itertools.cycle(lengths), strict=False):
+    others = zip(lengths, itertools.cycle([-9999, 0, np.inf]), strict=False)
+    for length, hole in [*itertools.product(lengths, [np.nan]), *others]:
         options = {"ignore": hole, "min_count": 2}
         check(name, with_holes(rng, (7, length), dtype, hole), (3, 2), layout="HW", **options)
         check(name, with_holes(rng, (5, 7, length), dtype, hole), 2, layout="HWC", **options)
@@ -62,6 +62,15 @@ def test_a_nan_that_is_not_the_hole_propagates(target, rng, sifting, dtype):
         x = with_holes(rng, (4, 70), dtype, -9999)
         x[row, 11 * row] = np.nan
         assert np.isnan(check(name, x, (4, 2), layout="HW", ignore=-9999, min_count=2)).sum() == 1
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3])
+def test_the_totals_outlast_later_passes_that_are_run_again_for_a_nan(target, rng, sifting, channels):
+    x = with_holes(rng, (20, 6, 512, channels), hole=-9999)
+    x[0, 0, 0, 0] = x[12, 3, 300, 0] = np.nan
+    windows = [((5, 3, 5), (5, 1, 5)), ((5, 4, 40), (5, 2, 2), "same"), ((4, 5, 7), (4, 1, 3), 2)]
+    for name, window in itertools.product(["max_pool", "min_pool"], windows):
+        check(name, x, *window, layout="DHWC", ignore=-9999, min_count=2)
 
 
 def test_a_hole_is_cast_to_float16_before_it_is_compared(target, rng, sifting):

@@ -33,7 +33,7 @@ class Machine(NamedTuple):
     followed_rows: int  # From this many bytes apart, several rows come from memory as fast as one.
     combs: bool  # There is a COMB for the values. There always is for the counts of missing data then.
     rakes: bool  # There is a RAKE instead. It is not fitted against COMB, so AVX-512 does not borrow that of AVX2.
-    has_sheets: bool  # A SHEET also needs the only stream to be of floats, in contiguous planes.
+    has_sheets: bool  # A SHEET also needs the only stream to be in float32 lanes, in contiguous planes.
     sifts: bool  # A first fold can leave out missing elements itself.
     can_pair: bool
     carries: bool

@@ -32,7 +32,8 @@ class Scratch:
     def add_steps(self, steps: list[Step], extent: list[int]) -> int:
         """Give each step but the last a buffer, and return the bytes that the last one writes.
 
-        Steps take turns with two buffers. Rungs of a ladder have their own, since the rows must outlast them.
+        Steps take turns with two buffers. Rungs of a ladder have their own, since the rows must outlast them. So do
+        sifted totals, from which their stream starts again if it meets a NaN.
         """
         buffers: list[int] = []
         sizes: dict[int, int] = {}
@@ -43,7 +44,7 @@ class Scratch:
                 buffers.append(2 + (rung % 2 if step.op < Op.SUM else rung))
             else:
                 turn = 1 - turn
-                buffers.append(turn)
+                buffers.append(-1 if step.kind == Kind.SIFTED else turn)
                 size = self._bytes_written(step, extent)
             if step is not steps[-1]:
                 sizes[buffers[-1]] = max(sizes.get(buffers[-1], 0), size)
