@@ -204,6 +204,17 @@ def test_small_planes_whose_last_rows_and_columns_are_in_no_window(target, rng, 
     assert all(recipe.grid.axes[W].read_whole for recipe in recipes)
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float16", "int32", "float32", "float64"])
+@pytest.mark.parametrize(("planes", "window"), [(70, (11, 3, 5)), (100, (8, 1, 0)), (136, (13, 2, 6))])
+def test_tiles_of_turned_planes_fill_a_vector_of_counts(turning, target, rng, recipes, dtype, planes, window):
+    """The counts have 16 bits, so a vector holds more of them than of wider elements."""
+    ignore = np.nan if dtype in FLOATS else 7
+    x = arrays.sprinkle(rng, arrays.random(rng, (planes, 39, 41), dtype), ignore, 0.3)
+    for name, min_count in [("avg_pool", 1), ("max_pool", 30)]:
+        check(name, x, *window, layout="CHW", ignore=ignore, min_count=min_count)
+    assert all(recipe.grid.turned for recipe in recipes)
+
+
 @pytest.mark.parametrize(("width", "first"), [(9, Kind.COPY), (99, Kind.PRESENT)])
 def test_short_rows_of_a_crop_are_packed_before_their_holes_are_found(target, rng, recipes, width, first):
     x = arrays.sprinkle(rng, arrays.random(rng, (40, width)), np.nan, 0.5)

@@ -61,6 +61,17 @@ def tiny_planes(draw, dtype):
     return layout, pick(draw, 15, 16, 17, 33, 65, 130), axes
 
 
+def overlapping_windows(draw, dtype, layouts=("NHWC", "NCHW", "NWC", "DHW")):
+    layout = pick(draw, *layouts)
+    kernels = (3, 6) if "D" in layout else (8, 13, 3, 5)
+    axes = [(pick(draw, *kernels), pick(draw, 1, 2, 3), pick(draw, 9, 2, 14)) for letter in layout if letter in "DHW"]
+    return layout, pick(draw, 70, 17, 40, 136), axes
+
+
+def overlapping_in_planes(draw, dtype):
+    return overlapping_windows(draw, dtype, ("CHW", "NCW"))
+
+
 def large_windows(draw, dtype):
     layout = pick(draw, "HW", "HWC", "CHW", "NWC", "W")
     kernel = pick(draw, 13, 31, 63, 130, 300)
@@ -111,7 +122,7 @@ def draw_quantization(draw, name, dtype):
     return options
 
 
-def draw_options(draw, name, dtype):
+def draw_options(draw, name, dtype, holes):
     """Return the arguments that are not geometry."""
     options = {}
     if reduction(name) in ("max", "min", "avg"):
@@ -119,7 +130,7 @@ def draw_options(draw, name, dtype):
             options |= draw_quantization(draw, name, dtype)
         elif dtype in FLOATS and pick(draw, False, False, False, True):
             options["clamp"] = pick(draw, (0.0, 6.0), (-1.0, 1.0), (0.0, np.inf))
-    if reduction(name) in ("max", "min", "avg", "sum") and dtype != "bool" and pick(draw, False, False, False, True):
+    if reduction(name) in ("max", "min", "avg", "sum") and dtype != "bool" and pick(draw, *holes):
         options["ignore"] = pick(draw, np.nan, -9999, 0) if dtype in FLOATS else pick(draw, 0, 7, *arrays.limits(dtype))
         options["min_count"] = pick(draw, 1, 1, 2, 4)
     if name in ("avg_pool", "rms_pool") and "ignore" not in options:
@@ -161,10 +172,10 @@ def draw_data(draw, name, shape, dtype, options):
 
 
 @st.composite
-def cases(draw, names, family):
+def cases(draw, names, family, holes=(False, False, False, True)):
     name = pick(draw, *names)
     dtype = pick(draw, *arrays.dtypes_of(name, TUNED + arrays.DTYPES))
-    options = draw_options(draw, name, dtype)
+    options = draw_options(draw, name, dtype, holes)
     layout, channels, axes = family(draw, dtype)
     sizes, window = draw_window(draw, axes, may_dilate=options.get("index") != "window")
     if name.startswith("adaptive"):
@@ -213,6 +224,17 @@ def test_rims_agree_with_reference(target, group, family, data):
 @given(data=st.data())
 def test_pouring_agrees_with_reference(target, group, tuning, family, data):
     name, x, options = data.draw(cases(GROUPS[group], family))
+    with tuned(tuning):
+        check(name, x, **options)
+
+
+@pytest.mark.parametrize(
+    ("tuning", "family"), [("small_tiles", overlapping_windows), ("small_turned_tiles", overlapping_in_planes)]
+)
+@pytest.mark.parametrize("group", ["extreme", "average", "adaptive"])
+@given(data=st.data())
+def test_small_tiles_agree_with_reference(target, group, tuning, family, data):
+    name, x, options = data.draw(cases(GROUPS[group], family, holes=(True, False)))
     with tuned(tuning):
         check(name, x, **options)
 

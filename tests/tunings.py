@@ -10,10 +10,22 @@ UNTURNED = {"costing._TURNING": 1e9, **NO_PERMUTING, **NO_RIMS}
 NO_POURING = {"pouring._can_pour": lambda *_: False}
 WIDEST_READS = {"choosing._only_reads": lambda _: False}
 SINGLY = {"fetching.reads_singly": lambda *_: True, **WIDEST_READS}
+GROUPED = {"fetching.reads_singly": lambda *_: False, **WIDEST_READS}
+SMALL_TILES = {
+    "sizing._TILE_INPUT": 4096,
+    "sizing._TILE_BUFFER": 512,
+    "sizing._TALL_BUFFER": 4096,
+    "sizing._TURNED_INPUT": 1024,
+    "sizing._TURNED_ROW": 16,
+    "sizing._LONG_LINE": 128,
+    "sizing._SEGMENTS_LINE": 256,
+}
 TUNINGS = {
     "free_starts": {"costing._GUARDED": 0, "costing._COMBED": 0},
     "turning": {"costing._TURNING": 0, **NO_RIMS},
     "unturned": UNTURNED,
+    "small_tiles": SMALL_TILES,
+    "small_turned_tiles": {"costing._TURNING": 0, **NO_RIMS, **SMALL_TILES},
     "staging": {"stages._MOST_READINGS": 0, "stages._LEAST_SHARE": 0},
     "rimming": {"rims._SPLITTING": 1e-12, "rims._WIDE_PIXEL": 2**62},
     "running": {"grid._UNCACHED": 0, "fitting._IN_ORDER": 1e-9, "fitting._SMALL_WINDOW": 0, **NO_POURING},
@@ -42,7 +54,8 @@ TUNINGS = {
     "listing_rows": {"bins._LISTED_ROW": -1e9, **NO_POURING},
     "bypassing": {"recipe._UNCACHED_RESULT": 0},
     "prefetching": {"fetching.prefetching_threads": lambda *_: 2},
-    "grouped": {"fetching.reads_singly": lambda *_: False, **WIDEST_READS},
+    "grouped": {"fetching.reads_two_streams": lambda *_: False, **GROUPED},
+    "groups_in_two_streams": {"fetching.reads_two_streams": lambda *_: True, **GROUPED},
     "singly": SINGLY,
     "small_buffers": {"routes._BUFFERS": 10_000, "indices._STREAMED": 0},
     "streamed": {"indices._STREAMED": 0},

@@ -22,6 +22,7 @@ from qpool._planning.streams import Stream
 from qpool._planning.traffic import pass_taps
 
 _ANY_VECTOR = 64
+_UNORDERED = (Kind.SWEEP, Kind.ROLL, Kind.DEAL)  # These return to results, or go backwards.
 
 
 def shortest_line(grid: Grid, step: Step, packed_pixels: bool) -> int:
@@ -106,6 +107,7 @@ def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], target: Target) ->
             if kind == Kind.POUR and is_short(grid, step, vector_bytes):  # Pieces, padding or tiles shorten its rows.
                 kind = step.kind = Kind.FOLD
             step.gap = vector_bytes if overwrites(grid, step, vector_bytes) else 0
+            assert not (step.gap and kind in _UNORDERED and W in axes), "it would overwrite the next pixel"
             widens = SIZE[step.target] > SIZE[source]
             step.pass_taps = pass_taps(grid, Pass(kind, axes), SIZE[source], vector_bytes, widens)
             step.descends = kind == Kind.GLIDE and is_best_descended(grid, axes, SIZE[step.target], vector_bytes)

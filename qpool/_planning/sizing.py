@@ -217,7 +217,9 @@ class Tiler:
     def _cut_turned(self, tile: list[int]) -> bool:
         """Take fewer planes, down to one vector of them, before cutting the planes themselves."""
         planes = self.grid.axes[C]
-        planes.granule = self.vector_bytes // self.itemsize
+        # The passes were chosen for all the planes. If those fill a vector of the counts of missing data, tiles must.
+        narrowest = min(self.itemsize, SIZE[self.streams[0].total(1)])
+        planes.granule = min(self.vector_bytes // narrowest, planes.windows.size)
 
         def read(tile: Sequence[int]) -> int:
             return self._sizes(tile)[0] * self.itemsize
