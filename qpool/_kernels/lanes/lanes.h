@@ -98,6 +98,14 @@ PRIMITIVE const char *opaque(const char *pointer) {
     return pointer;
 }
 
+/* Stops gcc from keeping a loop's total twice, as a `vec` and in the type of its lanes, where registers are few. */
+PRIMITIVE vec opaque_vector(vec v) {
+#if VECTOR_BYTES == 32
+    __asm__("" : "+x"(v));
+#endif
+    return v;
+}
+
 PRIMITIVE vec greater(Type lane, vec a, vec b) {
     switch (lane) {
     case U8: return (vec)((u8v)a > (u8v)b);
@@ -293,9 +301,13 @@ PRIMITIVE vec load_lanes(Op op, Type source, const void *from) {
     return op == SQUARES ? multiply(lane, v, v) : v;
 }
 
+/* As `combine`, in a loop that loads elements of type `source`. */
+PRIMITIVE vec combine_lanes_of(Op op, Type source, vec a, vec b) {
+    return op == SUM && source == F16 ? add_beside_conversions(a, b) : combine(op, lane_of(op, source), a, b);
+}
+
 PRIMITIVE vec take_in(Op op, Type source, vec total, const void *from) {
-    vec v = load_lanes(op, source, from);
-    return op == SUM && source == F16 ? add_beside_conversions(total, v) : combine(op, lane_of(op, source), total, v);
+    return combine_lanes_of(op, source, total, load_lanes(op, source, from));
 }
 
 /* One round of an argmax in lanes of 32 or 64 bits: `value` and its label take over if it is greater or, under MAX, the

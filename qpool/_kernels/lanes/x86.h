@@ -305,7 +305,7 @@ PRIMITIVE vec root_f32(vec v) { return (vec)X86(sqrt_ps)((f32v)v); }
 PRIMITIVE vec not_at_most(vec a, vec b) { return (vec)_mm256_cmp_ps((f32v)a, (f32v)b, _CMP_NLE_UQ); }
 
 PRIMITIVE vec blend(vec mask, vec yes, vec no) {
-    __asm__("vblendvps %3, %2, %1, %0" : "=x"(no) : "x"(no), "x"(yes), "x"(mask));
+    __asm__("vblendvps %2, %1, %0, %0" : "+x"(no) : "x"(yes), "x"(mask));
     return no;
 }
 #endif

@@ -80,6 +80,7 @@ cdef inline void take_step(Op op, Type type, int stride, const char* source, vec
         return
     for j in range(stride):
         totals[j] = take_in(op, type, totals[j], source + j * lanes_in(lane_of(op, type)) * size_of(type))
+        totals[j] = opaque_vector(totals[j])
 
 
 cdef inline void thin_step(

@@ -102,13 +102,13 @@ cdef inline void reduce_segments_in_turn(Op op, Type type, Segments segments) no
         kept[j] = identity(op, lane)
     while first < segments.count:
         count = min(together, segments.count - first)
-        if type == F16 and op < SUM and segments.size >= SHORTEST_SCAN * VECTOR_BYTES:
+        if type == F16 and op < SUM and not half and segments.size >= SHORTEST_SCAN * VECTOR_BYTES:
             for j in range(count):
                 kept[j] = scan_halves(op, tour.place, segments.size, segments.lead)
                 go_on(&tour)
         elif is_long_segment(op, type, segments.size):
             j = 0
-            while type != F16 and half and j + (segments.size < SHORTEST_HALVED) < count:
+            while half and j + (segments.size < SHORTEST_HALVED) < count:
                 j += reduce_in_two_streams(op, type, &tour, segments.size, &kept[j])
             for j in range(j, count):
                 window = Stretch(tour.place, segments.size)

@@ -144,10 +144,11 @@ cdef inline void reduce_blocks(
     cdef vec block[8]
     cdef vec* four
     cdef bint aligns = HAS_PERMUTE and type == F32 and op >= SUM and ways == 1
-    cdef int chains = 8 if type == F16 else 4, skew = <size_t>sources[0] % VECTOR_BYTES // 4 * aligns, turn, way, j
+    cdef int chains = 2 if ways == 2 and type <= I16 else 4  # More would spill.
+    cdef int skew = <size_t>sources[0] % VECTOR_BYTES // 4 * aligns, turn, way, j
     cdef uint64_t first_mask = ~<uint64_t>0 << skew, mask = first_mask
     sources[0] -= 4 * skew
-    for j in range(ways * chains):
+    for j in range(4 * ways):
         block[j] = identity(op, lane)
     # If gcc saw how few the rounds are, it would unroll them, and no load would have a stride that prefetchers follow.
     cdef const char* end = opaque(sources[0] + rounds * 8 * step)
@@ -156,7 +157,9 @@ cdef inline void reduce_blocks(
             prefetch_block(sources[0] + lead, 8 * step)  # Keeps memory busy while a window is finished.
         if aligns:
             block[0], mask = take_in_some(op, type, block[0], sources[0], mask), ~<uint64_t>0
-        for turn in range(aligns, 8 * ways):
+        for j in range(4 * ways if type == F16 else 0):
+            block[j] = combine_lanes_of(op, type, block[j], take_two(op, type, sources[j // 4] + j % 4 * 2 * step))
+        for turn in range(aligns, 0 if type == F16 else 8 * ways):
             way, j = turn // 4 % ways, turn // (4 * ways) * 4 + turn % 4
             block[4 * way + j % chains] = take_more(op, type, block[4 * way + j % chains], sources[way] + j * step)
         for way in range(ways):
@@ -164,8 +167,6 @@ cdef inline void reduce_blocks(
     if aligns:
         block[0] = take_in_some(op, type, block[0], sources[0], ~first_mask)
         sources[0] += 4 * skew
-    for j in range(chains - 4):
-        block[j] = combine(op, lane, block[j], block[j + 4])
     for way in range(ways):
         four = &block[4 * way]
         four[0] = combine(op, lane, combine(op, lane, four[0], four[2]), combine(op, lane, four[1], four[3]))
@@ -177,7 +178,7 @@ cdef inline void reduce_blocks(
 cdef inline void reduce_long_segments(
     Op op, Type type, int ways, const Stretch* stretches, Py_ssize_t lead, vec* results
 ) noexcept nogil:
-    """Reduce one stretch, or two at once unless they are float16, in blocks that bound the error of a sum."""
+    """Reduce one stretch or two at once, in blocks that bound the error of a sum."""
     cdef Py_ssize_t step = load_size(op, type), whole = stretches[0].size, head, rounds, left
     cdef const char* sources[2]
     cdef vec totals[2]
