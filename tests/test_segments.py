@@ -139,6 +139,19 @@ def test_two_streams_give_the_same_bits_as_one(target, rng, uncached, singly, dt
 
 
 @pytest.mark.parametrize("dtype", [*TUNED, "int16", "int32", "float64"])
+def test_groups_in_two_streams_give_the_same_bits_as_in_one(target, rng, dtype):
+    for size, count in itertools.product([3, 16, 49], [8, 9, 15, 16, 17, 24, 25, 32, 39, 41]):
+        x = arrays.random(rng, (count, size), dtype)
+        for name in ["global_max_pool", "global_avg_pool"]:
+            with tuned("grouped"):
+                expected = check(name, x, layout="CW")
+            out = arrays.arrange(np.zeros_like(expected), "pixel_strided")
+            with tuned("groups_in_two_streams"), arrays.only_view_written(out):
+                getattr(qpool, name)(x, layout="CW", out=out)
+            np.testing.assert_array_equal(out, expected)
+
+
+@pytest.mark.parametrize("dtype", [*TUNED, "int16", "int32", "float64"])
 def test_very_long_windows_are_read_from_both_halves(target, rng, two_streams, dtype):
     for count, extra in [(1, 0), (2, -1), (3, 1), (9, 77)]:
         x = arrays.random(rng, (count, 2**17 // np.dtype(dtype).itemsize + extra), dtype, summable=True)

@@ -17,7 +17,7 @@ _FAR_ALIGNED = 1_400_000  # Up to this much for each thread, aligned loads are f
 _FAR_SUMS = 3_000_000
 _NARROW_PIXEL = 64  # Across rows of wider pixels, a SWEEP loses by prefetching an input that is cached.
 _SURELY_UNCACHED = 40_000_000  # For loops so quick that fetching a cached array would double their time.
-_LONGEST_IN_ONE_STREAM = 160  # Zen 3 reads longer windows from memory singly, which lets it read two streams.
+_LONGEST_GROUPED = 256  # From memory, Zen 3 needs to change streams more often than groups of longer windows do.
 _CONFUSED_ROWS = range(500, 8192)  # Prefetchers follow a few closer rows as one stream, and farther ones as several.
 _CONFUSED_PIXELS, _FEW_TAPS = range(1000, 4096), 16  # The same for the pixels of a small window.
 _FOLLOWED_ROWS = 2048  # Zen 3 follows rows this far apart, or twice as far in the slower loops that widen.
@@ -31,12 +31,12 @@ _LEAST_COVERED = 0.45  # The share of the input that windows must cover, since a
 def reads_singly(grid: Grid, first: Step, target: Target) -> bool:
     """Whether SEGMENTS, as the step that reads the input, should take even short windows as it does long ones.
 
-    That lets it read two streams or, with masks, align its loads. Zen 4 loses more by the masks than it gains.
+    It then changes streams after each or, with masks, aligns its loads. Zen 4 loses by the masks.
     """
     itemsize = SIZE[first.source]
     window = grid.axes[W].piece * itemsize
     if target.needs_two_streams and grid.is_uncached(itemsize):
-        return window > _LONGEST_IN_ONE_STREAM
+        return window > _LONGEST_GROUPED
     aligns = target.has_permute and not target.splits_vectors and first.source != Type.F16
     return aligns and window >= engine.SHORTEST_ALIGNED
 

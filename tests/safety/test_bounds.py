@@ -239,7 +239,7 @@ def test_two_streams_stay_inside_the_views(two_streams, target, rng, dtype):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float16", "uint8"])
-@pytest.mark.parametrize("tuning", ["grouped", "singly"])
+@pytest.mark.parametrize("tuning", ["grouped", "groups_in_two_streams", "singly"])
 @isolated()
 def test_short_windows_stay_inside_the_views(target, rng, dtype, tuning):
     for size, at_end, split in itertools.product([9, 33, 49, 65, 144, 255], (True, False), (0, 1)):
