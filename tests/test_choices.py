@@ -12,7 +12,7 @@ from qpool._planning.grid import C, H
 from qpool._planning.tiling import MOST_THREADS
 from tests import arrays
 from tests.arrays import check
-from tests.tunings import first_pass, on_target, tuned
+from tests.tunings import first_pass, forget_plans, on_target, tuned
 
 SHARING = {Kind.SWEEP, Kind.ROLL, Kind.GLIDE}
 
@@ -137,7 +137,8 @@ def test_rows_that_are_poured_bridge_longer_gaps_the_farther_they_come(recipes, 
         (qpool.MaxPool(30_000, layout="CW"), (1000, 60_000), False),
     ],
 )
-def test_a_few_short_windows_in_each_uncached_row_are_fetched(recipes, target, operator, shape, fetches):
+def test_a_few_short_windows_in_each_uncached_row_are_fetched(recipes, target, monkeypatch, operator, shape, fetches):
+    monkeypatch.setattr(targets, "active", targets.active._replace(needs_two_streams=False))
     copy.copy(operator).setup(np.empty(shape, "uint8"))
     assert (first_pass(recipes[0]).kind, bool(recipes[0].fetched_size)) == (Kind.SEGMENTS, fetches)
 
@@ -154,6 +155,27 @@ def test_a_cpu_that_needs_two_streams_fetches_only_the_closest_rows(recipes, mon
     for side in (6, 21):
         qpool.MaxPool(3, layout="NHWC").setup(np.empty((200_000 // side**2, side, side, 64), "float32"))
     assert [bool(recipe.fetched_size) for recipe in recipes] == expected
+
+
+@pytest.mark.parametrize(
+    ("operator", "shape", "dtype", "followed"),
+    [
+        (qpool.MaxPool(3000, layout="CW"), (3000, 18_000), "uint8", True),
+        (qpool.MaxPool(670, layout="CW"), (40_000, 1340), "uint8", False),
+        (qpool.GlobalAvgPool(layout="NWC"), (2400, 25, 1000), "uint8", True),
+        (qpool.MaxPool(2, layout="CDHW"), (500, 30, 30, 30), "float32", True),
+        (qpool.AvgPool(2, layout="NDHWC"), (15_000, 4, 4, 4, 64), "uint8", False),
+    ],
+)
+def test_a_cpu_that_needs_two_streams_follows_shorter_ones(
+    recipes, unturned, monkeypatch, operator, shape, dtype, followed
+):
+    monkeypatch.setattr(targets, "narrower", lambda: None)
+    for two_streams in (False, True):
+        monkeypatch.setattr(targets, "active", targets.active._replace(needs_two_streams=two_streams))
+        forget_plans()
+        copy.copy(operator).setup(np.empty(shape, dtype))
+    assert [bool(recipe.fetched_size) for recipe in recipes] == [True, not followed]
 
 
 @pytest.mark.parametrize(("pixels", "halved"), [(40, False), (4000, True)])

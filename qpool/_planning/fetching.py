@@ -21,7 +21,7 @@ _LONGEST_GROUPED = 256  # From memory, Zen 3 needs to change streams more often 
 _CONFUSED_ROWS = range(500, 8192)  # Prefetchers follow a few closer rows as one stream, and farther ones as several.
 _CONFUSED_PIXELS, _FEW_TAPS = range(1000, 4096), 16  # The same for the pixels of a small window.
 _FOLLOWED_ROWS = 2048  # Zen 3 follows rows this far apart, or twice as far in the slower loops that widen.
-_SHORT_STREAMS = range(1000, 11000)  # Streams of this length end before the prefetchers follow them.
+_SHORT_STREAMS = range(1000, 11000)  # Streams of this length end before prefetchers follow, but for Zen 3's.
 _SHORTEST_HALVED_RUN = 24_000  # The halves of a shorter window of pixels end before they are followed.
 _FAR_GAP, _UNCACHED_GAP = 2048, 8192  # What could be read in the time that a gap costs, from each of those places.
 _LARGEST_FETCH = 4_000_000
@@ -96,17 +96,18 @@ def fetches_first(grid: Grid, first: Step, itemsize: int, target: Target) -> boo
     if math.prod(axis.reads(axis.windows.outputs) / axis.windows.size for axis in grid.axes) < _LEAST_COVERED:
         return False
     taps, pixel = grid.taps((D, H, W)), grid.channels * itemsize
+    short_streams = range(0) if target.needs_two_streams else _SHORT_STREAMS
     if all(axis.windows.whole or axis.windows.kept for axis in grid.axes):
         stream = taps * pixel // max(first.pass_taps, engine.PASS_TAPS)
-        return size >= _SURELY_UNCACHED and first.kind != Kind.SEGMENTS and stream in _SHORT_STREAMS
+        return size >= _SURELY_UNCACHED and first.kind != Kind.SEGMENTS and stream in short_streams
     outer = [grid.axes[number] for number in (H, D) if first.axes >> number & 1]
     rows, height = (outer[0].strides[SOURCE], outer[0].piece) if outer else (0, 0)
-    if target.needs_two_streams and rows >= _FOLLOWED_ROWS * (1 + (first.source != first.target)):
+    if target.needs_two_streams and _zen3_follows(grid, first, rows):
         return False
     close_layers = bool(first.axes >> D & 1) and grid.axes[D].strides[SOURCE] in _CONFUSED_ROWS
     if first.kind == Kind.SEGMENTS:  # It takes each of a few or unlike windows in all the rows before the next.
         jumps = columns.adaptive or 1 < columns.outputs < engine.LEAST_EVEN_SPANS
-        short = columns.size * itemsize in _CONFUSED_ROWS or columns.kernel * itemsize in _SHORT_STREAMS
+        short = columns.size * itemsize in _CONFUSED_ROWS or columns.kernel * itemsize in short_streams
         return grid.channels == 1 and jumps and short
     if first.kind == Kind.SLIDE:  # Its prefetching keeps up, but for volumes. A stride of 3 prefetches with AVX-512.
         return (first.skip == 3 and target.vector_bytes < 64 and rows in _CONFUSED_ROWS) or close_layers
@@ -122,6 +123,13 @@ def fetches_first(grid: Grid, first: Step, itemsize: int, target: Target) -> boo
     wide = size >= _SURELY_UNCACHED and bool(first.axes >> W) and taps <= _FEW_TAPS and pixel in _CONFUSED_PIXELS
     in_order = first.by_columns or carries(grid, first.op, first.source)
     return any(map(_is_close, outer)) or (wide and not in_order)
+
+
+def _zen3_follows(grid: Grid, first: Step, rows: int) -> bool:
+    """Whether it keeps up with rows that are so many bytes apart, or with the layers of a window taken in one pass."""
+    widens, volume = SIZE[first.target] > SIZE[first.source], first.axes.bit_count() == len((D, H, W))
+    layers = grid.axes[D].strides[SOURCE] * volume
+    return max(rows, layers) >= _FOLLOWED_ROWS * (1 + (first.source != first.target)) or (volume and not widens)
 
 
 def _is_close(axis: Axis) -> bool:

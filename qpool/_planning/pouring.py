@@ -26,6 +26,7 @@ _FAR_PIXELS, _MOST_PIXELS = 2_000_000, 32
 _MOST_OVERLAP = 1.4
 _FEWEST_WIDENED = 16  # Taps. Smaller windows spend too long on the wide lanes of their results.
 _TALL, _NARROW_PIXEL = 7, 256  # So many rows of a few cache lines each come slowly from memory, however far apart.
+_CACHE_LINE = 64  # On Zen 3, that holds only for narrower pixels than this.
 _SHORT_ROW = 128  # Bytes. A fold across such rows takes several at once, and is faster from a cache.
 
 
@@ -42,8 +43,8 @@ def pours_from_memory(grid: Grid, machine: Machine) -> bool:
         return small and not machine.widens and 2 * pitch < machine.followed_rows
     if machine.widens and grid.taps((H, W)) < _FEWEST_WIDENED:
         return False
-    tall = rows.piece >= _TALL and grid.channels * SIZE[machine.source] < _NARROW_PIXEL
-    return pitch < machine.followed_rows or tall
+    narrow = _CACHE_LINE if machine.needs_two_streams and pitch >= 2 * machine.followed_rows else _NARROW_PIXEL
+    return pitch < machine.followed_rows or (rows.piece >= _TALL and grid.channels * SIZE[machine.source] < narrow)
 
 
 def pours_whole_windows(grid: Grid, machine: Machine, others: list[Pass], others_cost: float) -> bool:
