@@ -30,9 +30,14 @@ def _held_size(op: Op, source: Type, first: bool = True) -> int:
     return SIZE[engine.lane_type(widened if op >= Op.SUM and source <= Type.I16 else op, source)]
 
 
+def _most_vectors(source: Type, target: Target) -> int:
+    """Must match `most_loads` in runs.pxi."""
+    return target.run_vectors - 2 * (source == Type.F16)
+
+
 def most_channels(streams: Sequence[Stream], target: Target, first: bool = True) -> int:
     size = max(_held_size(stream.op, stream.type, first) for stream in streams)
-    return target.run_vectors * target.vector_bytes // size if size <= 8 else 0
+    return _most_vectors(streams[-1].type, target) * target.vector_bytes // size if size <= 8 else 0
 
 
 @functools.lru_cache(256)
@@ -40,7 +45,7 @@ def plan_run(op: Op, source: Type, pixels: int, channels: int, target: Target) -
     held, rounded = _held_size(op, source), op >= Op.SUM and source >= Type.F16
     lanes = target.vector_bytes // held
     load = lanes if source == Type.F16 else target.vector_bytes // SIZE[source]
-    fewest, most = ceil_div(load, channels), target.run_vectors * lanes // channels
+    fewest, most = ceil_div(load, channels), _most_vectors(source, target) * lanes // channels
     assert most >= fewest, "a row must fit in the registers; see most_channels"
     most = max(min(most, pixels, _LONGEST_FLOAT_ROW if rounded else most), fewest)
     most_rows = pixels if op < Op.SUM else engine.RUN_FLOAT_ROWS if rounded else engine.RUN_CODE_ROWS

@@ -2,7 +2,7 @@
 # which are combined in registers. The pixels of the one row that results are then combined with each other.
 #
 # Reads and writes nothing outside its windows and their results. Requires lanes of at most 8 bytes, and a row that is
-# at least one load and at most RUN_VECTORS vectors of lanes.
+# at least one load and at most `most_loads`.
 
 cdef enum:
     QUEUED_GROUPS = 8  # Loading pixels from a row that has only just been stored would stall.
@@ -41,6 +41,11 @@ cdef inline int totals_per_load(Op op, Type type) noexcept nogil:
     return 2 if doubles_width(op, type) else 1
 
 
+cdef inline int most_loads(Op op, Type type) noexcept nogil:
+    """Give those in a row. float16 needs two registers for other things, or gcc spills a total."""
+    return (RUN_VECTORS - 2 * (type == F16)) // totals_per_load(op, type)
+
+
 cdef inline void visit_load(Op op, Type type, Visit visit, Registers* held, int number, char* place) noexcept nogil:
     cdef vec* totals = &held.totals[number * totals_per_load(op, type)]
     cdef vec sums[2]
@@ -59,14 +64,16 @@ cdef inline void visit_load(Op op, Type type, Visit visit, Registers* held, int 
         store(place + VECTOR_BYTES, sums[1])
 
 
-cdef inline int loads_in_bank(Op op, Type type, int bank) noexcept nogil:
+cdef inline int loads_in_bank(int most, int bank) noexcept nogil:
     """Each bank has half of the totals that are left, so that some choice of banks fits a row of any length."""
-    return ((RUN_VECTORS // totals_per_load(op, type) - 1 >> bank) + 1) // 2
+    return ((most - 1 >> bank) + 1) // 2
 
 
-cdef inline char* visit_bank(Op op, Type type, Visit visit, Registers* held, int bank, char* place) noexcept nogil:
+cdef inline char* visit_bank(
+    Op op, Type type, Visit visit, int most, Registers* held, int bank, char* place
+) noexcept nogil:
     cdef int each = totals_per_load(op, type), step = load_size(op, type) if visit == TAKE else each * VECTOR_BYTES
-    cdef int count = loads_in_bank(op, type, bank), first = 1 + (RUN_VECTORS // each - 1 >> bank + 1), j
+    cdef int count = loads_in_bank(most, bank), first = 1 + (most - 1 >> bank + 1), j
     if not count or visit != CLEAR and not held.banks >> bank & 1:
         return place
     for j in range(count):
@@ -74,25 +81,27 @@ cdef inline char* visit_bank(Op op, Type type, Visit visit, Registers* held, int
     return place + count * step
 
 
-cdef inline void visit_row(Op op, Type type, Visit visit, Registers* held, char* row, Py_ssize_t last) noexcept nogil:
-    """Go along a row, whose last load may overlap the one before.
+cdef inline void visit_row(
+    Op op, Type type, Visit visit, int most, Registers* held, char* row, Py_ssize_t last
+) noexcept nogil:
+    """Go along a row, whose last load may overlap the one before. The banks are laid out for `most` loads.
 
     gcc keeps the totals in memory if this is a loop, and spills the later ones if each load has a test of its own. Even
     one more test in each bank, whether to prefetch, makes sums of bytes take up to half as long again with AVX2.
     """
-    cdef char* place = visit_bank(op, type, visit, held, 0, row)
-    place = visit_bank(op, type, visit, held, 1, place)
-    place = visit_bank(op, type, visit, held, 2, place)
-    place = visit_bank(op, type, visit, held, 3, place)
-    visit_bank(op, type, visit, held, 4, place)
+    cdef char* place = visit_bank(op, type, visit, most, held, 0, row)
+    place = visit_bank(op, type, visit, most, held, 1, place)
+    place = visit_bank(op, type, visit, most, held, 2, place)
+    place = visit_bank(op, type, visit, most, held, 3, place)
+    visit_bank(op, type, visit, most, held, 4, place)
     visit_load(op, type, visit, held, 0, row + last)
 
 
-cdef inline int banks_for(Op op, Type type, Py_ssize_t loads) noexcept nogil:
+cdef inline int banks_for(int most, Py_ssize_t loads) noexcept nogil:
     cdef int banks = 0, bank
     for bank in range(BANKS):
-        if loads >= loads_in_bank(op, type, bank):
-            banks, loads = banks | 1 << bank, loads - loads_in_bank(op, type, bank)
+        if loads >= loads_in_bank(most, bank):
+            banks, loads = banks | 1 << bank, loads - loads_in_bank(most, bank)
     return banks
 
 
@@ -101,19 +110,20 @@ cdef inline void fold_run(Op op, Type type, Rows* rows, Py_ssize_t lead, char* t
     cdef Type lane = lane_of(op, type)
     cdef Py_ssize_t last = rows.size - load_size(op, type), last_put = last * (size_of(lane) // size_of(type)), done = 0
     cdef bint rounds = op >= SUM and lane >= F32
+    cdef int most = most_loads(op, type)
     cdef Registers held
-    held.banks = banks_for(op, type, (rows.size - 1) // load_size(op, type))
+    held.banks = banks_for(most, (rows.size - 1) // load_size(op, type))
     while True:
         held.rows = min(rows.count - done, RUN_FLOAT_ROWS) if rounds else rows.count
-        visit_row(op, type, CLEAR, &held, target, 0)
+        visit_row(op, type, CLEAR, most, &held, target, 0)
         for _ in range(held.rows):
             if HAS_PERMUTE and lead:
                 prefetch_block(rows.tour.place + lead, rows.size)
-            visit_row(op, type, TAKE, &held, <char*>rows.tour.place, last)
+            visit_row(op, type, TAKE, most, &held, <char*>rows.tour.place, last)
             go_on(&rows.tour)
         if rounds and done:
-            visit_row(SUM, lane, TAKE, &held, target, last_put)
-        visit_row(op, type, PUT, &held, target, last_put)
+            visit_row(SUM, lane, TAKE, most, &held, target, last_put)
+        visit_row(op, type, PUT, most, &held, target, last_put)
         done += held.rows
         if not rounds or done == rows.count:
             return
