@@ -17,11 +17,11 @@ _FAR_ALIGNED = 1_400_000  # Up to this much for each thread, aligned loads are f
 _FAR_SUMS = 3_000_000
 _NARROW_PIXEL = 64  # Across rows of wider pixels, a SWEEP loses by prefetching an input that is cached.
 _SURELY_UNCACHED = 40_000_000  # For loops so quick that fetching a cached array would double their time.
-_LONGEST_GROUPED = 256  # From memory, Zen 3 needs to change streams more often than groups of longer windows do.
+_FAR_GROUPED = 256  # From memory, Zen 3 needs to change streams more often than groups of longer windows do.
 _CONFUSED_ROWS = range(500, 8192)  # Prefetchers follow a few closer rows as one stream, and farther ones as several.
 _CONFUSED_PIXELS, _FEW_TAPS = range(1000, 4096), 16  # The same for the pixels of a small window.
 _FOLLOWED_ROWS = 2048  # Zen 3 follows rows this far apart, or twice as far in the slower loops that widen.
-_SHORT_STREAMS = range(1000, 11000)  # Streams of this length end before prefetchers follow, but for Zen 3's.
+_SHORT_STREAMS = range(1000, 11000)  # Streams of this length end before prefetchers follow them, except on Zen 3.
 _SHORTEST_HALVED_RUN = 24_000  # The halves of a shorter window of pixels end before they are followed.
 _FAR_GAP, _UNCACHED_GAP = 2048, 8192  # What could be read in the time that a gap costs, from each of those places.
 _LARGEST_FETCH = 4_000_000
@@ -36,7 +36,7 @@ def reads_singly(grid: Grid, first: Step, target: Target) -> bool:
     itemsize = SIZE[first.source]
     window = grid.axes[W].piece * itemsize
     if target.needs_two_streams and grid.is_uncached(itemsize):
-        return window > _LONGEST_GROUPED
+        return window > _FAR_GROUPED
     aligns = target.has_permute and not target.splits_vectors and first.source != Type.F16
     return aligns and window >= engine.SHORTEST_ALIGNED
 
