@@ -10,6 +10,7 @@ from qpool._planning import tiling
 from qpool._planning.costing import compete, cost_of, is_streamed, least_turned_cost
 from qpool._planning.geometry import Windows
 from qpool._planning.grid import TARGET, C, D, Grid, P, W, arrange
+from qpool._planning.lowering import is_short
 from qpool._planning.memory import Form
 from qpool._planning.recipe import Recipe, make_recipe
 from qpool._planning.reduction import Reduction
@@ -63,7 +64,9 @@ def _has(recipe: Recipe, *kinds: Kind) -> bool:
 
 
 def _overruns(recipe: Recipe) -> bool:
-    return _has(recipe, Kind.GUARD) or any(step.gap for step in recipe.steps)
+    folds = (step for step in recipe.steps if step.kind == Kind.FOLD)
+    short = any(is_short(recipe.grid, step, recipe.target.vector_bytes) for step in folds)
+    return short or _has(recipe, Kind.GUARD) or any(step.gap for step in recipe.steps)
 
 
 def _only_reads(recipe: Recipe) -> bool:

@@ -1,7 +1,7 @@
 """Turns passes into steps, with the padding, staging and packing that keep whole-vector loops inside their memory.
 
 A loop given a line shorter than a vector reads and writes a whole vector all the same. Such a step may write only
-scratch memory with gaps between its rows, and may read the input only behind a GUARD.
+scratch memory, in order or with gaps between its rows, and may read the input only behind a GUARD.
 """
 
 from collections.abc import Sequence
@@ -106,7 +106,7 @@ def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], target: Target) ->
         else:
             if kind == Kind.POUR and is_short(grid, step, vector_bytes):  # Pieces, padding or tiles shorten its rows.
                 kind = step.kind = Kind.FOLD
-            step.gap = vector_bytes if overwrites(grid, step, vector_bytes) else 0
+            step.gap = vector_bytes * (overwrites(grid, step, vector_bytes) and not _folds_in_order(grid, step))
             assert not (step.gap and kind in _UNORDERED and W in axes), "it would overwrite the next pixel"
             widens = SIZE[step.target] > SIZE[source]
             step.pass_taps = pass_taps(grid, Pass(kind, axes), SIZE[source], vector_bytes, widens)
@@ -146,6 +146,12 @@ def _add_slide(steps: list[Step], step: Step, grid: Grid, stream: Stream, target
 
 def _only_copies(step: Step) -> bool:
     return not step.axes and step.source == step.target and step.op != Op.SQUARES
+
+
+def _folds_in_order(grid: Grid, step: Step) -> bool:
+    """As for `gap_for_order`. A fold along the rows may divide, and so takes the borders of every axis apart."""
+    walked = [axis for number, axis in enumerate(grid.axes) if step.axes >> W or step.axes >> number & 1]
+    return step.kind == Kind.FOLD and not any(axis.windows.clipped or axis.in_pieces for axis in walked)
 
 
 def gap_for_order(grid: Grid, step: Step, vector_bytes: int) -> int:
