@@ -139,12 +139,18 @@ def ticks_by_thread():
 
 
 def count_busy_threads(operator):
-    """Run for a fixed amount of CPU time, and count the threads that spent a real share of it."""
-    before, start = ticks_by_thread(), time.process_time()
-    while time.process_time() < start + 0.4:
-        operator.run()
-    spent = ticks_by_thread() - before
-    return sum(ticks >= spent.total() / (4 * len(spent)) for ticks in spent.values())
+    """Run for a fixed amount of CPU time, and count the threads that spent a real share of it.
+
+    One stall on a busy machine can rest the workers for half a second, so a count of one must hold for longer.
+    """
+    for _ in range(3):
+        before, start = ticks_by_thread(), time.process_time()
+        while time.process_time() < start + 0.4:
+            operator.run()
+        spent = ticks_by_thread() - before
+        if (count := sum(ticks >= spent.total() / (4 * len(spent)) for ticks in spent.values())) > 1:
+            break
+    return count
 
 
 @isolated(fresh=True)
