@@ -80,6 +80,14 @@ def test_one_vector_of_turned_planes_is_shared_by_threads(recipes, turning, targ
     assert recipes[0].useful_threads > 1
 
 
+@pytest.mark.parametrize(("shape", "dtype"), [((512, 6, 8), "float32"), ((2048, 6, 8), "uint8"), ((256, 5, 9), "f8")])
+def test_turned_pixels_are_not_a_whole_number_of_kilobytes(rng, recipes, turning, target, shape, dtype):
+    check("max_pool", arrays.random(rng, shape, dtype), 2, 1, layout="CHW")
+    planes = recipes[0].grid.axes[C]
+    assert recipes[0].grid.turned
+    assert all(length * np.dtype(dtype).itemsize % 1024 for length in (planes.shortest_tile, planes.longest_tile))
+
+
 @pytest.mark.parametrize(
     ("cpu", "expected"), [("Intel", [True, False, False, False, False]), ("Zen 4", [False, True, True, False, True])]
 )

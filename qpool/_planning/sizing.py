@@ -23,6 +23,8 @@ _TILE_BUFFER = 24 * 1024
 _TALL_BUFFER = 192 * 1024  # Where tiles must span many rows or wide pixels, so as not to repeat work.
 _TURNED_INPUT = 64 * 1024  # For planes as channels. They are cut only if one vector of them makes a tall buffer.
 _TURNED_ROW = 128  # Rows that are cut are transposed one by one, which is slow for shorter ones.
+_CACHE_WAY, _WAYS = 4096, 8  # The first-level cache holds so many lines that are a multiple of so many bytes apart.
+_CROWDED_PIXEL = 512  # Turned pixels that are no multiple of this are spread over enough of its sets.
 _WHOLE_ROW, _CUT_ROW = 128, 512  # What starting a row costs. Memory is fetched well only if rows follow each other.
 _EVEN_TILES = 16  # Measured: with fewer, a thread on a slower core holds the other up.
 _UNEVENNESS = 1.15  # A tile may be this much more than an even share, so that an odd length makes no third tile.
@@ -236,7 +238,17 @@ class Tiler:
             return False
         tiling.cut(self.grid, tile, self.threads)
         tiling.join_lines(self.grid, engine.SQUARE_BYTES // self.itemsize, lambda: self._necessity(tile) <= 1)
+        pixels = self._sizes(tile)[0] // tile[C]
+        while planes.shortest_tile > planes.granule and self._crowds_cache_sets(pixels):
+            tile[C] = planes.shortest_tile - planes.granule
+            tiling.cut(self.grid, tile, self.threads)
         return True
+
+    def _crowds_cache_sets(self, pixels: int) -> bool:
+        """Whether so many pixels of a turned tile evict each other. On Zen 5 that can triple the time."""
+        lengths = self.grid.axes[C].shortest_tile, self.grid.axes[C].longest_tile
+        period = max(math.gcd(length * self.itemsize, _CACHE_WAY) for length in lengths)
+        return period >= _CROWDED_PIXEL and pixels * period > _WAYS * _CACHE_WAY
 
     def _cut_sheets(self, tile: list[int]) -> bool:
         """Keep planes whole. They are small enough for any scratch memory."""
