@@ -8,7 +8,7 @@ import pytest
 import qpool
 from qpool._kernels import targets
 from qpool._kernels.engine import Kind
-from qpool._planning.grid import C, H
+from qpool._planning.grid import C, H, W
 from qpool._planning.tiling import MOST_THREADS
 from tests import arrays
 from tests.arrays import check
@@ -43,8 +43,48 @@ def test_a_sweep_across_rows_cuts_channels_short_only_in_small_planes(recipes, t
     assert [recipe.grid.axes[C].longest_tile == 64 for recipe in recipes] == [True, False]
 
 
+def pretend(monkeypatch, vector_bytes, **traits):
+    """Plan for a CPU with just one width of vector: by default, as for Zen 5."""
+    plain = {"on_intel": False, "splits_vectors": False, "needs_two_streams": False, "has_byte_shuffle": True}
+    wide = {"vector_bytes": vector_bytes, "has_permute": vector_bytes == 64, "permutes_bytes": vector_bytes == 64}
+    monkeypatch.setattr(targets, "active", targets.active._replace(**plain | wide | traits))
+    monkeypatch.setattr(targets, "narrower", lambda: None)
+
+
+def passes_of(recipe):
+    return [step.kind for step in recipe.steps if step.kind < Kind.COPY]
+
+
+@pytest.mark.parametrize(
+    ("vector_bytes", "operator", "shape", "dtype", "expected"),
+    [
+        (32, qpool.MaxPool(4, layout="CHW"), (1280, 13, 10), "float32", [Kind.FOLD, Kind.SLIDE]),  # The rows join.
+        (32, qpool.MaxPool(4, layout="CHW"), (4, 200, 200), "float32", [Kind.SLIDE]),
+        (32, qpool.AvgPool(3, 2, 1, layout="HWC"), (300, 400, 7), "int8", [Kind.FOLD]),  # It carries a column.
+        (32, qpool.MaxPool(8, 2, layout="HWC"), (30, 20, 2048), "float32", [Kind.SWEEP, Kind.FOLD]),
+        (64, qpool.MaxPool(6, 3, layout="HWC"), (84, 84, 17), "float32", [Kind.FOLD, Kind.FOLD]),
+        (64, qpool.MaxPool(6, 3, layout="HWC"), (84, 84, 32), "float32", [Kind.FOLD]),
+        (64, qpool.MaxPool(3, 2, layout="CW"), (2048, 34), "float32", [Kind.SLIDE]),
+        (64, qpool.MaxPool(3, 2, layout="CW"), (20, 3400), "float32", [Kind.GLIDE]),
+    ],
+)
+def test_costs_tell_apart_shapes_that_are_measured_to_need_other_passes(
+    recipes, monkeypatch, vector_bytes, operator, shape, dtype, expected
+):
+    pretend(monkeypatch, vector_bytes)
+    copy.copy(operator).setup(np.empty(shape, dtype))
+    assert (passes_of(recipes[0]), recipes[0].grid.turned) == (expected, False)
+
+
+@pytest.mark.parametrize("vector_bytes", [32, 64])
+def test_planes_are_not_turned_if_pieces_of_windows_cut_their_rows_short(recipes, monkeypatch, vector_bytes):
+    pretend(monkeypatch, vector_bytes)
+    qpool.AvgPool((7, 7, 9), (6, 6, 8), layout="CDHW").setup(np.empty((64, 13, 13, 17), "uint8"))
+    assert not (recipes[0].grid.turned and recipes[0].grid.axes[W].in_pieces)
+
+
 def test_avx2_deals_wide_pixels_sooner_than_it_reads_them_again(recipes, monkeypatch):
-    monkeypatch.setattr(targets, "active", targets.active._replace(vector_bytes=32, has_permute=False))
+    pretend(monkeypatch, 32, needs_two_streams=True)
     expected = {
         Kind.FOLD: [(32, 6, 3), (96, 4, 2)],
         Kind.DEAL: [(96, 6, 3), (160, 4, 2), (160, 7, 2), (160, 11, 4)],

@@ -31,6 +31,11 @@ class Target(NamedTuple):
         """Measured: what a load or store costs, against one of 32 bytes."""
         return 1.5 if self.vector_bytes == 64 else 1
 
+    @property
+    def straddles(self) -> bool:
+        """Whether it is AVX-512 on AMD, where loads that straddle cache lines were measured to lose to AVX2's."""
+        return self.vector_bytes == 64 and not self.on_intel
+
 
 def _highest_allowed() -> int:
     name = os.environ.get("QPOOL_MAX_ISA") or _LEVELS[-1]

@@ -2,6 +2,7 @@
 
 from qpool._kernels import engine
 from qpool._kernels.engine import Op, Type
+from qpool._planning.geometry import round_up
 from qpool._planning.grid import D, Grid, H, W
 from qpool._planning.steps import SIZE
 
@@ -11,7 +12,8 @@ _LONG_PASS = 38  # It is also if it has so many loads that the last window did n
 _FEW_TAPS = 4  # On wide pixels in a cache, the plain fold takes these faster.
 _BLOCK = 256  # Bytes. The plain fold takes a pixel of up to this size faster, unless it waits for memory.
 _MOST_OVERLAP = 2  # Windows that share more are best taken an axis at a time.
-_MOST_AVX2_OVERLAP = 1.5  # The same with AVX2, for wide pixels ...
+_MOST_WASTE = 2.3  # The same for large windows in a cache, if what a pixel's last vector repeats counts as overlap.
+_MOST_AVX2_OVERLAP = 1.5  # The limit with AVX2, for wide pixels ...
 _MANY_TAPS = 36  # ... and for those half as wide, in a window of this size.
 
 
@@ -51,6 +53,9 @@ def is_best_walked(grid: Grid, source: Type, vector_bytes: int) -> bool:
     columns, taps = grid.axes[W], grid.taps((D, H, W))
     large = grid.channels >= (_WIDE // 2 if taps >= _MANY_TAPS else _WIDE) and taps > engine.MOST_UNROLLED_TAPS
     rereads = vector_bytes == 32 and columns.piece > _MOST_AVX2_OVERLAP * columns.windows.stride and large
+    filled = grid.channels * 4 / round_up(grid.channels * 4, vector_bytes)
+    wasteful = columns.piece > _MOST_WASTE * filled * columns.windows.stride and taps > engine.MOST_UNROLLED_TAPS
+    rereads = rereads or (wasteful and not grid.is_partly_uncached(4))
     return plain and apart and not rereads and can_walk(grid, source, vector_bytes)
 
 

@@ -8,6 +8,7 @@ from qpool._planning.grid import D, Grid, H, P, W
 _LOAD, _PERMUTE, _STRIP, _ROW = 1.45, 0.8, 1.4, 5
 _BORDER = 1.2  # A clipped row, against one with all its taps.
 _CALL = 160  # More than for other loops, since each call plans its strips.
+_VOLUME = 2  # The calls that each volume costs as much as.
 _MOST_BOXES = 128  # Of like rows. Each tile makes a call for each, and would then have few planes to share it.
 
 
@@ -32,7 +33,7 @@ def comb_cost(grid: Grid, lanes: int) -> float:
     calls = grid.axes[D].runs * grid.axes[H].runs
     if depth.outputs > 1 and rows.outputs > 1:  # A call then takes one volume, whose lines may be too few.
         cost *= engine.ABREAST if max(depth.outputs, rows.outputs) < engine.ABREAST else 1
-        calls += planes.size
+        calls += _VOLUME * planes.size
     return cost + _CALL * grid.entries * calls / all_rows
 
 

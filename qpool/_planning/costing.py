@@ -3,17 +3,17 @@
 import math
 
 from qpool._kernels import engine
-from qpool._kernels.engine import Counts, Kind
+from qpool._kernels.engine import Counts, Kind, Op
 from qpool._kernels.targets import Target
 from qpool._planning.geometry import ceil_div, round_up
 from qpool._planning.grid import SOURCE, Axis, C, D, Grid, H, P, W
-from qpool._planning.passes import CALL
+from qpool._planning.passes import CALL, joins_folded_rows
 from qpool._planning.recipe import Recipe
 from qpool._planning.steps import SIZE, Step
 
-# Fitted to the times of about 6,000 random shapes on each of Zen 3 and Zen 4.
-_ROW, _SLID_ROW, _GLIDED_ROW = 8, 2, 16  # Starting a row: in general, in a SLIDE along the input, and in a GLIDE.
-_HALVED_ROW = 10  # The same in a GLIDE at a stride of two.
+# Fitted to the times of thousands of random shapes on each of Zen 3, Zen 4 and Zen 5.
+_ROW, _FOLDED_ROW, _SLID_ROW = 8, 4, 1  # Starting a row: in general, in a FOLD across rows, in a SLIDE along the input.
+_GLIDED_ROW, _HALVED_ROW = 16, 10  # The same in a GLIDE, at strides of one and two.
 _DESCENDED_ROW, _LEAD_IN = 2, 12  # A row of results in a GLIDE that descends, and a row of input that ends no window.
 _MARGIN, _PACKED_ROW = 10, 4  # Filling the gap after a row, and copying a row without it.
 _VOLUME = 60  # A step on several rows of several planes makes a call for each volume.
@@ -21,9 +21,11 @@ _MAPPED, _REQUANTIZED = 4, 12  # Converting, dividing or copying a vector, and r
 _STAGED = 3  # Copying a vector of a row that may not be overread.
 _TABULATED, _TABULATED_ROW = 12, 16  # Dividing a vector by a table of counts, and starting a row of that.
 _TRANSPOSED = {1: 5, 2: 4.5, 4: 4, 8: 5}  # A vector, by the size of its elements.
-_SCATTERED = 2  # Copying an element by itself, where a plane is too small to transpose.
+_TURNED_BACK = 1.3  # Transposing results, against an input.
+_SCATTERED = 2  # Copying an element by itself, where a line is too short to transpose.
 _TURNING = 1.05  # Turning must be clearly better, the more so if planes are cut: it reads many of them at once.
 _RAGGED = 1.1  # So must AVX-512 on AMD, for turned planes or a streamed array: its loads straddle cache lines.
+_RAGGED_PIXELS = 1.2  # In a FOLD of pixels that are not whole lines, nearly all do.
 
 # Fitted on Ice Lake. They matter mostly for jobs of about a microsecond or less.
 _GUARDED, _COMBED = 150, 200  # Staging the ends of the input, and making a tile's permutations.
@@ -70,25 +72,28 @@ def cost_of(recipe: Recipe) -> float:
                 cost *= row / round_up(row, recipe.target.vector_bytes)
             elif step.shift.divides and step.kind == Kind.SLIDE:  # It makes two vectors of sums at a time.
                 cost *= round_up(row, recipe.target.vector_bytes) / round_up(row, recipe.target.vector_bytes // 2)
-            start: float = _SLID_ROW if step.kind == Kind.SLIDE and step is first else _ROW
-            start = _glided_row(grid, step) if step.kind == Kind.GLIDE else start * (not joined)
-            cost += (start + _MARGIN * step.margins) * rows
+            if step.kind == Kind.SLIDE and step is not first:
+                joined = joined or joins_folded_rows(grid, step.skip, recipe.target.vector_bytes // size)
+            cost += (_row_start(grid, step, step is first, joined) + _MARGIN * step.margins) * rows
             volumes = all(step.axes >> number & 1 and extent[number] > 1 for number in (D, H)) and not grid.turned
             cost += _VOLUME * grid.entries * extent[P] * volumes
         elif step.kind == Kind.REQUANTIZE:
             cost += _REQUANTIZED * vectors
         elif step.kind != Kind.COPY or not grid.turned:
             cost += _MAPPED * vectors + _PACKED_ROW * rows * gaps * (extent[W] if extent[C] > 1 else 1)
-        elif (plane := math.prod(extent[D:C]) * size) < min(engine.FEWEST_TURNED * size, engine.SQUARE_BYTES):
-            cost += _SCATTERED * rows * extent[W] * extent[C]
         else:
-            cost += (
-                _TRANSPOSED[size] * vectors * _repetition(grid.axes[C]) * round_up(plane, engine.SQUARE_BYTES) / plane
-            )
+            cost += _turning(grid, size, rows * extent[W] * extent[C], vectors, reads=index == 0)
         gaps = step.gap > 0
-    if recipe.target.vector_bytes == 64 and not recipe.target.on_intel and (grid.turned or is_streamed(grid)):
-        cost *= _RAGGED
+    if recipe.target.straddles:
+        cost *= _RAGGED ** (grid.turned or is_streamed(grid)) * _RAGGED_PIXELS ** _folds_ragged_pixels(grid, first)
     return cost * _TURNING ** (1 if grid.cuts_only_channels else 2) if grid.turned else cost
+
+
+def _folds_ragged_pixels(grid: Grid, first: Step) -> bool:
+    """At a stride of one, a row of pixels is one line. Folds that widen or square do not wait for their loads."""
+    apart = first.kind == Kind.FOLD and first.axes >> W > 0 and grid.axes[W].windows.stride > 1 and not grid.turned
+    plain = first.source == first.target and first.op != Op.SQUARES
+    return apart and plain and grid.channels > 1 and grid.channels * SIZE[first.source] % 64 > 0
 
 
 def _widest_lane(step: Step) -> int:
@@ -96,11 +101,30 @@ def _widest_lane(step: Step) -> int:
     return SIZE[step.numbers.real] if scales else max(SIZE[step.source], SIZE[step.target])
 
 
-def _glided_row(grid: Grid, step: Step) -> float:
+def _row_start(grid: Grid, step: Step, first: bool, joined: bool) -> float:
     rows = grid.axes[H].windows
     if step.descends:
         return _DESCENDED_ROW + _LEAD_IN * max(rows.size / rows.outputs - 1, 0)
-    return _HALVED_ROW if grid.axes[W].windows.stride == 2 else _GLIDED_ROW
+    if step.kind == Kind.GLIDE:
+        return _HALVED_ROW if grid.axes[W].windows.stride == 2 else _GLIDED_ROW
+    if step.kind == Kind.FOLD and not step.axes >> W:
+        return _FOLDED_ROW
+    return 0 if joined else _SLID_ROW if step.kind == Kind.SLIDE and first else _ROW
+
+
+def _turning(grid: Grid, size: int, elements: int, vectors: float, reads: bool) -> float:
+    """Give the cost of transposing the input, or else the results. Lines end where a tile leaves part of an axis."""
+    line, shortest, times = size, engine.FEWEST_TURNED * size, grid.pieces if reads else 1
+    for axis in grid.axes[W:P:-1]:
+        length = axis.reads(axis.longest_tile) if reads else axis.longest_tile
+        line *= length
+        if length < (axis.windows.size if reads else axis.windows.outputs):
+            shortest = engine.SQUARE_BYTES  # Only whole planes may be overrun into the next.
+            break
+    if line < min(shortest, engine.SQUARE_BYTES):
+        return _SCATTERED * elements * times
+    waste = _repetition(grid.axes[C]) * round_up(line, engine.SQUARE_BYTES) / line
+    return _TRANSPOSED[size] * vectors * waste * (times if reads else _TURNED_BACK)
 
 
 def _repetition(planes: Axis) -> float:

@@ -106,6 +106,7 @@ def _machine(grid: Grid, setting: Setting) -> Machine:
         scales=stream.total(1) == Type.F32 and not stream.idempotent,
         has_byte_shuffle=target.has_byte_shuffle,
         splits_vectors=target.splits_vectors,
+        straddles=target.straddles,
         needs_two_streams=target.needs_two_streams,
         staged=staged,
         packed=packed,

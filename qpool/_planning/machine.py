@@ -22,6 +22,7 @@ class Machine(NamedTuple):
     scales: bool  # Sums become float32 means, which costs a further pass after a SWEEP or a LIST.
     has_byte_shuffle: bool
     splits_vectors: bool  # It is Zen 4, which takes 64 bytes in two halves.
+    straddles: bool
     needs_two_streams: bool  # It is Zen 3.
     staged: bool  # The first pass reads a copy in scratch memory.
     packed: bool  # The pixels of a row are contiguous.

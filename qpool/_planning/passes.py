@@ -17,18 +17,26 @@ from qpool._planning.pouring import pours_from_memory, pours_whole_windows, with
 from qpool._planning.rakes import can_rake, rake_cost
 from qpool._planning.sheets import can_sheet, sheet_cost
 from qpool._planning.slides import RADIX, Slide, plan_slide
+from qpool._planning.steps import SIZE
 from qpool._planning.traffic import loop_for_whole_windows
 
 _STORE = 2
 _PIECE, _TAPS_IN_PIECE = 1000, 100  # What it costs to list many taps, and to cut them into pieces.
 _CACHED_VECTORS, _UNCACHED = 1024, 1.2  # Rows longer than this in all are read again from a slower cache.
 _UNSTACKED = 1.4  # On Zen 5: a FOLD of one vector at a time, where the tuned dtypes have a loop for four.
+_NARROW_VOLUME = 1.2  # On Zen 5: a FOLD of large 3-D windows, with only a vector or two for each tap that it looks up.
 _SWEEP_WINDOW = 6  # What a sweep spends on finding each window.
 _SWEEP_DISCOUNT = 0.7  # Measured, across rows and in turned planes: a fold loses more there by reading again.
 CALL = 100  # Finding a box of like windows, and calling a loop for it.
 _ROW_STARTS, _CLIPPED = 8, 1.15  # Fitted: what other passes leave out of their costs, and COMB, RAKE and SHEET do not.
 _SCALING = 2  # Dividing a vector in a pass of its own.
+_SEGMENT = 3, 4  # Taking a window of SEGMENTS from a vector to its result, with wide lanes and with narrow ones.
 _HEM = 6  # Finishing a clipped window that a SLIDE leaves to SEGMENTS.
+_LISTED_TAPS = 2  # Starting a row of a SLIDE along the input, unless its loop is unrolled for the window.
+_GLIDED_SIGNAL = 12  # The same for a GLIDE, where a SLIDE could take the only pooled axis with no borders.
+_JOINED_PAIRS = 2  # Fitted: what a row of joined pairs must save, to be worth a pass of its own.
+_STRADDLING = 1.5  # On Zen 4 and 5: the 64-byte loads of a SLIDE along several rows, at a stride of three ...
+_NEAR = 2_000_000  # ... in an input of up to so many bytes. In a larger one, its prefetching makes up for them.
 _LONG_RING = 14  # Moving on to a pixel in a ROLL of 5 x 5, whose pointers spill. Widened lanes gain enough to hide it.
 _THIRDS = {1: 8, 2: 8, 4: 3, 8: 3}  # Gathering and combining the lanes that a stride of three would drop, by size.
 
@@ -85,6 +93,8 @@ def choose_passes(grid: Grid, machine: Machine) -> Choice:
     saved = sifting.saving(grid, machine, passes[0])
     permuting = min(_permuting_choices(grid, machine), default=None)
     starts: float = 0 if passes[-1].kind == Kind.SEGMENTS else _ROW_STARTS * len(passes)
+    if passes[-1].kind == Kind.SLIDE and len(passes) > 1:
+        starts -= _ROW_STARTS * joins_folded_rows(grid, _slide(grid, machine, machine.lane_size).skip, machine.lanes)
     if passes[-1].kind == Kind.GLIDE and windows.before and windows.stride == 2:
         starts /= 2  # Measured: it then loads nothing before a row, and takes the clipped rows in the same call.
     uncounted_borders = windows.clipped and passes[0].kind != Kind.SLIDE  # Hems are in the cost.
@@ -112,13 +122,16 @@ def _plain_choices(grid: Grid, machine: Machine, row_vectors: int) -> list[Choic
     if channels * min(machine.lane_sizes) < lanes * machine.lane_size:  # A sweep would overwrite the next pixel.
         cost, last = columns.piece + _STORE + (channels < lanes), Pass(Kind.FOLD, (W,))
     taps = outer_taps * columns.piece
-    direct: float = (taps + _STORE + (channels < lanes)) * pixel_vectors + _PIECE * (taps // _TAPS_IN_PIECE)
+    loads = taps - outer_taps * machine.carries
+    direct: float = (loads + _STORE + (channels < lanes)) * pixel_vectors + _PIECE * (taps // _TAPS_IN_PIECE)
     rereads = columns.piece > windows.stride and grid.axes[H].piece > grid.axes[H].windows.stride
     large = taps > engine.MOST_UNROLLED_TAPS and channels >= 4 * lanes and row_vectors * outer_taps > _CACHED_VECTORS
     if rereads and large and not grid.turned:
         direct *= _UNCACHED
     if channels < lanes and not machine.tuned and last.kind == Kind.FOLD:
         direct, cost = direct * _UNSTACKED, cost * _UNSTACKED
+    if len(outer) > 1 and channels <= 2 * lanes and taps > engine.MOST_UNROLLED_TAPS and not grid.turned:
+        direct *= _NARROW_VOLUME
     listing = _PIECE * (columns.piece // _TAPS_IN_PIECE)
     choices = [
         (direct, [Pass(Kind.FOLD, (*outer, W))]),
@@ -154,7 +167,7 @@ def _segments_cost(grid: Grid, machine: Machine) -> float:
     """Give the cost of a row, or 0 if SEGMENTS cannot take it."""
     columns, channels = grid.axes[W], grid.channels
     if channels == 1:
-        return columns.windows.outputs * (ceil_div(columns.piece, machine.lanes) + 4)
+        return columns.windows.outputs * (ceil_div(columns.piece, machine.lanes) + _SEGMENT[machine.lane_size < 4])
     return columns.windows.outputs * machine.run_cost
 
 
@@ -183,8 +196,24 @@ def _slide_choices(grid: Grid, machine: Machine, outer: tuple[int, ...], before:
     rest += len(slide.rungs) * (RADIX + _STORE) * ceil_div((windows.size + windows.extent) * channels, lanes)
     if channels < lanes and _slides_at_once(grid, machine, outer):
         hems = windows.borders * (ceil_div(windows.kernel, lanes) + _HEM)
-        yield grid.taps((D, H)) * loads + rest + hems, [Pass(Kind.SLIDE, (*outer, W))]
-    yield before[0] + loads + rest, [*before[1], Pass(Kind.SLIDE, (W,))]
+        rows = grid.taps((D, H))
+        unrolled = slide.skip == 2 and slide.paired and not slide.partial and rows * len(slide.taps) in (1, 2, 4)
+        straddles = machine.straddles and slide.skip == 3 and outer and grid.elements * SIZE[machine.source] < _NEAR
+        joined = not outer and windows.outputs * windows.stride == windows.size
+        start = 0 if unrolled or joined else _LISTED_TAPS
+        cost = rows * loads * (_STRADDLING if straddles else 1) + rest + hems + start
+        yield cost, [Pass(Kind.SLIDE, (*outer, W))]
+    cost = loads + rest
+    if joins_folded_rows(grid, slide.skip, lanes):
+        cost = cost * windows.outputs / (vectors * lanes) + _JOINED_PAIRS * (slide.skip == 2)
+    yield before[0] + cost, [*before[1], Pass(Kind.SLIDE, (W,))]
+
+
+def joins_folded_rows(grid: Grid, skip: int, lanes: int) -> bool:
+    """Whether a SLIDE takes all the rows that an earlier pass leaves as one. Short ones have gaps if it is clipped."""
+    windows = grid.axes[W].windows
+    gaps = windows.outputs * skip < lanes and any(grid.axes[number].windows.clipped for number in grid.outer_axes)
+    return bool(grid.outer_axes) and skip == windows.stride == windows.extent > 1 and not (windows.clipped or gaps)
 
 
 def _slides_at_once(grid: Grid, machine: Machine, outer: tuple[int, ...]) -> bool:
@@ -217,7 +246,8 @@ def _small_window_choices(grid: Grid, machine: Machine, outer: tuple[int, ...], 
     vectors = ceil_div(windows.outputs * channels, machine.lanes)
     if glides and channels == 1 and (machine.stays_tuned or not outer):
         cost, passes = _across_rows(grid, outer, row_vectors)
-        yield cost * row_vectors + (stride + half + _STORE) * vectors, [*passes, Pass(Kind.GLIDE, (W,))]
+        start = _GLIDED_SIGNAL * (not outer and not windows.clipped)
+        yield cost * row_vectors + (stride + half + _STORE) * vectors + start, [*passes, Pass(Kind.GLIDE, (W,))]
     square = _is_small(rows) and (rows.windows.kernel, rows.windows.stride) == (kernel, stride)
     if not square or not (machine.stays_tuned or outer == (H,)):
         return

@@ -15,6 +15,7 @@ _CACHED_OVERLAP = 1.4  # The same on Zen 4, unless the input comes from memory.
 _STRIPPED_PIXEL, _PAGE = 512, 4096
 _FAR_ROWS = 2_000_000  # From this size of input, a DEAL of several rows is as fast from a cache.
 _MOST_STREAMS, _MOST_DEALT = 8, 128  # The rows, and the taps.
+_SWEPT_ROWS = 7  # On Zen 4 and 5, a SWEEP of so many cached rows is faster, if the windows are over three strides long.
 
 
 def loop_for_whole_windows(grid: Grid, machine: Machine) -> Kind | None:
@@ -30,7 +31,7 @@ def loop_for_whole_windows(grid: Grid, machine: Machine) -> Kind | None:
         return Kind.DEAL
     if not dealt:
         return None
-    return Kind.FOLD if _is_best_reread(grid, machine) else Kind.DEAL
+    return Kind.FOLD if _is_best_reread(grid, machine) and not (deals_sooner and overlaps) else Kind.DEAL
 
 
 def _dealt_overlap(grid: Grid) -> float:
@@ -57,7 +58,8 @@ def _is_best_in_order(grid: Grid, machine: Machine) -> bool:
 def _is_best_dealt(grid: Grid, machine: Machine) -> bool:
     columns, streams, overlap = grid.axes[W], grid.taps((D, H)), _dealt_overlap(grid)
     windows = columns.windows
-    if not 0 < overlap <= 4:
+    sweeps = streams >= _SWEPT_ROWS and not (machine.needs_two_streams or grid.is_partly_uncached(SIZE[machine.source]))
+    if not 0 < overlap <= (3 if sweeps else 4):
         return False
     taps, vectors = streams * columns.piece, grid.channels // machine.lanes // (1 + machine.widens)
     plain_avx2 = machine.lanes * machine.lane_size == 32 and not machine.widens
