@@ -262,6 +262,30 @@ def test_planes_are_prefetched_from_the_shared_cache_or_if_unaligned(recipes, mo
     assert [recipe.steps[0].prefetching_threads for recipe in recipes] == expected
 
 
+def test_runs_of_pixels_are_prefetched_unless_they_are_sums_of_floats(recipes, monkeypatch):
+    pretend(monkeypatch, 64)
+    for kind, dtype in [(qpool.GlobalMaxPool, "float32"), (qpool.GlobalAvgPool, "uint8"), (qpool.GlobalAvgPool, "f4")]:
+        kind(layout="NWC").setup(np.empty((8, 10_000, 24), dtype))
+    assert [(first_pass(recipe).kind, first_pass(recipe).prefetching_threads > 0) for recipe in recipes] == [
+        (Kind.SEGMENTS, prefetches) for prefetches in (True, True, False)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("needs_two_streams", "stride", "prefetches", "fetches"),
+    [(False, 4, [0, 0, 0, 1], 0), (False, 3, [0, 0, 1, 1], 0), (True, 4, [0, 1, 1, 1], 0), (True, 3, [0, 0, 0, 0], 1)],
+)
+def test_slides_prefetch_their_rows_only_from_afar(
+    recipes, unturned, monkeypatch, needs_two_streams, stride, prefetches, fetches
+):
+    pretend(monkeypatch, 32, needs_two_streams=needs_two_streams)
+    for planes in (2, 20, 70, 200):
+        qpool.MaxPool(stride, layout="CHW").setup(np.empty((planes, 240, 240), "float32"))
+    assert [passes_of(recipe) for recipe in recipes] == [[Kind.SLIDE]] * 4
+    assert [first_pass(recipe).prefetching_threads > 0 for recipe in recipes] == prefetches
+    assert bool(recipes[-1].fetched_size) == fetches
+
+
 @pytest.mark.parametrize("splits_vectors", [False, True])
 @pytest.mark.parametrize(
     ("kind", "planes", "dtype", "padding", "narrowed"),

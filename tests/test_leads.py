@@ -1,4 +1,4 @@
-"""Rows of a length for which a halving has a loop of its own, which prefetches them in order."""
+"""Slides that prefetch their rows. At some lengths a halving has a loop of its own, which does so in order."""
 
 import itertools
 
@@ -8,7 +8,7 @@ import pytest
 from qpool._kernels.engine import Kind
 from tests import arrays
 from tests.arrays import check
-from tests.tunings import tuned
+from tests.tunings import first_pass, tuned
 
 ROW_BYTES = [496, 500, 512, 580, 1024, 8192, 8196]  # The first and the last are just out of range.
 
@@ -47,3 +47,13 @@ def test_results_that_pass_the_cache_by(target, rng, sliding, dtype):
     with tuned("bypassing"):
         for name in ["max_pool", "avg_pool"]:
             check(name, x, 2, layout="CHW")
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float16", "float32"])
+def test_slides_that_prefetch(target, recipes, rng, unturned, dtype):
+    with tuned("prefetching"):
+        for name in ("max_pool", "avg_pool"):
+            check(name, arrays.random(rng, (4, 6, 391), dtype), 2, layout="DHW")
+            check(name, arrays.random(rng, (9, 391), dtype), 3)
+            check(name, arrays.random(rng, (9, 391), dtype), 4)
+    assert any(first_pass(recipe).kind == Kind.SLIDE and first_pass(recipe).prefetching_threads for recipe in recipes)

@@ -106,6 +106,7 @@ cdef struct Fold:
     int pass_taps           # Zero for no passes. Were the greater number a constant, gcc would unroll and spill.
     int height              # If not zero, float32 taps are evenly spaced columns of this many. A pass takes one.
     bint bypasses           # Whole cache lines of results may be written past the cache.
+    bint prefetches         # A SLIDE along several rows should ask for them from afar.
     Shift shift
     Hole hole               # For a SIFT, in the bits of a lane.
 

@@ -64,18 +64,30 @@ def prefetches_planes(grid: Grid, itemsize: int) -> bool:
 
 
 def prefetching_threads(grid: Grid, first: Step, target: Target) -> int:
-    """Give the most threads with which the SWEEP or SEGMENTS that reads the input should prefetch as it goes."""
+    """Give the most threads with which the loop that reads the input should prefetch as it goes, if it has a choice."""
     itemsize = SIZE[first.source]
     size = grid.elements * itemsize
     if first.kind == Kind.SWEEP:  # It reads half of its input backwards.
         narrow_rows = first.axes == 1 << H and grid.channels * itemsize < _NARROW_PIXEL
         return MOST_THREADS * ((narrow_rows or first.axes == 1 << W) and size > _NEAR)
+    if first.kind == Kind.SLIDE:
+        return MOST_THREADS * _prefetches_slid_rows(grid, first, target)
     if first.kind != Kind.SEGMENTS or first.two_streams or target.on_intel or target.splits_vectors:
         return 0  # The hardware then does better alone.
     aligned = first.op < Op.SUM or first.source < Type.F16 or (first.source == Type.F32 and target.has_permute)
     if grid.is_partly_uncached(itemsize):  # Prefetching then takes up to half as long again.
         return 0
-    return size // _FAR_ALIGNED if aligned or grid.channels > 1 else MOST_THREADS
+    if grid.channels > 1:  # Sums of floats lose by it: up to 30% if another thread shares the core.
+        return size // _FAR_ALIGNED * (first.op < Op.SUM or first.source < Type.F16)
+    return size // _FAR_ALIGNED if aligned else MOST_THREADS
+
+
+def _prefetches_slid_rows(grid: Grid, first: Step, target: Target) -> bool:
+    """On Zen 5, prefetching three rows or more adds up to a half to the time of a SLIDE whose input is cached."""
+    itemsize = SIZE[first.source]
+    if target.on_intel or target.splits_vectors or target.needs_two_streams:
+        return grid.elements * itemsize > _NEAR and (first.skip != 3 or target.vector_bytes == 64)
+    return grid.is_partly_uncached(itemsize) if first.skip == 3 or itemsize < 4 else grid.is_uncached(itemsize)
 
 
 def followed_rows(target: Target) -> int:
@@ -109,8 +121,8 @@ def fetches_first(grid: Grid, first: Step, itemsize: int, target: Target) -> boo
         jumps = columns.adaptive or 1 < columns.outputs < engine.LEAST_EVEN_SPANS
         short = columns.size * itemsize in _CONFUSED_ROWS or columns.kernel * itemsize in short_streams
         return grid.channels == 1 and jumps and short
-    if first.kind == Kind.SLIDE:  # Its prefetching keeps up, but for volumes. A stride of 3 prefetches with AVX-512.
-        return (first.skip == 3 and target.vector_bytes < 64 and rows in _CONFUSED_ROWS) or close_layers
+    if first.kind == Kind.SLIDE:  # Its prefetching keeps up, but for volumes.
+        return (first.skip == 3 and not first.prefetching_threads and rows in _CONFUSED_ROWS) or close_layers
     if first.kind == Kind.SWEEP:
         return not first.prefetching_threads
     if first.kind == Kind.POUR:  # It takes each unlike row of windows in all the planes before the next.

@@ -106,6 +106,7 @@ cdef void fold_step(Worker* worker, const Step* step, const View* source, const 
     fold.skip, fold.paired, fold.spread, fold.root = step.skip, step.paired, step.spread, step.numbers.root
     fold.channels, fold.shift, fold.bypasses = worker.grid.axes[C].size, step.shift, step.bypasses
     fold.partial, fold.permutes_bytes = step.partial, step.permutes_bytes
+    fold.prefetches = worker.threads <= step.prefetching_threads
     if tabulates:
         tabulate_counts(worker, True, &extra)
     elif step.kind == SIFT:

@@ -14,6 +14,7 @@ cdef struct Sieve:
     Shift shift
     Mean mean
     Py_ssize_t ahead  # How far to prefetch one row or two.
+    bint prefetches   # Whether to prefetch more rows than that.
     bint elaborate    # Sums need more than scaling.
     bint bypasses
     Py_ssize_t partial_tap  # One more tap, of which only some elements count ...
@@ -84,8 +85,9 @@ cdef inline void prefetch_taps(
 ) noexcept nogil:
     """Measured: one row or two gain more from being brought near."""
     cdef Py_ssize_t tap
-    for tap in range(count if count > 2 else 0):
-        prefetch_far_block(source + sieve.taps.offsets[tap] + FAR_LEAD, size)
+    if count > 2 and unlikely(sieve.prefetches):
+        for tap in range(count):
+            prefetch_far_block(source + sieve.taps.offsets[tap] + FAR_LEAD, size)
     for tap in range(0 if count > 2 else count):
         prefetch_block(source + sieve.taps.offsets[tap] + sieve.ahead, size)
 
@@ -94,7 +96,7 @@ cdef inline vec fold_thirds(Op op, Type type, const Sieve* sieve, const char* so
     cdef Type lane = lane_of(op, type)
     cdef vec totals[3]
     cdef vec firsts[3]
-    if VECTOR_BYTES == 64:  # Measured: narrower vectors lose by it where the input is cached.
+    if VECTOR_BYTES == 64 or sieve.taps.count > 2:  # Fewer rows are always prefetched, which narrower vectors lose by.
         prefetch_taps(sieve, sieve.taps.count, source, 3 * lanes_in(lane) * size_of(type))
     fold_phases(op, type, 3, sieve, source, totals)
     if size_of(lane) < 4:
@@ -208,7 +210,7 @@ cdef inline void thin_lines(
     cdef Sieve sieve = Sieve(
         count, skip, paired, divides, False, Taps(&offsets[0], count) if count else Taps(fold.taps, fold.tap_count),
         fold.shift, Mean(fold.scale, fold.divisor, fold.root), prefetch_distance(&lines, type == F32 and count <= 2),
-        finish_of(&lines, fold) == ELABORATE, fold.bypasses and are_cache_lines(&lines, size), 0, NULL,
+        fold.prefetches, finish_of(&lines, fold) == ELABORATE, fold.bypasses and are_cache_lines(&lines, size), 0, NULL,
     )
     cdef vec kept[3]
     cdef const char* source
