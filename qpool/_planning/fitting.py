@@ -21,7 +21,7 @@ from qpool._planning.streams import Stream
 from qpool._planning.traffic import pass_taps
 
 _MOST_FOLD_TAPS = 256  # Bytes can be summed this far in 16-bit lanes.
-_LONG_SEGMENT, _LONG_RUN = 65536, 131072  # Elements, of one channel and of several.
+_LONG_SEGMENT, _STAGED_SEGMENT = 131072, 65536  # Elements: in general, and of one channel that is staged.
 _UNCUT_PLANE = 384 * 1024  # Measured: a few planes of this many bytes are shared out faster whole than in pieces.
 _SHORTEST_RUN, _SHORTEST_HALVED = 8, 16  # Pixels.
 _BY_COLUMNS = (Kind.DEAL, Kind.COMB, Kind.RAKE, Kind.SHEET)
@@ -148,7 +148,7 @@ def _waits_for_input(grid: Grid, itemsize: int) -> bool:
 
 def _longest_segment(grid: Grid, setting: Setting) -> int:
     """Give the most pixels in a piece. Each piece interrupts the reading, so only caches and threads ask for more."""
-    long = _LONG_SEGMENT if grid.channels == 1 else _LONG_RUN
+    long = _STAGED_SEGMENT if setting.staged and grid.channels == 1 else _LONG_SEGMENT
     if setting.staged:
         return long // grid.channels
     if grid.channels == 1:
