@@ -55,11 +55,13 @@ def test_short_windows_of_every_number_of_loads(target, rng, recipes, dtype, tun
 
 
 @pytest.mark.parametrize("dtype", [*TUNED, "int16"])
-def test_a_few_planes_on_both_sides_of_the_size_that_is_cut_into_pieces(target, dtype):
+def test_a_few_planes_on_both_sides_of_the_size_that_is_cut_into_pieces(target, recipes, dtype):
     values = np.array([*arrays.limits(dtype), 1, 3] if np.dtype(dtype).kind != "f" else [-1000, 0.5, 1, 3], dtype)
     for extra in (0, 1):
-        x = np.repeat(values[:, None], 384 * 1024 // values.itemsize + extra, 1)
+        x = np.repeat(values[:, None], max(384 * 1024 // values.itemsize, 2**17) + extra, 1)
         arrays.assert_same(qpool.global_avg_pool(x, layout="CW"), values[:, None])
+        arrays.assert_same(qpool.global_max_pool(x, layout="CW"), values[:, None])
+        assert recipes[-1].grid.pieces == 1 + extra
 
 
 @pytest.mark.parametrize("dtype", [*TUNED, "int16", "int32", "float64"])
