@@ -286,6 +286,12 @@ def test_slides_prefetch_their_rows_only_from_afar(
     assert bool(recipes[-1].fetched_size) == fetches
 
 
+def test_two_uncached_rows_that_avx2_slides_in_thirds_are_fetched(recipes, unturned, monkeypatch):
+    pretend(monkeypatch, 32)
+    qpool.MaxPool((2, 3), layout="CHW").setup(np.empty((200, 240, 240), "float32"))
+    assert (passes_of(recipes[0]), recipes[0].fetched_size) == ([Kind.SLIDE], 4)
+
+
 @pytest.mark.parametrize("splits_vectors", [False, True])
 @pytest.mark.parametrize(
     ("kind", "planes", "dtype", "padding", "narrowed"),

@@ -84,9 +84,11 @@ def prefetching_threads(grid: Grid, first: Step, target: Target) -> int:
 
 def _prefetches_slid_rows(grid: Grid, first: Step, target: Target) -> bool:
     """On Zen 5, prefetching three rows or more adds up to a half to the time of a SLIDE whose input is cached."""
-    itemsize = SIZE[first.source]
+    itemsize, narrow_thirds = SIZE[first.source], first.skip == 3 and target.vector_bytes < 64
     if target.on_intel or target.splits_vectors or target.needs_two_streams:
-        return grid.elements * itemsize > _NEAR and (first.skip != 3 or target.vector_bytes == 64)
+        return grid.elements * itemsize > _NEAR and not narrow_thirds
+    if narrow_thirds and grid.taps((D, H)) * len(first.taps) <= 2:  # That loop cannot, so its input is fetched.
+        return False
     return grid.is_partly_uncached(itemsize) if first.skip == 3 or itemsize < 4 else grid.is_uncached(itemsize)
 
 
