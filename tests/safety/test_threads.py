@@ -133,50 +133,61 @@ def test_python_runs_while_a_kernel_does(name, route):
     assert half_written.is_set()
 
 
-def ticks_by_thread():
-    fields = {path.parent.name: path.read_text().rpartition(")")[2] for path in Path("/proc/self/task").glob("*/stat")}
-    return collections.Counter({thread: sum(map(int, line.split()[11:13])) for thread, line in fields.items()})
+def thread_ids():
+    return set(map(int, os.listdir("/proc/self/task")))
 
 
-def count_busy_threads(operator):
-    """Run for a fixed amount of CPU time, and count the threads that spent a real share of it.
+def busy_threads_of_one_run(operator):
+    """Count the threads that spend a real share of its CPU time."""
 
-    One stall on a busy machine can rest the workers for half a second, so a count of one must hold for longer.
+    def times():
+        """Linux makes the number of a thread's CPU clock from its id."""
+        return collections.Counter({thread: time.clock_gettime_ns(~thread << 3 | 6) for thread in thread_ids()})
+
+    before = times()
+    operator.run()
+    spent = times() - before
+    return sum(each >= spent.total() / (4 * len(spent)) for each in spent.values())
+
+
+def count_busy_threads(operator, expected):
+    """Give the most threads that share a run.
+
+    A busy machine keeps the workers rested for most of the time, so runs that should be shared are waited for.
     """
-    for _ in range(3):
-        before, start = ticks_by_thread(), time.process_time()
-        while time.process_time() < start + 0.4:
-            operator.run()
-        spent = ticks_by_thread() - before
-        if (count := sum(ticks >= spent.total() / (4 * len(spent)) for ticks in spent.values())) > 1:
-            break
-    return count
+    counts, end = [], time.monotonic() + (30 if expected > 1 else 0.6)
+    while time.monotonic() < end:
+        counts.append(busy_threads_of_one_run(operator))
+        if len(counts) - counts.count(1) == 10:
+            return max(counts)
+    assert max(counts) == 1, "only a few runs were shared"
+    return 1
 
 
 @isolated(fresh=True)
-def busy_threads(name="LpPool", shape=(32, 256, 256, 16), dtype="float32", **arguments):
+def busy_threads(expected, name="LpPool", shape=(32, 256, 256, 16), dtype="float32", **arguments):
     """The default job is long, so that waiting for a worker on a busy machine is a small part of it."""
     operator = getattr(qpool, name)(**required_arguments(name) | arguments)
-    return count_busy_threads(operator.setup(np.ones(shape, dtype)))
+    return count_busy_threads(operator.setup(np.ones(shape, dtype)), expected)
 
 
 @needs_two_threads
 def test_default_uses_several_cores(openmp):
-    assert busy_threads() >= 2
+    assert busy_threads(2) >= 2
 
 
 @needs_two_threads
 @pytest.mark.parametrize("limit", [1, 2])
 def test_default_follows_omp_num_threads(openmp, limit):
     openmp("OMP_NUM_THREADS", str(limit))
-    assert busy_threads() == limit
+    assert busy_threads(limit) == limit
 
 
 def test_default_follows_cpu_affinity(openmp):
     allowed = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {min(allowed)})
     try:
-        assert busy_threads() == 1
+        assert busy_threads(1) == 1
     finally:
         os.sched_setaffinity(0, allowed)
 
@@ -188,7 +199,7 @@ def busy_threads_after_a_call_on_one_core():
     os.sched_setaffinity(0, {min(allowed)})
     operator(x)
     os.sched_setaffinity(0, allowed)
-    return count_busy_threads(operator.setup(x))
+    return count_busy_threads(operator.setup(x), 2)
 
 
 @needs_two_threads
@@ -204,7 +215,7 @@ def busy_threads_under_limits(limits):
     counts = []
     for limit in limits:
         with threadpool_limits(limit, "openmp"):
-            counts.append(count_busy_threads(operator))
+            counts.append(count_busy_threads(operator, limit))
     return counts
 
 
@@ -217,12 +228,12 @@ def test_each_run_follows_threadpoolctl(openmp):
 def workers_started(name, side, threads, runs, pause):
     operator = getattr(qpool, name)(**required_arguments(name), threads=threads)
     operator.setup(np.ones((1, side, side, 32), np.float32))
-    before = len(ticks_by_thread())
+    before = len(thread_ids())
     for _ in range(runs):
         operator.run()
         if pause:
             time.sleep(pause)
-    return len(ticks_by_thread()) > before
+    return len(thread_ids()) > before
 
 
 @needs_two_threads
@@ -241,14 +252,14 @@ def runs_alone_after_a_lost_trial():
     plans, make = [], engine.ReductionPlan
     engine.ReductionPlan = lambda *arguments: plans.append(make(*arguments)) or plans[-1]
     operator = qpool.MaxPool(2, threads=2).setup(np.ones((512, 512), np.float32))
-    trial, threads = plans[0].trial, len(ticks_by_thread())
+    trial, threads = plans[0].trial, len(thread_ids())
     trial.note_alone(1000)
     while not trial.alone_for:
         trial.note_shared(2000)
     promised = trial.alone_for
     for runs in range(2 * promised):
         operator.run()
-        if len(ticks_by_thread()) > threads:
+        if len(thread_ids()) > threads:
             return runs, promised
     return None, promised
 
@@ -265,7 +276,7 @@ def share_of_runs_that_wake_a_worker(threads):
     operator = qpool.MaxPool(2, threads=threads).setup(np.ones((1024, 1024), np.float32))
     for _ in range(100):
         operator.run()
-    (worker,) = set(map(int, ticks_by_thread())) - {os.getpid()}
+    (worker,) = thread_ids() - {os.getpid()}
     for thread in (os.getpid(), worker):
         os.sched_setaffinity(thread, {min(os.sched_getaffinity(0))})
 
@@ -295,7 +306,7 @@ def test_a_worker_that_keeps_runs_waiting_is_rested_and_tried_again(openmp, thre
 
 
 def test_threads_is_an_upper_bound(openmp):
-    assert busy_threads(threads=1) == 1
+    assert busy_threads(1, threads=1) == 1
 
 
 @needs_two_threads
@@ -309,12 +320,12 @@ def test_threads_is_an_upper_bound(openmp):
     ],
 )
 def test_a_single_plane_uses_two_threads(openmp, name, shape, dtype):
-    assert busy_threads(name, shape, dtype, layout="HW", threads=2) == 2
+    assert busy_threads(2, name, shape, dtype, layout="HW", threads=2) == 2
 
 
 @needs_two_threads
 def test_the_argmax_of_a_whole_plane_uses_two_threads(openmp):
-    assert busy_threads("ArgmaxPool", (3000, 3000), layout="HW", kernel=3000, threads=2) == 2
+    assert busy_threads(2, "ArgmaxPool", (3000, 3000), layout="HW", kernel=3000, threads=2) == 2
 
 
 @isolated(fresh=True)
