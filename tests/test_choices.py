@@ -262,13 +262,13 @@ def test_planes_are_prefetched_from_the_shared_cache_or_if_unaligned(recipes, mo
     assert [recipe.steps[0].prefetching_threads for recipe in recipes] == expected
 
 
-def test_runs_of_pixels_are_prefetched_unless_they_are_sums_of_floats(recipes, monkeypatch):
+@pytest.mark.parametrize("dtype", ["float32", "float16", "uint8"])
+def test_runs_of_pixels_are_prefetched_from_the_shared_cache(recipes, monkeypatch, dtype):
     pretend(monkeypatch, 64)
-    for kind, dtype in [(qpool.GlobalMaxPool, "float32"), (qpool.GlobalAvgPool, "uint8"), (qpool.GlobalAvgPool, "f4")]:
-        kind(layout="NWC").setup(np.empty((8, 10_000, 24), dtype))
-    assert [(first_pass(recipe).kind, first_pass(recipe).prefetching_threads > 0) for recipe in recipes] == [
-        (Kind.SEGMENTS, prefetches) for prefetches in (True, True, False)
-    ]
+    for images in (4, 20, 60):
+        qpool.GlobalAvgPool(layout="NWC").setup(np.empty((images, 10_000 // np.dtype(dtype).itemsize, 24), dtype))
+    assert [first_pass(recipe).kind for recipe in recipes] == [Kind.SEGMENTS] * 3
+    assert [first_pass(recipe).prefetching_threads for recipe in recipes] == [0, 3, 0]
 
 
 @pytest.mark.parametrize(

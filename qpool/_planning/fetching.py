@@ -77,9 +77,7 @@ def prefetching_threads(grid: Grid, first: Step, target: Target) -> int:
     aligned = first.op < Op.SUM or first.source < Type.F16 or (first.source == Type.F32 and target.has_permute)
     if grid.is_partly_uncached(itemsize):  # Prefetching then takes up to half as long again.
         return 0
-    if grid.channels > 1:  # Sums of floats lose by it: up to 30% if another thread shares the core.
-        return size // _FAR_ALIGNED * (first.op < Op.SUM or first.source < Type.F16)
-    return size // _FAR_ALIGNED if aligned else MOST_THREADS
+    return size // _FAR_ALIGNED if aligned or grid.channels > 1 else MOST_THREADS
 
 
 def _prefetches_slid_rows(grid: Grid, first: Step, target: Target) -> bool:

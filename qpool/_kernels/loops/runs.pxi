@@ -10,7 +10,7 @@ cdef enum:
 
 
 cdef enum Visit:
-    CLEAR, TAKE, PUT
+    CLEAR, PUT, TAKE, TAKE_LED
 
 
 cdef struct Rows:
@@ -30,6 +30,7 @@ cdef struct Registers:
     vec totals[RUN_VECTORS]
     int banks         # Bits for those that a row uses. Its last load has the first total.
     Py_ssize_t rows   # That the totals hold.
+    Py_ssize_t lead   # How far ahead of each load TAKE_LED prefetches.
 
 
 cdef inline Op row_op(Op op, Type type) noexcept nogil:
@@ -49,14 +50,16 @@ cdef inline int most_loads(Op op, Type type) noexcept nogil:
 cdef inline void visit_load(Op op, Type type, Visit visit, Registers* held, int number, char* place) noexcept nogil:
     cdef vec* totals = &held.totals[number * totals_per_load(op, type)]
     cdef vec sums[2]
+    if visit == TAKE_LED:
+        prefetch(place + held.lead)
     if visit == CLEAR:
         totals[0] = totals[totals_per_load(op, type) - 1] = identity(op, lane_of(op, type))
     elif not doubles_width(op, type):
-        if visit == TAKE:
+        if visit >= TAKE:
             totals[0] = take_in(op, type, totals[0], place)
         else:
             store(place, totals[0])
-    elif visit == TAKE:
+    elif visit >= TAKE:
         add_split(type, &totals[0], &totals[1], place)
     else:
         join_split(type, totals[0], totals[1], held.rows, sums)
@@ -72,7 +75,7 @@ cdef inline int loads_in_bank(int most, int bank) noexcept nogil:
 cdef inline char* visit_bank(
     Op op, Type type, Visit visit, int most, Registers* held, int bank, char* place
 ) noexcept nogil:
-    cdef int each = totals_per_load(op, type), step = load_size(op, type) if visit == TAKE else each * VECTOR_BYTES
+    cdef int each = totals_per_load(op, type), step = load_size(op, type) if visit >= TAKE else each * VECTOR_BYTES
     cdef int count = loads_in_bank(most, bank), first = 1 + (most - 1 >> bank + 1), j
     if not count or visit != CLEAR and not held.banks >> bank & 1:
         return place
@@ -105,22 +108,27 @@ cdef inline int banks_for(int most, Py_ssize_t loads) noexcept nogil:
     return banks
 
 
+cdef inline void take_rows(Op op, Type type, Visit visit, Registers* held, Rows* rows) noexcept nogil:
+    for _ in range(held.rows):
+        visit_row(op, type, visit, most_loads(op, type), held, <char*>rows.tour.place, rows.size - load_size(op, type))
+        go_on(&rows.tour)
+
+
 cdef inline void fold_run(Op op, Type type, Rows* rows, Py_ssize_t lead, char* target) noexcept nogil:
     """Floats are summed a few rows at a time, to bound the error."""
     cdef Type lane = lane_of(op, type)
-    cdef Py_ssize_t last = rows.size - load_size(op, type), last_put = last * (size_of(lane) // size_of(type)), done = 0
+    cdef Py_ssize_t last_put = (rows.size - load_size(op, type)) * (size_of(lane) // size_of(type)), done = 0
     cdef bint rounds = op >= SUM and lane >= F32
     cdef int most = most_loads(op, type)
     cdef Registers held
-    held.banks = banks_for(most, (rows.size - 1) // load_size(op, type))
+    held.banks, held.lead = banks_for(most, (rows.size - 1) // load_size(op, type)), lead
     while True:
         held.rows = min(rows.count - done, RUN_FLOAT_ROWS) if rounds else rows.count
         visit_row(op, type, CLEAR, most, &held, target, 0)
-        for _ in range(held.rows):
-            if HAS_PERMUTE and lead:
-                prefetch_block(rows.tour.place + lead, rows.size)
-            visit_row(op, type, TAKE, most, &held, <char*>rows.tour.place, last)
-            go_on(&rows.tour)
+        if HAS_PERMUTE and lead:
+            take_rows(op, type, TAKE_LED, &held, rows)
+        else:
+            take_rows(op, type, TAKE, &held, rows)
         if rounds and done:
             visit_row(SUM, lane, TAKE, most, &held, target, last_put)
         visit_row(op, type, PUT, most, &held, target, last_put)
