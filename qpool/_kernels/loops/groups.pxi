@@ -50,13 +50,20 @@ cdef inline void reduce_unrolled_groups(
 
 
 cdef inline void reduce_groups(Op op, Type type, Segments segments) noexcept nogil:
-    """Requires at least MOST_TOGETHER windows, none empty. Unrolling their loads saves about a tenth."""
+    """Requires at least MOST_TOGETHER windows, none empty."""
     cdef Py_ssize_t whole = (segments.size - 1) // load_size(op, type)
     if whole <= 0:
         reduce_groups_of(op, type, 0, &segments)
-    elif whole <= 3 and is_tuned(op, type):
-        reduce_unrolled_groups(op, type, 3, whole, &segments)
-    elif whole <= 7 and is_tuned(op, type) and VECTOR_BYTES == 32:
-        reduce_unrolled_groups(op, type, 7, whole, &segments)
     else:
         reduce_groups_of(op, type, whole, &segments)
+
+
+cdef inline void reduce_groups_by_size(Op op, Type type, Segments segments) noexcept nogil:
+    """As `reduce_groups`. Unrolling the loads of each window saves about a tenth."""
+    cdef Py_ssize_t whole = (segments.size - 1) // load_size(op, type)
+    if 0 < whole <= 3 and is_tuned(op, type):
+        reduce_unrolled_groups(op, type, 3, whole, &segments)
+    elif 3 < whole <= 7 and is_tuned(op, type) and VECTOR_BYTES == 32:
+        reduce_unrolled_groups(op, type, 7, whole, &segments)
+    else:
+        reduce_groups(op, type, segments)
