@@ -34,6 +34,7 @@ DIRECTIVES = {
 
 # Measured on gcc 12: the first of these passes adds register copies to the vector loops, and the others only take time.
 GCC_FLAGS = ["-fno-tree-pre", "-fno-gcse", "-fno-gcse-after-reload"]
+GCC_FLAGS += ["--param=ggc-min-expand=30"]  # Collects garbage sooner: the same code in two thirds of the memory.
 if platform.machine() == "x86_64":
     GCC_FLAGS += ["-mno-stv"]  # With AVX-512, gcc otherwise steps some loops' pointers in vector registers.
 OPENMP_PROBE = "#include <omp.h>\nint main(void) { return omp_get_max_threads(); }"
