@@ -286,6 +286,18 @@ def test_slides_prefetch_their_rows_only_from_afar(
     assert bool(recipes[-1].fetched_size) == fetches
 
 
+@pytest.mark.parametrize(
+    ("dtype", "on_intel", "expected"),
+    [("float32", False, [0, 0, 1]), ("float32", True, [0, 1, 1]), ("uint8", False, [0, 1, 1])],
+)
+def test_turned_tiles_prefetch_the_next_only_from_afar(recipes, turning, monkeypatch, dtype, on_intel, expected):
+    pretend(monkeypatch, 64, on_intel=on_intel)
+    for planes in (10_000, 100_000, 400_000):
+        qpool.MaxPool(3, 2, 1, layout="CHW").setup(np.empty((planes // np.dtype(dtype).itemsize, 7, 7), dtype))
+    assert all(recipe.grid.turned for recipe in recipes)
+    assert [recipe.steps[0].numbers.streamed for recipe in recipes] == expected
+
+
 def test_two_uncached_rows_that_avx2_slides_in_thirds_are_fetched(recipes, unturned, monkeypatch):
     pretend(monkeypatch, 32)
     qpool.MaxPool((2, 3), layout="CHW").setup(np.empty((200, 240, 240), "float32"))

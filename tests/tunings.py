@@ -63,6 +63,7 @@ TUNINGS = {
     "pouring_from_memory": {"grid._UNCACHED": 0, "grid._PARTLY_UNCACHED": 0, **UNTURNED},
     "uncached": {
         "grid._UNCACHED": 0,
+        "fetching._is_like_zen5": lambda _: False,
         "passes.pours_from_memory": lambda *_: False,
         "fetching._NEAR": 0,
         "fetching._FAR_PLANES": 0,

@@ -57,10 +57,18 @@ def may_relay(target: Target) -> bool:
     return target.on_intel
 
 
-def prefetches_planes(grid: Grid, itemsize: int) -> bool:
-    """Whether a tile that is turned should prefetch the next. In the second-level cache, that gains nothing."""
+def prefetches_planes(grid: Grid, itemsize: int, target: Target) -> bool:
+    """Whether a tile that is turned should prefetch the next. In the second-level cache, that gains nothing.
+
+    On Zen 5 it adds a tenth to the time of float32 from the shared cache, and only a few hundredths to that of bytes.
+    """
     uncut = grid.turned and grid.cuts_only_channels
-    return uncut and grid.elements * itemsize >= _FAR_PLANES and _can_fetch(grid, itemsize)
+    loses = itemsize >= 4 and _is_like_zen5(target) and not grid.is_partly_uncached(itemsize)
+    return uncut and grid.elements * itemsize >= _FAR_PLANES and not loses and _can_fetch(grid, itemsize)
+
+
+def _is_like_zen5(target: Target) -> bool:
+    return not (target.on_intel or target.splits_vectors or target.needs_two_streams)
 
 
 def prefetching_threads(grid: Grid, first: Step, target: Target) -> int:
@@ -83,7 +91,7 @@ def prefetching_threads(grid: Grid, first: Step, target: Target) -> int:
 def _prefetches_slid_rows(grid: Grid, first: Step, target: Target) -> bool:
     """On Zen 5, prefetching three rows or more adds up to a half to the time of a SLIDE whose input is cached."""
     itemsize, narrow_thirds = SIZE[first.source], first.skip == 3 and target.vector_bytes < 64
-    if target.on_intel or target.splits_vectors or target.needs_two_streams:
+    if not _is_like_zen5(target):
         return grid.elements * itemsize > _NEAR and not narrow_thirds
     if narrow_thirds and grid.taps((D, H)) * len(first.taps) <= 2:  # That loop cannot, so its input is fetched.
         return False

@@ -140,7 +140,7 @@ class Recipe:
             first.masked = chains[1][0].offset if chains[1][0].offset >= 0 else self.streams[1].offset
         self.steps, self.taps, self.scratch_bytes = scratch.steps, scratch.taps, scratch.size
         self.tapers = tiling.tapers(grid, self.steps[0])
-        if fetching.prefetches_planes(grid, dtype.itemsize):
+        if fetching.prefetches_planes(grid, dtype.itemsize, target):
             for step in self.steps:
                 step.numbers.streamed = step.kind == Kind.COPY
 
