@@ -7,7 +7,7 @@ import pytest
 
 import qpool
 from qpool._kernels import targets
-from qpool._kernels.engine import Kind
+from qpool._kernels.engine import Kind, Type
 from tests import arrays
 from tests.arrays import MEANS, check
 from tests.tunings import on_target
@@ -17,12 +17,15 @@ pytestmark = pytest.mark.parametrize("channels", [2, 3, 4])
 
 @pytest.fixture(autouse=True)
 def paired(recipes):
-    """Plan for AVX2 if it can run, and then require a PAIRS in at least half of a test's plans."""
+    """Plan for AVX2 if it can run, and then require a PAIRS in at least half of a test's plans.
+
+    Other targets may pair only the ranks of float16.
+    """
     has_avx2 = "x86_64_v3" in targets.RUNNABLE
     with on_target("x86_64_v3" if has_avx2 else targets.active.name):
         yield
-    count = sum(any(step.kind == Kind.PAIRS for step in each.steps) for each in recipes)
-    assert 2 * count >= len(recipes) > 0 if has_avx2 else count == 0
+    lanes = [step.target for each in recipes for step in each.steps if step.kind == Kind.PAIRS]
+    assert 2 * len(lanes) >= len(recipes) > 0 if has_avx2 else Type.F32 not in lanes
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float16"])
