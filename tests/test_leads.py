@@ -56,4 +56,5 @@ def test_slides_that_prefetch(target, recipes, rng, unturned, dtype):
             check(name, arrays.random(rng, (4, 6, 391), dtype), 2, layout="DHW")
             check(name, arrays.random(rng, (9, 391), dtype), 3)
             check(name, arrays.random(rng, (9, 391), dtype), 4)
+            check(name, arrays.random(rng, (9, 391), dtype), (3, 2))
     assert any(first_pass(recipe).kind == Kind.SLIDE and first_pass(recipe).prefetching_threads for recipe in recipes)

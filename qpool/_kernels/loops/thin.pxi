@@ -125,7 +125,8 @@ cdef inline vec fold_thinly(Op op, Type type, const Sieve* sieve, const char* so
     cdef int count = 2 if sieve.skip == 4 or sieve.divides else 1
     if sieve.skip == 3:
         return fold_thirds(op, type, sieve, source)
-    prefetch_taps(sieve, 0 if sieve.led else sieve.count, source, count * pair)
+    if not sieve.led and (sieve.count or sieve.taps.count > 2):
+        prefetch_taps(sieve, sieve.taps.count, source, count * pair)
     halves[0] = fold_halved(op, type, sieve, source)
     if count == 1:
         return halves[0]
