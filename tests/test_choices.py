@@ -262,11 +262,12 @@ def test_planes_are_prefetched_from_the_shared_cache_or_if_unaligned(recipes, mo
     assert [recipe.steps[0].prefetching_threads for recipe in recipes] == expected
 
 
+@pytest.mark.parametrize("kind", [qpool.GlobalMaxPool, qpool.GlobalAvgPool])
 @pytest.mark.parametrize("dtype", ["float32", "float16", "uint8"])
-def test_runs_of_pixels_are_prefetched_from_the_shared_cache(recipes, monkeypatch, dtype):
+def test_runs_of_pixels_are_prefetched_from_the_shared_cache(recipes, monkeypatch, kind, dtype):
     pretend(monkeypatch, 64)
     for images in (4, 20, 60):
-        qpool.GlobalAvgPool(layout="NWC").setup(np.empty((images, 10_000 // np.dtype(dtype).itemsize, 24), dtype))
+        kind(layout="NWC").setup(np.empty((images, 10_000 // np.dtype(dtype).itemsize, 24), dtype))
     assert [first_pass(recipe).kind for recipe in recipes] == [Kind.SEGMENTS] * 3
     assert [first_pass(recipe).prefetching_threads for recipe in recipes] == [0, 3, 0]
 

@@ -56,10 +56,13 @@ def tied(rng, shape, dtype):
         ("NHWC", (1, 40, 40, 64), (9, 1, 4), (UNTURNED, 2)),
         ("NHWC", (1, 40, 40, 64), (2,), (UNTURNED, 1)),
         ("NHWC", (3, 90, 68, 2), (13, 2, 6), (UNTURNED, 2)),
+        ("NHWC", (4, 90, 68, 2), (13, 2, 6), (UNTURNED, 2)),
         ("NCHW", (1, 17, 64, 64), (64,), "lengthwise"),
     ],
 )
 def test_typical_shapes_take_their_route(target, monkeypatch, layout, shape, window, kind):
+    if shape[0] == 4 and targets.active.vector_bytes == 16:  # Four images fill such a vector.
+        kind = (P, 2)
     taken, cheapest = [], routing._cheapest
     monkeypatch.setattr(routing, "_cheapest", lambda routes: taken.append(cheapest(routes)) or taken[-1])
     forget_plans()
