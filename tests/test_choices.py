@@ -198,7 +198,7 @@ def test_uncached_volumes_of_tiny_layers_are_fetched(recipes, unturned, target):
 
 @pytest.mark.parametrize(("two_streams", "expected"), [(False, [True, True]), (True, [True, False])])
 def test_a_cpu_that_needs_two_streams_fetches_only_the_closest_rows(recipes, monkeypatch, two_streams, expected):
-    monkeypatch.setattr("qpool._planning.passes.pours_from_memory", lambda *_: False)
+    monkeypatch.setattr("qpool._planning.passes.pours_in_order", lambda *_: False)
     monkeypatch.setattr(targets, "active", targets.active._replace(needs_two_streams=two_streams))
     for side in (6, 21):
         qpool.MaxPool(3, layout="NHWC").setup(np.empty((200_000 // side**2, side, side, 64), "float32"))
@@ -270,6 +270,29 @@ def test_runs_of_pixels_are_prefetched_from_the_shared_cache(recipes, monkeypatc
         kind(layout="NWC").setup(np.empty((images, 10_000 // np.dtype(dtype).itemsize, 24), dtype))
     assert [first_pass(recipe).kind for recipe in recipes] == [Kind.SEGMENTS] * 3
     assert [first_pass(recipe).prefetching_threads for recipe in recipes] == [0, 3, 0]
+
+
+@pytest.mark.parametrize(
+    ("window", "shape", "dtype", "threads"),
+    [
+        (7, (1, 91, 91, 96), "float32", 6),
+        (7, (1, 91, 91, 256), "uint8", 1),
+        ((1, 7), (1, 1, 7000, 96), "float32", 5),
+        ((1, 7), (1, 1, 21000, 32), "float32", None),  # Its windows are too many to list.
+        (2, (1, 92, 92, 96), "float32", None),  # Nearly as many results are updated as pixels are read.
+        (7, (1, 49, 49, 96), "float32", None),  # It is cached.
+        (7, (1, 210, 210, 96), "float32", None),  # From memory, a fold is as fast.
+        (7, (1, 49, 49, 320), "float32", None),  # A pixel does not fit in the registers.
+    ],
+)
+def test_zen5_pours_what_it_can_prefetch_in_order(recipes, monkeypatch, window, shape, dtype, threads):
+    for traits in [{}, {"splits_vectors": True}]:
+        pretend(monkeypatch, 64, run_vectors=28, **traits)
+        forget_plans()
+        qpool.MaxPool(window, layout="NHWC").setup(np.empty(shape, dtype))
+    zen5, zen4 = map(first_pass, recipes)
+    assert (zen5.prefetching_threads if zen5.kind == Kind.POUR else None) == threads
+    assert not zen4.prefetching_threads
 
 
 @pytest.mark.parametrize(

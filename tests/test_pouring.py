@@ -22,16 +22,16 @@ def pours_along(recipe, axis):
     return first_pass(recipe).kind == Kind.POUR and first_pass(recipe).axes >> axis == 1
 
 
-@pytest.fixture
-def pouring(recipes):
-    with tuned("pouring"):
+@pytest.fixture(params=["pouring", "pouring_ahead"])
+def pouring(request, recipes):
+    with tuned(request.param):
         yield
     assert any(pours_along(recipe, W) for recipe in recipes)
 
 
-@pytest.fixture
-def pouring_rows(recipes):
-    with tuned("pouring_rows"):
+@pytest.fixture(params=["pouring_rows", "pouring_rows_ahead"])
+def pouring_rows(request, recipes):
+    with tuned(request.param):
         yield
     assert any(pours_along(recipe, H) for recipe in recipes)
 
@@ -49,6 +49,19 @@ def test_pixels_of_every_width(target, rng, recipes, pouring, name, dtype):
     for channels, window in zip([*lengths(name, dtype), *[1100] * 3], windows, strict=False):
         check(name, arrays.random(rng, (5, 14, channels), dtype), *window, layout="HWC")
         assert pours_along(recipes[-1], W), channels
+
+
+@pytest.mark.parametrize(("name", "dtype"), REDUCTIONS)
+def test_prefetching_changes_no_bit_of_wide_pixels(target, rng, recipes, name, dtype):
+    """It goes by the number of threads, and takes a pixel in strips."""
+    for channels, window in itertools.product([1025, 1536], [(5, 4, 2), (1, 2)]):
+        x = arrays.random(rng, (2, 23, channels), dtype)
+        results = []
+        for tuning in ["pouring", "pouring_ahead"]:
+            with tuned(tuning):
+                results.append(getattr(qpool, name)(x, *window, layout="NWC").tobytes())
+        assert results[0] == results[1]
+    assert any(pours_along(recipe, W) and first_pass(recipe).prefetching_threads for recipe in recipes)
 
 
 @pytest.mark.parametrize(("name", "dtype"), REDUCTIONS)

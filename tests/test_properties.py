@@ -218,7 +218,8 @@ def test_rims_agree_with_reference(target, group, family, data):
 
 
 @pytest.mark.parametrize(
-    ("tuning", "family"), [("pouring", wide_pixels), ("pouring", large_windows), ("pouring_rows", long_rows)]
+    ("tuning", "family"),
+    [("pouring", wide_pixels), ("pouring_ahead", wide_pixels), ("pouring", large_windows), ("pouring_rows", long_rows)],
 )
 @pytest.mark.parametrize("group", ["extreme", "average", "sum"])
 @given(data=st.data())

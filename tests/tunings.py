@@ -8,6 +8,9 @@ NO_RIMS = {"stages.plan_rimmed": lambda *_: None}  # A loop that is forced shoul
 NO_PERMUTING = {f"passes.{loop}_cost": lambda *_: 1e9 for loop in ("comb", "rake", "sheet")}
 UNTURNED = {"costing._TURNING": 1e9, **NO_PERMUTING, **NO_RIMS}
 NO_POURING = {"pouring._can_pour": lambda *_: False}
+POURING = {"pouring._is_best_whole": lambda *_: True, "passes.loop_for_whole_windows": lambda *_: None, **UNTURNED}
+POURING_ROWS = {"pouring._is_best_whole": lambda *_: False, "pouring._folds_as_one_block": lambda *_: False, **UNTURNED}
+PREFETCHING = {"fetching.prefetching_threads": lambda *_: 2}
 WIDEST_READS = {"choosing._only_reads": lambda _: False}
 SINGLY = {"fetching.reads_singly": lambda *_: True, **WIDEST_READS}
 GROUPED = {"fetching.reads_singly": lambda *_: False, **WIDEST_READS}
@@ -35,16 +38,10 @@ TUNINGS = {
     "raking": {"passes.rake_cost": lambda *_: -1e9, **NO_RIMS},
     "sheeting": {"passes.sheet_cost": lambda *_: -1e9, **NO_RIMS},
     "dealing": {"traffic._FAR_ROWS": 0},
-    "pouring": {
-        "pouring._is_best_whole": lambda *_: True,
-        "passes.loop_for_whole_windows": lambda *_: None,
-        **UNTURNED,
-    },
-    "pouring_rows": {
-        "pouring._is_best_whole": lambda *_: False,
-        "pouring._folds_as_one_block": lambda *_: False,
-        **UNTURNED,
-    },
+    "pouring": POURING,
+    "pouring_ahead": {**POURING, **PREFETCHING},
+    "pouring_rows": POURING_ROWS,
+    "pouring_rows_ahead": {**POURING_ROWS, **PREFETCHING},
     "sifting": {"sifting._MASKED": 1e9, **UNTURNED},
     "masking": {"sifting._MASKED": 0, **UNTURNED},
     "hemming": {"passes._HEM": -1e9, **NO_RIMS},
@@ -53,7 +50,7 @@ TUNINGS = {
     "listing": {"bins._LISTED": 1e-3, "bins._LONGEST_LISTED": 200, **NO_POURING},
     "listing_rows": {"bins._LISTED_ROW": -1e9, **NO_POURING},
     "bypassing": {"recipe._UNCACHED_RESULT": 0},
-    "prefetching": {"fetching.prefetching_threads": lambda *_: 2},
+    "prefetching": PREFETCHING,
     "grouped": {"fetching.reads_two_streams": lambda *_: False, **GROUPED},
     "groups_in_two_streams": {"fetching.reads_two_streams": lambda *_: True, **GROUPED},
     "singly": SINGLY,
@@ -64,7 +61,7 @@ TUNINGS = {
     "uncached": {
         "grid._UNCACHED": 0,
         "fetching._is_like_zen5": lambda _: False,
-        "passes.pours_from_memory": lambda *_: False,
+        "passes.pours_in_order": lambda *_: False,
         "fetching._NEAR": 0,
         "fetching._FAR_PLANES": 0,
         "fetching._SURELY_UNCACHED": 0,

@@ -122,7 +122,7 @@ cdef struct Spans:
     bint two_streams        # It reads two far-apart parts of the windows at once.
     int row_pixels          # It takes a window of several channels as rows of this many pixels.
     bint turns              # LIST may transpose rows, so that a vector lies across them (turning.pxi).
-    Py_ssize_t ahead        # If not zero, SWEEP and SEGMENTS prefetch at this offset from what they read.
+    Py_ssize_t ahead        # If not zero, SWEEP and SEGMENTS prefetch at this offset, and POUR at one of its own.
     float divisor           # Of float sums, or zero. SWEEP has none, and the next three are not for SEGMENTS.
     bint counted            # The divisor is for each position in the window.
     bint reciprocal, root

@@ -14,6 +14,7 @@ from qpool._planning.tiling import MOST_THREADS
 _NEAR = 1_000_000  # So much stays in the second-level cache.
 _FAR_PLANES = 2_000_000
 _FAR_ALIGNED = 1_400_000  # Up to this much for each thread, aligned loads are faster with no prefetching.
+_FAR_POURED, _FAR_POURED_CODES = 500_000, 2_000_000  # The same for a POUR, and for one of narrower elements.
 _FAR_SUMS = 3_000_000
 _NARROW_PIXEL = 64  # Across rows of wider pixels, a SWEEP loses by prefetching an input that is cached.
 _SURELY_UNCACHED = 40_000_000  # For loops so quick that fetching a cached array would double their time.
@@ -71,6 +72,11 @@ def _is_like_zen5(target: Target) -> bool:
     return not (target.on_intel or target.splits_vectors or target.needs_two_streams)
 
 
+def pours_ahead(target: Target) -> bool:
+    """Whether a POUR can prefetch, and was measured to gain by it."""
+    return target.has_permute and _is_like_zen5(target)
+
+
 def prefetching_threads(grid: Grid, first: Step, target: Target) -> int:
     """Give the most threads with which the loop that reads the input should prefetch as it goes, if it has a choice."""
     itemsize = SIZE[first.source]
@@ -80,6 +86,8 @@ def prefetching_threads(grid: Grid, first: Step, target: Target) -> int:
         return MOST_THREADS * ((narrow_rows or first.axes == 1 << W) and size > _NEAR)
     if first.kind == Kind.SLIDE:
         return MOST_THREADS * _prefetches_slid_rows(grid, first, target)
+    if first.kind == Kind.POUR:
+        return size // (_FAR_POURED if itemsize >= 4 else _FAR_POURED_CODES) if pours_ahead(target) else 0
     if first.kind != Kind.SEGMENTS or first.two_streams or target.on_intel or target.splits_vectors:
         return 0  # The hardware then does better alone.
     aligned = first.op < Op.SUM or first.source < Type.F16 or (first.source == Type.F32 and target.has_permute)

@@ -9,7 +9,7 @@ from qpool._kernels.engine import Kind, Op, Type
 from qpool._kernels.targets import Target
 from qpool._planning import sifting, tiling
 from qpool._planning.columns import carries, walks
-from qpool._planning.fetching import followed_rows
+from qpool._planning.fetching import followed_rows, pours_ahead
 from qpool._planning.grid import SOURCE, Axis, D, Grid, H, P, W
 from qpool._planning.machine import Machine, Pass
 from qpool._planning.passes import choose_passes
@@ -116,6 +116,7 @@ def _machine(grid: Grid, setting: Setting) -> Machine:
         widest_spread=widest_spread(stream.op, stream.type),
         rolled_channels=target.vector_bytes if sums_bytes else lanes,
         poured_vectors=min(engine.MOST_POURED, target.run_vectors & -4) * (has_pour and not staged),
+        pours_ahead=pours_ahead(target),
         followed_rows=followed_rows(target),
         combs=permutes and Kind.COMB not in without,
         rakes=in_one_go and tuned and not targets.active.has_permute and Kind.RAKE not in without,

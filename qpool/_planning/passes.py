@@ -13,7 +13,7 @@ from qpool._planning.combs import can_comb, comb_cost
 from qpool._planning.geometry import Windows, ceil_div
 from qpool._planning.grid import Axis, D, Grid, H, W
 from qpool._planning.machine import Machine, Pass
-from qpool._planning.pouring import pours_from_memory, pours_whole_windows, with_rows_poured
+from qpool._planning.pouring import pours_in_order, pours_whole_windows, with_rows_poured
 from qpool._planning.rakes import can_rake, rake_cost
 from qpool._planning.sheets import can_sheet, sheet_cost
 from qpool._planning.slides import RADIX, Slide, plan_slide
@@ -102,7 +102,7 @@ def choose_passes(grid: Grid, machine: Machine) -> Choice:
         return permuting
     if saved:
         return cost, passes
-    whole = Kind.POUR if pours_from_memory(grid, machine) else loop_for_whole_windows(grid, machine)
+    whole = Kind.POUR if pours_in_order(grid, machine) else loop_for_whole_windows(grid, machine)
     if whole is None and pours_whole_windows(grid, machine, passes, cost):
         whole = Kind.POUR
     return cost, with_rows_poured(grid, machine, passes) if whole is None else [Pass(whole, (*grid.outer_axes, W))]

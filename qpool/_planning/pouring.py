@@ -1,17 +1,18 @@
 """Decides when a POUR reads the input. It often has more loads than other passes, but reads strictly in order.
 
-Costs are those of passes.py. All the figures were fitted on Zen 4, with inputs both cached and flushed.
+Costs are those of passes.py. Unless they name another CPU, the figures were fitted on Zen 4, with inputs both cached
+and flushed.
 """
 
 import math
 
 from qpool._kernels import engine
-from qpool._kernels.engine import Kind
+from qpool._kernels.engine import Kind, Type
 from qpool._planning.grid import SOURCE, D, Grid, H, W
 from qpool._planning.machine import Machine, Pass
 from qpool._planning.steps import SIZE
 
-_WIDTHS = (1, 2, 3, 4, 6, 8, 12, 16)  # The vectors that `pour_row` has a loop for.
+_WIDTHS = (1, 2, 3, 4, 6, 8, 12, 16)  # The vectors that `pour_by_width` has a loop for.
 _RESULT, _WINDOW, _ROW = 3, 4, 10  # Updating a vector of results, starting a window, and starting a row of input.
 _LONGEST_WINDOW = 100  # A longer sum might have to be cut into pieces.
 
@@ -29,8 +30,32 @@ _TALL, _NARROW_PIXEL = 7, 256  # So many rows of a few cache lines each come slo
 _CACHE_LINE = 64  # On Zen 3, that holds only for narrower pixels than this.
 _SHORT_ROW = 128  # Bytes. A fold across such rows takes several at once, and is faster from a cache.
 
+# On Zen 5, a POUR that prefetches is the fastest reader of an input of _FAR_PIXELS, if it costs so little for each
+# vector. That saves about a tenth, except for float32 in like windows from memory.
+_MOST_LED_COST = 2.1
+_LED_SIGNAL = 256  # Bytes. With one pooled axis, a narrower pixel spends too long on the list of its windows.
 
-def pours_from_memory(grid: Grid, machine: Machine) -> bool:
+
+def pours_in_order(grid: Grid, machine: Machine) -> bool:
+    """Whether to pour whole windows for the order of the loads, whatever other passes cost."""
+    return _pours_from_memory(grid, machine) or _pours_with_lead(grid, machine)
+
+
+def _pours_with_lead(grid: Grid, machine: Machine) -> bool:
+    rows, columns, itemsize = grid.axes[H].windows, grid.axes[W].windows, SIZE[machine.source]
+    if not machine.pours_ahead or grid.elements * itemsize < _FAR_PIXELS or columns.outputs == 1:
+        return False
+    if grid.outer_axes != (H,) and (grid.outer_axes or grid.channels * itemsize < _LED_SIGNAL):
+        return False
+    if machine.source == Type.F32 and not columns.adaptive and grid.is_partly_uncached(itemsize):
+        return False
+    if not _can_pour(grid, machine, W, grid.channels) or grid.channels > machine.poured_vectors * machine.lanes:
+        return False
+    vectors = grid.axes[H].reads(rows.outputs) / rows.outputs * grid.axes[W].reads(columns.outputs) * grid.channels
+    return _whole_cost(grid, machine) < _MOST_LED_COST * vectors / machine.lanes
+
+
+def _pours_from_memory(grid: Grid, machine: Machine) -> bool:
     """Whether any other loop would wait for memory, since the prefetchers cannot follow the rows of its windows."""
     rows, columns = grid.axes[H], grid.axes[W]
     if grid.outer_axes != (H,) or not grid.is_uncached(SIZE[machine.source]) or columns.windows.whole:

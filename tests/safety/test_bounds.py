@@ -191,7 +191,8 @@ def test_lists_stay_inside_the_views(target, rng, dtype):
 def test_poured_windows_stay_inside_the_views(target, rng, dtype):
     """test_pouring.py checks that such shapes are poured."""
     for length in (5, 9, 17, 33, 65, 81, 113, 129, 200, 257, 1100):
-        for tuning, shape in [("pouring", (7, 11, length)), ("pouring_rows", (11, length, 1))]:
+        shapes = {"pouring": (7, 11, length), "pouring_ahead": (4, 11, length), "pouring_rows": (11, length, 1)}
+        for tuning, shape in shapes.items():
             x = rng.integers(0, 100, shape).astype(dtype)
             operators = [qpool.AdaptiveAvgPool((4, 3), layout="HWC"), qpool.MaxPool(5, 4, 2, layout="HWC")]
             for operator, placement in itertools.product(operators, placements(rng, x)):

@@ -103,6 +103,7 @@ cdef void boxed_spans_step(
     spans.taps, spans.counted = &taps[0], step.counts == BY_RUNS
     spans.reciprocal, spans.root = step.numbers.reciprocal, step.numbers.root
     spans.turns, spans.longest_gap = step.turns, step.longest_gap
+    spans.ahead = worker.threads <= step.prefetching_threads
     first_runs(worker.grid, &worker.tile, walked, target.extent, runs)
     while True:
         view_runs(&outputs, target, runs)

@@ -57,7 +57,10 @@ cdef inline void reduce(Op op, const element_t* tag, const task_t* task) noexcep
         walk_by_height(op, task_t is WalkingInPasses, task.lines, task.fold)
     elif task_t is Pouring and (element_t in tuned_t or element_t is double):
         if takes_windows(op, type) or type == F64:
-            pour_lines(op, type, task.lines, task.spans)
+            pour_by_width(op, type, False, task.lines, task.spans)
+    elif task_t is PouringWithLead and (element_t in tuned_t or element_t is double):
+        if HAS_PERMUTE and (takes_windows(op, type) or type == F64):
+            pour_by_width(op, type, True, task.lines, task.spans)
     elif task_t is Pairing and (element_t in tuned_t or element_t is int16_t):
         if lane_of(op, type) == F32:
             if VECTOR_BYTES == 32:

@@ -93,7 +93,11 @@ cdef void deal_entry(Op op, Type type, const Lines* lines, const Spans* spans) n
 
 cdef void pour_entry(Op op, Type type, const Lines* lines, const Spans* spans) noexcept nogil:
     cdef Pouring task = Pouring(lines, spans)
-    dispatch[Pouring](op, type, &task)
+    cdef PouringWithLead leading = PouringWithLead(lines, spans)
+    if HAS_PERMUTE and spans.ahead:
+        dispatch[PouringWithLead](op, type, &leading)
+    else:
+        dispatch[Pouring](op, type, &task)
 
 
 cdef void reduce_segments(Op op, Type type, bint singly, const Segments* segments) noexcept nogil:

@@ -1,7 +1,11 @@
 # Windows that share little or nothing, read strictly in memory order: each row of the input is poured into the row of
 # results that it belongs to, which the cache keeps. Across rows, a row stands for a pixel.
 #
-# Requires lines of at least a vector.
+# Requires lines of at least a vector. `leads`, a constant, asks for a prefetch beside each load.
+
+cdef enum:
+    POUR_LEAD = 3072  # Measured, in bytes. As a constant, it needs no register.
+
 
 cdef struct Pour:
     # One row of the input.
@@ -12,27 +16,46 @@ cdef struct Pour:
     bint finishes  # It is the last row of float sums that become means.
 
 
-cdef inline void fold_span(
-    Op op, Type type, const Block* block, const char* source, Py_ssize_t step, Py_ssize_t count, vec* totals
-) noexcept nogil:
+cdef struct Span:
+    # A window's pixels in one row.
+    const char* source
+    Py_ssize_t step, count
+    bint leads
+    Py_ssize_t lead
+
+
+cdef inline Span span_of(const Spans* spans, Py_ssize_t window, const char* row, bint leads) noexcept nogil:
+    cdef Py_ssize_t first = spans.first[window], step = spans.source_step
+    return Span(row + first * step, step, spans.end[window] - first, leads, POUR_LEAD)
+
+
+cdef inline void fold_span(Op op, Type type, const Block* block, Span span, vec* totals) noexcept nogil:
     cdef Type lane = lane_of(op, type)
     cdef bint splits = doubles_width(op, type) and block.width % 4 == 0
-    cdef int j, loads = block.width // (1 + splits)
+    cdef int j, loads = block.width // (1 + splits), half = (loads + 1) // 2, halves = min(loads, 2)
+    cdef Py_ssize_t size = lanes_in(lane) * size_of(type) * (1 + splits)
     cdef vec upper[MOST_POURED]
     cdef vec whole[MOST_POURED]
+    cdef const char* starts[2]
+    cdef const char* place
     for j in range(loads):
         whole[j] = upper[j] = identity(op, lane)
-    for _ in range(count):
-        source = opaque(source)
+    for j in range(halves):
+        starts[j] = span.source + block.columns[j] * size_of(type)
+    for _ in range(span.count):
         for j in range(loads):
+            place = starts[j // half] + j % half * size
+            if span.leads:
+                prefetch(place + span.lead)
             if splits:
-                add_split(type, &whole[j], &upper[j], source + column_of(lane, block, 2 * j) * size_of(type))
+                add_split(type, &whole[j], &upper[j], place)
             else:
-                whole[j] = take_in(op, type, whole[j], source + column_of(lane, block, j) * size_of(type))
-        source += step
+                whole[j] = take_in(op, type, whole[j], place)
+        for j in range(halves):
+            starts[j] = opaque(starts[j] + span.step)
     for j in range(loads):
         if splits:
-            join_split(type, whole[j], upper[j], count, &totals[2 * j])
+            join_split(type, whole[j], upper[j], span.count, &totals[2 * j])
         else:
             totals[j] = whole[j]
 
@@ -51,25 +74,26 @@ cdef inline void take_means(Type real, int width, Mean mean, vec* totals) noexce
             totals[j] = root_of(real, totals[j])
 
 
-cdef inline void pour_blocks(Op op, Type type, int width, Pour row, const Spans* spans) noexcept nogil:
+cdef inline void pour_blocks(Op op, Type type, bint leads, int width, Pour row, const Spans* spans) noexcept nogil:
     """Keep each window in `width` registers while its part of the row is read."""
     cdef Type lane = lane_of(op, type)
-    cdef Py_ssize_t window, first, step = spans.source_step
+    cdef Py_ssize_t window
     cdef vec totals[MOST_POURED]
+    cdef char* targets[2]
     cdef Block block
-    cdef int j
+    cdef int j, half = (width + 1) // 2
     block.width, block.columns[0], block.columns[1] = width, 0, row.length - width // 2 * lanes_in(lane)
     for window in range(spans.count):
-        first = spans.first[window]
-        fold_span(op, type, &block, row.source + first * step, step, spans.end[window] - first, totals)
+        fold_span(op, type, &block, span_of(spans, window, row.source, leads), totals)
+        targets[0], targets[1] = row.target, <char*>opaque(row.target + block.columns[1] * size_of(lane))
         if row.seeded:
             for j in range(width):
-                totals[j] = combine(op, lane, totals[j], load(row.target + column_of(lane, &block, j) * size_of(lane)))
+                totals[j] = combine(op, lane, totals[j], load(targets[j // half] + j % half * VECTOR_BYTES))
         if sums_floats(op, lane) and row.finishes:
             take_means(lane, width, mean_of_window(spans, window), totals)
         for j in range(width):
-            store(row.target + column_of(lane, &block, j) * size_of(lane), totals[j])
-        row.target += spans.target_step
+            store(targets[j // half] + j % half * VECTOR_BYTES, totals[j])
+        row.target = <char*>opaque(row.target + spans.target_step)
 
 
 cdef inline void pour_pixels(Op op, Type type, Pour row, const Spans* spans) noexcept nogil:
@@ -96,26 +120,26 @@ cdef inline void pour_pixels(Op op, Type type, Pour row, const Spans* spans) noe
         row.target += spans.target_step
 
 
-cdef inline void pour_row(Op op, Type type, Pour row, const Spans* spans) noexcept nogil:
-    cdef Py_ssize_t lanes = lanes_in(lane_of(op, type))
-    if row.length > min(MOST_POURED, RUN_VECTORS & -4) * lanes:
-        pour_pixels(op, type, row, spans)
-    elif row.length > 12 * lanes:
-        pour_blocks(op, type, MOST_POURED, row, spans)
-    elif row.length > 8 * lanes:
-        pour_blocks(op, type, 12, row, spans)
-    elif row.length > 6 * lanes:
-        pour_blocks(op, type, 8, row, spans)
-    elif row.length > 4 * lanes:
-        pour_blocks(op, type, 6, row, spans)
-    elif row.length > 3 * lanes:
-        pour_blocks(op, type, 4, row, spans)
-    elif row.length > 2 * lanes:
-        pour_blocks(op, type, 3, row, spans)
-    elif row.length > lanes:
-        pour_blocks(op, type, 2, row, spans)
-    else:
-        pour_blocks(op, type, 1, row, spans)
+cdef inline void pour_strips(Op op, Type type, Pour row, const Spans* spans) noexcept nogil:
+    """Fold windows of one row a strip at a time, while prefetching the next. The last strip may overlap."""
+    cdef Type lane = lane_of(op, type)
+    cdef Py_ssize_t window, column, strip = BLOCK_VECTORS * lanes_in(lane)
+    cdef vec totals[BLOCK_VECTORS]
+    cdef Block block
+    cdef Span span
+    cdef Mean mean
+    block.width, block.columns[0], block.columns[1] = BLOCK_VECTORS, 0, strip // 2
+    for window in range(spans.count):
+        column, mean = 0, mean_of_window(spans, window)
+        while column >= 0:
+            span = span_of(spans, window, row.source + column * size_of(type), True)
+            span.lead += span.count * span.step
+            fold_span(op, type, &block, span, totals)
+            if sums_floats(op, lane) and row.finishes:
+                take_means(lane, BLOCK_VECTORS, mean, totals)
+            put_strip(op, lane, BLOCK_VECTORS, False, totals, row.target + column * size_of(lane))
+            column = next_block(column, strip, row.length - strip)
+        row.target += spans.target_step
 
 
 cdef inline void bridge(const char* reached, const char* start, size_t longest_gap) noexcept nogil:
@@ -125,14 +149,17 @@ cdef inline void bridge(const char* reached, const char* start, size_t longest_g
         prefetch_block(reached, gap)
 
 
-cdef inline void pour_lines(Op op, Type type, const Lines* given_lines, const Spans* given) noexcept nogil:
+cdef inline void pour_lines(
+    Op op, Type type, bint leads, int width, const Lines* given_lines, const Spans* given
+) noexcept nogil:
+    """A `width` of zero is for pixels that do not fit in the registers."""
     cdef Lines lines = given_lines[0]
     cdef Spans spans = given[0]
     cdef Py_ssize_t origin = 0, plane, row, tap
     cdef const char* source
     cdef const char* reached = NULL
     cdef char* target
-    cdef bint finishes
+    cdef Pour one
     if not spans.tap_count:  # A piece that misses its windows makes them all empty.
         spans.taps, spans.tap_count, spans.end = &origin, 1, spans.first
     cdef Py_ssize_t first = spans.first[0] * spans.source_step
@@ -141,7 +168,35 @@ cdef inline void pour_lines(Op op, Type type, const Lines* given_lines, const Sp
         for row in range(lines.rows):
             source, target = line_at(&lines, SOURCE, plane, row), line_at(&lines, TARGET, plane, row)
             for tap in range(spans.tap_count):
-                bridge(reached, source + spans.taps[tap] + first, spans.longest_gap)
-                reached = source + spans.taps[tap] + end
-                finishes = tap == spans.tap_count - 1 and spans.divisor != 0
-                pour_row(op, type, Pour(source + spans.taps[tap], target, lines.length, tap > 0, finishes), &spans)
+                one = Pour(source + spans.taps[tap], target, lines.length, tap > 0, False)
+                one.finishes = tap == spans.tap_count - 1 and spans.divisor != 0
+                bridge(reached, one.source + first, spans.longest_gap)
+                reached = one.source + end
+                if width:
+                    pour_blocks(op, type, leads, width, one, &spans)
+                elif leads and spans.tap_count == 1:
+                    pour_strips(op, type, one, &spans)
+                else:
+                    pour_pixels(op, type, one, &spans)
+
+
+cdef inline void pour_by_width(Op op, Type type, bint leads, const Lines* lines, const Spans* spans) noexcept nogil:
+    cdef Py_ssize_t lanes = lanes_in(lane_of(op, type))
+    if lines.length > min(MOST_POURED, RUN_VECTORS & -4) * lanes:
+        pour_lines(op, type, leads, 0, lines, spans)
+    elif lines.length > 12 * lanes:
+        pour_lines(op, type, leads, MOST_POURED, lines, spans)
+    elif lines.length > 8 * lanes:
+        pour_lines(op, type, leads, 12, lines, spans)
+    elif lines.length > 6 * lanes:
+        pour_lines(op, type, leads, 8, lines, spans)
+    elif lines.length > 4 * lanes:
+        pour_lines(op, type, leads, 6, lines, spans)
+    elif lines.length > 3 * lanes:
+        pour_lines(op, type, leads, 4, lines, spans)
+    elif lines.length > 2 * lanes:
+        pour_lines(op, type, leads, 3, lines, spans)
+    elif lines.length > lanes:
+        pour_lines(op, type, leads, 2, lines, spans)
+    else:
+        pour_lines(op, type, leads, 1, lines, spans)

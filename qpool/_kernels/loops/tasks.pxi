@@ -101,6 +101,11 @@ cdef struct Pouring:
     const Spans* spans
 
 
+cdef struct PouringWithLead:
+    const Lines* lines
+    const Spans* spans
+
+
 cdef struct Grouping:
     const Segments* segments
 
@@ -156,3 +161,4 @@ ctypedef fused task_t:
     FoldingShort
     SegmentingUnevenly
     Sifting
+    PouringWithLead
