@@ -1,7 +1,7 @@
 # The steps whose loops are given a list of the windows along one axis.
 
 cdef enum:
-    SEGMENTS_LEAD = 1536  # Measured: the bytes by which it should prefetch, if at all.
+    SEGMENTS_LEAD = 5120  # Measured: the bytes by which it should prefetch, if at all.
 
 
 cdef void list_bins(Bins bins, Py_ssize_t origin, Py_ssize_t count, Py_ssize_t* first, Py_ssize_t* end) noexcept nogil:
