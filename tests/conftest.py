@@ -43,7 +43,7 @@ def turning():
 
 @pytest.fixture
 def unturned():
-    """Pool small planes as they lie: neither turned, nor by a COMB, a RAKE or a SHEET."""
+    """Pool small planes as they lie: neither turned, nor by a COMB, a RAKE, a SHEET or a PLUCK."""
     with tuned("unturned"):
         yield
 
@@ -66,6 +66,13 @@ def raking():
 def sheeting():
     """Use a SHEET wherever that is possible."""
     with tuned("sheeting"):
+        yield
+
+
+@pytest.fixture
+def plucking():
+    """Use a PLUCK wherever that is possible."""
+    with tuned("plucking"):
         yield
 
 

@@ -109,7 +109,8 @@ def test_avx512_counts_what_its_permuting_loops_share(recipes, monkeypatch, shap
     wide = targets.active._replace(vector_bytes=64, has_permute=True, permutes_bytes=True, on_intel=False)
     monkeypatch.setattr(targets, "active", wide)
     monkeypatch.setattr(targets, "narrower", lambda: None)
-    qpool.MaxPool(*window, layout="CHW").setup(np.empty(shape, dtype))
+    with tuned("unplucked"):
+        qpool.MaxPool(*window, layout="CHW").setup(np.empty(shape, dtype))
     assert [step.kind for step in recipes[0].steps if step.kind != Kind.GUARD] == [kind]
 
 

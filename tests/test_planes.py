@@ -8,13 +8,15 @@ import pytest
 import qpool
 from tests import arrays
 from tests.arrays import check
+from tests.tunings import tuned
 
 PLANES = [64, 65, 127, 200]
 
 
 def test_small_planes_are_turned_and_large_or_whole_ones_are_not(recipes, target):
     for shape, padding in [((259, 9, 9), 1), ((259, 500, 500), 1), ((259, 9, 4), 0), ((259, 4, 4), 0)]:
-        qpool.MaxPool(4, 2, padding, layout="CHW").setup(np.empty(shape, np.uint8))
+        with tuned("unplucked"):
+            qpool.MaxPool(4, 2, padding, layout="CHW").setup(np.empty(shape, np.uint8))
     assert [recipe.grid.turned for recipe in recipes] == [True, False, True, False]
 
 

@@ -6,7 +6,8 @@ import pytest
 
 NO_RIMS = {"stages.plan_rimmed": lambda *_: None}  # A loop that is forced should take its own borders.
 NO_PERMUTING = {f"passes.{loop}_cost": lambda *_: 1e9 for loop in ("comb", "rake", "sheet")}
-UNTURNED = {"costing._TURNING": 1e9, **NO_PERMUTING, **NO_RIMS}
+NO_PLUCKING = {"choosing.plucked_lanes": lambda *_: 0}
+UNTURNED = {"costing._TURNING": 1e9, **NO_PERMUTING, **NO_PLUCKING, **NO_RIMS}
 NO_POURING = {"pouring._can_pour": lambda *_: False}
 POURING = {"pouring._is_best_whole": lambda *_: True, "passes.loop_for_whole_windows": lambda *_: None, **UNTURNED}
 POURING_ROWS = {"pouring._is_best_whole": lambda *_: False, "pouring._folds_as_one_block": lambda *_: False, **UNTURNED}
@@ -37,6 +38,8 @@ TUNINGS = {
     "combing": {"passes.comb_cost": lambda *_: -1e9, **NO_RIMS},
     "raking": {"passes.rake_cost": lambda *_: -1e9, **NO_RIMS},
     "sheeting": {"passes.sheet_cost": lambda *_: -1e9, **NO_RIMS},
+    "plucking": {"costing._PLUCKING": 0, **NO_RIMS},
+    "unplucked": NO_PLUCKING,
     "dealing": {"traffic._FAR_ROWS": 0},
     "pouring": POURING,
     "pouring_ahead": {**POURING, **PREFETCHING},
@@ -47,8 +50,8 @@ TUNINGS = {
     "hemming": {"passes._HEM": -1e9, **NO_RIMS},
     "sharing": {"tiling.useful_threads": lambda *_: 4},
     "banding": {"bands._LEAST_TAPS": 2, "bands._LEAST_SHARED_TAPS": 2, "bands._FEW_PLANES": 1000},
-    "listing": {"bins._LISTED": 1e-3, "bins._LONGEST_LISTED": 200, **NO_POURING},
-    "listing_rows": {"bins._LISTED_ROW": -1e9, **NO_POURING},
+    "listing": {"bins._LISTED": 1e-3, "bins._LONGEST_LISTED": 200, **NO_POURING, **NO_PLUCKING},
+    "listing_rows": {"bins._LISTED_ROW": -1e9, **NO_POURING, **NO_PLUCKING},
     "bypassing": {"recipe._UNCACHED_RESULT": 0},
     "prefetching": PREFETCHING,
     "grouped": {"fetching.reads_two_streams": lambda *_: False, **GROUPED},

@@ -24,7 +24,7 @@ cdef extern from "lanes/types.h" nogil:
 
 cpdef enum Kind:
     # Steps that reduce axes.
-    FOLD, SLIDE, SIFT, PAIRS, COMB, RAKE, SHEET, GLIDE, ROLL, LADDER, SWEEP, LIST, DEAL, POUR, SEGMENTS, PICK
+    FOLD, SLIDE, SIFT, PAIRS, COMB, RAKE, SHEET, PLUCK, GLIDE, ROLL, LADDER, SWEEP, LIST, DEAL, POUR, SEGMENTS, PICK
     SIFTED  # Stands for the fold of values that a SIFT has done.
     # Steps that move elements.
     COPY, GUARD, SWAP
@@ -54,7 +54,7 @@ cpdef enum:
     LONGEST_ROLL = 5
     LONGEST_RAKE = 6            # The strides that a window may reach beyond its first.
     LONGEST_BLANK = 65536       # Bytes in a row of a tile, for GLIDE.
-    ABREAST = 4                 # COMB, SHEET and an argmax make this many vectors at once.
+    ABREAST = 4                 # COMB, SHEET, PLUCK and an argmax make this many vectors at once.
     SQUARE_BYTES = 16           # Of each plane, that are transposed at once.
     FEWEST_TURNED = 4           # Planes of fewer elements are transposed one element at a time.
     TURNED_VECTORS = 256        # A LIST transposes this many elements of each row at once, which must hold a window.
@@ -156,6 +156,15 @@ cdef struct Sheet:
     Py_ssize_t vectors          # Up to the last position that a result needs.
     bint drops                  # Some positions have no result.
     int left, right, step       # The taps on each side of a position in its row, and the lanes between two.
+    Weighing weighing
+
+
+cdef struct Pluck:
+    # Bundles of planes, each of which is contiguous. The table is in the plan.
+    const uint32_t* table
+    Py_ssize_t vectors, bundle  # The vectors of results in one, some of them not full, and its planes.
+    int loads, taps             # The pairs of vectors that a result's taps come from, and the taps from the first.
+    Py_ssize_t prefetched       # Bytes of the next bundles, for each vector.
     Weighing weighing
 
 
@@ -267,6 +276,7 @@ cdef struct Loops:
     void (*comb)(Op, Type, const Lines*, const Comb*) noexcept nogil
     void (*rake)(Op, Type, const Lines*, const Comb*) noexcept nogil
     void (*sheet)(Op, Type, const Lines*, const Sheet*) noexcept nogil
+    void (*pluck)(Op, Type, const Lines*, const Pluck*) noexcept nogil
     void (*glide)(Op, Type, const Lines*, const Roll*) noexcept nogil
     void (*roll)(Op, Type, const Lines*, const Roll*) noexcept nogil
     void (*sweep)(Op, Type, const Lines*, const Spans*) noexcept nogil

@@ -1,17 +1,19 @@
-"""Chooses between recipes for one reduction: without some loops, with narrower vectors, and turned."""
+"""Chooses between recipes for one reduction: without some loops, with narrower vectors, plucked and turned."""
 
 import functools
 from collections.abc import Sequence
+from dataclasses import replace
 
 from qpool._kernels import engine, targets
 from qpool._kernels.engine import Kind, Op, Type
 from qpool._kernels.targets import Target
 from qpool._planning import tiling
-from qpool._planning.costing import compete, cost_of, is_streamed, least_turned_cost
+from qpool._planning.costing import compete, cost_of, is_streamed, least_plucked_cost, least_turned_cost
 from qpool._planning.geometry import Windows
 from qpool._planning.grid import TARGET, C, D, Grid, P, W, arrange
 from qpool._planning.lowering import is_short
 from qpool._planning.memory import Form
+from qpool._planning.plucks import plucked_lanes
 from qpool._planning.recipe import Recipe, make_recipe
 from qpool._planning.reduction import Reduction
 from qpool._planning.runs import most_channels
@@ -27,8 +29,8 @@ _HUGE_PAGES = 1 << 22  # NumPy asks for them from this many bytes.
 def best_recipe(reduction: Reduction, windows: Sequence[Windows], source: Form, result: Form) -> Recipe:
     make = functools.partial(make_recipe, reduction, source, result)
     active, narrower, itemsize = targets.active, targets.narrower(), source.dtype.itemsize
-    run_channels = most_channels(streams_of(reduction, source.dtype.newbyteorder("=")), active)
-    grid = arrange(windows, [source, result], join_whole=True, run_channels=run_channels)
+    streams = streams_of(reduction, source.dtype.newbyteorder("="))
+    grid = arrange(windows, [source, result], join_whole=True, run_channels=most_channels(streams, active))
     recipes = [make(grid, active)]
     if narrower and _only_reads(recipes[0]):
         return make(grid, narrower)
@@ -46,6 +48,10 @@ def best_recipe(reduction: Reduction, windows: Sequence[Windows], source: Form, 
             recipes.append(other)
     turner = _turning_target(grid, itemsize) if _can_turn(grid, source, result) else None
     costed = [(cost_of(recipe), recipe) for recipe in recipes]
+    lanes = plucked_lanes(grid, streams, source, active)
+    if lanes and min(cost for cost, _ in costed) > least_plucked_cost(grid, lanes, active):
+        plucked = make(replace(grid, plucked=True), active)
+        costed.append((cost_of(plucked), plucked))
     if turner and min(cost for cost, _ in costed) > least_turned_cost(grid, itemsize, turner):
         turned = make(grid.turn(), turner)
         costed.append((cost_of(turned), turned))

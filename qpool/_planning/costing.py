@@ -8,6 +8,7 @@ from qpool._kernels.targets import Target
 from qpool._planning.geometry import ceil_div, round_up
 from qpool._planning.grid import SOURCE, Axis, C, D, Grid, H, P, W
 from qpool._planning.passes import CALL, joins_folded_rows
+from qpool._planning.plucks import pluck_cost
 from qpool._planning.recipe import Recipe
 from qpool._planning.steps import SIZE, Step
 
@@ -26,11 +27,15 @@ _SCATTERED = 2  # Copying an element by itself, where a line is too short to tra
 _TURNING = 1.05  # Turning must be clearly better, the more so if planes are cut: it reads many of them at once.
 _RAGGED = 1.1  # So must AVX-512 on AMD, for turned planes or a streamed array: its loads straddle cache lines.
 _RAGGED_PIXELS = 1.2  # In a FOLD of pixels that are not whole lines, nearly all do.
+_PLUCKED, _PLUCKING = 300, 1.05  # On Zen 5: starting a PLUCK, which must also be clearly better ...
+_PLUCKED_FROM_MEMORY = 1.25  # ... the more so as nothing is fetched during its later passes.
 
 # Fitted on Ice Lake. They matter mostly for jobs of about a microsecond or less.
 _GUARDED, _COMBED = 150, 200  # Staging the ends of the input, and making a tile's permutations.
 
 _STREAMED = 1 << 20  # Bytes. A longer array does not stay in the second-level cache.
+
+_NO_ROW_COSTS = (Kind.GUARD, Kind.SIFTED, Kind.LADDER, Kind.SEGMENTS, Kind.COMB, Kind.RAKE, Kind.SHEET, Kind.PLUCK)
 
 
 def is_streamed(grid: Grid, threads: int = 1) -> bool:
@@ -40,6 +45,12 @@ def is_streamed(grid: Grid, threads: int = 1) -> bool:
 def least_turned_cost(grid: Grid, itemsize: int, target: Target) -> float:
     """Bound from below the cost of a recipe for the turned grid, which then may not need to be made."""
     return (_TRANSPOSED[itemsize] + 1) * grid.elements * itemsize / target.vector_bytes * target.vector_cost * _TURNING
+
+
+def least_plucked_cost(grid: Grid, lanes: int, target: Target) -> float:
+    """The same for the plucked grid, whose tables are slow to make."""
+    rows = grid.entries * math.prod(axis.windows.outputs for axis in grid.axes[:W])
+    return (pluck_cost(grid, lanes) * rows * target.vector_cost + _PLUCKED) * _PLUCKING
 
 
 def cost_of(recipe: Recipe) -> float:
@@ -63,7 +74,7 @@ def cost_of(recipe: Recipe) -> float:
             cost += _TABULATED * vectors + _TABULATED_ROW * rows * (step.kind < Kind.COPY)
         cost += _GUARDED * (step.kind == Kind.GUARD) + _COMBED * grid.tiles * (step.kind == Kind.COMB)
         cost += (_STAGED * vectors + _PACKED_ROW * rows) * (step.kind == Kind.GUARD and recipe.stages_gaps)
-        if step.kind in (Kind.GUARD, Kind.SIFTED, Kind.LADDER, Kind.SEGMENTS, Kind.COMB, Kind.RAKE, Kind.SHEET):
+        if step.kind in _NO_ROW_COSTS:
             continue
         if step.kind < Kind.COPY:
             joined = step.axes == 1 << W and columns.outputs * columns.stride == columns.size and not columns.clipped
@@ -86,6 +97,8 @@ def cost_of(recipe: Recipe) -> float:
         gaps = step.gap > 0
     if recipe.target.straddles:
         cost *= _RAGGED ** (grid.turned or is_streamed(grid)) * _RAGGED_PIXELS ** _folds_ragged_pixels(grid, first)
+    if grid.plucked:
+        return (cost + _PLUCKED) * _PLUCKING * _PLUCKED_FROM_MEMORY ** grid.is_uncached(SIZE[first.source])
     return cost * _TURNING ** (1 if grid.cuts_only_channels else 2) if grid.turned else cost
 
 

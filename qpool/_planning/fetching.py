@@ -86,6 +86,8 @@ def prefetching_threads(grid: Grid, first: Step, target: Target) -> int:
         return MOST_THREADS * ((narrow_rows or first.axes == 1 << W) and size > _NEAR)
     if first.kind == Kind.SLIDE:
         return MOST_THREADS * _prefetches_slid_rows(grid, first, target)
+    if first.kind == Kind.PLUCK:
+        return MOST_THREADS * (size > _NEAR)
     if first.kind == Kind.POUR:
         return size // (_FAR_POURED if itemsize >= 4 else _FAR_POURED_CODES) if pours_ahead(target) else 0
     if first.kind != Kind.SEGMENTS or first.two_streams or target.on_intel or target.splits_vectors:

@@ -55,6 +55,8 @@ def _counts_for_scaling(grid: Grid, last: Step, finish: Finish) -> Counts | None
     takes_borders = last.kind in (Kind.GLIDE, Kind.ROLL)
     if last.kind == Kind.SHEET:  # Its table holds the divisors.
         return Counts.UNIFORM
+    if last.kind == Kind.PLUCK:
+        return Counts.UNIFORM if last.target == Type.F32 and not finish.padding_counts else None
     if last.kind == Kind.SEGMENTS:
         return counts if counts == Counts.UNIFORM and not numbers.root else None
     if last.kind == Kind.LIST:

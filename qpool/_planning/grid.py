@@ -96,6 +96,7 @@ class Grid:
     dense: bool  # Of the whole array that the plan is bound to.
     order: tuple[int, ...] = (C, W, H, D, P)
     turned: bool = False  # The channels are planes, which tiles transpose on the way in and out.
+    plucked: bool = False  # Every pass is a PLUCK.
 
     def __post_init__(self) -> None:
         planes, layers, rows, columns, channels = [axis.windows for axis in self.axes]
@@ -148,6 +149,11 @@ class Grid:
             itemsize *= length
         return True
 
+    def adjoining_planes(self, operand: int, itemsize: int) -> bool:
+        """Whether all the planes are contiguous in an operand."""
+        plane = math.prod(axis.windows.size if operand == SOURCE else axis.windows.outputs for axis in self.axes[D:])
+        return self.packed_planes(operand, itemsize) and self.axes[P].strides[operand] == plane * itemsize
+
     def contiguous_input(self, itemsize: int) -> int:
         """Estimate the elements that a tile reads at a stretch."""
         length = 1
@@ -169,7 +175,7 @@ class Grid:
     def uncut(self) -> "Grid":
         """Give a copy to cut into tiles and pieces."""
         axes = [Axis(axis.windows, axis.strides, axis.number) for axis in self.axes]
-        return Grid(axes, self.batch, self.dense, self.order, self.turned)
+        return Grid(axes, self.batch, self.dense, self.order, self.turned, self.plucked)
 
     def turn(self) -> "Grid":
         """Give a grid of one channel as one whose channels are the planes."""

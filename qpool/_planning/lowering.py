@@ -31,7 +31,7 @@ def shortest_line(grid: Grid, step: Step, packed_pixels: bool) -> int:
     windows = columns.windows
     if step.kind == Kind.SEGMENTS:
         return _ANY_VECTOR if channels > 1 else _shortest_segment(columns)
-    if step.kind in (Kind.PAIRS, Kind.COMB, Kind.RAKE, Kind.SHEET, Kind.GLIDE):  # These write any line exactly.
+    if step.kind in (Kind.PAIRS, Kind.COMB, Kind.RAKE, Kind.SHEET, Kind.PLUCK, Kind.GLIDE):  # These are exact.
         return _ANY_VECTOR if packed_pixels else 0
     if not packed_pixels or grid.axes[C].tiles > 1:
         return channels

@@ -203,8 +203,10 @@ class Recipe:
         result, writable = self._result, self._usable(self._result, TARGET)
         if finishing and writable:
             return finishing
-        is_packed = self.grid.packed_planes if last.kind == Kind.SHEET else self.grid.packed_pixels
-        packed = is_packed(TARGET, result.dtype.itemsize)
+        is_packed = {Kind.SHEET: Grid.packed_planes, Kind.PLUCK: Grid.adjoining_planes}.get(
+            last.kind, Grid.packed_pixels
+        )
+        packed = is_packed(self.grid, TARGET, result.dtype.itemsize)
         exact = last.kind != Kind.PICK and not lowering.overwrites(self.grid, last, self._vector_bytes, packed)
         if finishing or self._waits or not (writable and exact):
             return [*finishing, _copy(result)]

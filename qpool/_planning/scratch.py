@@ -7,8 +7,11 @@ from qpool._kernels import engine
 from qpool._kernels.engine import Kind, Op
 from qpool._planning.geometry import round_up
 from qpool._planning.grid import C, D, Grid, H, P, W
+from qpool._planning.plucks import pluck_table
 from qpool._planning.sheets import sheet_table
 from qpool._planning.steps import SIZE, SLACK, Step
+
+_TABLES = {Kind.SHEET: sheet_table, Kind.PLUCK: pluck_table}
 
 
 class Scratch:
@@ -56,8 +59,8 @@ class Scratch:
             step.first_tap, step.tap_count = len(self.taps), len(step.taps)
             pixel = self._grid.channels * SIZE[step.source]
             self.taps.extend(rungs[rung] - rungs[0] + position * pixel for rung, position in step.taps)
-            if step.kind == Kind.SHEET:
-                table = sheet_table(self._grid, step)
+            if step.kind in _TABLES:
+                table = _TABLES[step.kind](self._grid, step)
                 self.taps.frombytes(table.ljust(round_up(len(table), self.taps.itemsize), b"\0"))
             rungs = [*rungs, step.offset] if step.kind == Kind.LADDER else [step.offset]
         self.steps += steps

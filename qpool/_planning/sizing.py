@@ -14,6 +14,7 @@ from qpool._planning.columns import carries
 from qpool._planning.geometry import ceil_div
 from qpool._planning.grid import C, D, Grid, H, P, W
 from qpool._planning.machine import Pass
+from qpool._planning.plucks import bundled_planes
 from qpool._planning.steps import SIZE
 from qpool._planning.streams import Stream
 
@@ -118,7 +119,7 @@ class Tiler:
         sizes = []
         for step, extent in zip(self.passes, written, strict=True):
             row = extent[W] * extent[C] * self.lane_size
-            if self.narrow and step.kind != Kind.SEGMENTS:
+            if self.narrow and step.kind not in (Kind.SEGMENTS, Kind.PLUCK):
                 row += self.vector_bytes
                 if self.passes[-1].kind == Kind.SLIDE and step in self.passes[-2:]:
                     columns = self.grid.axes[W].windows
@@ -250,10 +251,10 @@ class Tiler:
         period = max(math.gcd(length * self.itemsize, _CACHE_WAY) for length in lengths)
         return period >= _CROWDED_PIXEL and pixels * period > _WAYS * _CACHE_WAY
 
-    def _cut_sheets(self, tile: list[int]) -> bool:
+    def _cut_between_planes(self, tile: list[int], together: int) -> bool:
         """Keep planes whole. They are small enough for any scratch memory."""
         planes = self.grid.axes[P]
-        planes.granule = engine.ABREAST
+        planes.granule = together
         tiling.shrink(tile, [(P, planes.granule)], self._comfort)
         tiling.cut(self.grid, tile, self.threads)
         return True
@@ -269,7 +270,10 @@ class Tiler:
         if self.grid.turned:
             return self._cut_turned(tile)
         if self.passes[-1].kind == Kind.SHEET:
-            return self._cut_sheets(tile)
+            return self._cut_between_planes(tile, engine.ABREAST)
+        if self.passes[-1].kind == Kind.PLUCK:
+            bundle = bundled_planes(self.grid, self.vector_bytes // self.lane_size)
+            return self._cut_between_planes(tile, engine.ABREAST * bundle)
         floors = [(P, self._fewest_planes()), *((number, self._floor(number)) for number in (D, H, W))]
         channels, granule = self.grid.channels, tiling.CHANNEL_GRANULE
         if self.passes[-1].kind == Kind.SEGMENTS:  # It needs whole pixels.

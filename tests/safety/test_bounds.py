@@ -137,6 +137,11 @@ def test_sheets_stay_inside_the_views(sheeting, rng):
 
 
 @isolated()
+def test_plucked_planes_stay_inside_the_views(plucking, rng):
+    check_planes_between_guards(rng, [(2, 2, 0), (3, 2, 1), (3, 1, 1), (4, 3, 0), (5, 2, 4)])
+
+
+@isolated()
 def test_descents_stay_inside_the_views(unturned, target, rng):
     check_planes_between_guards(rng, [(3, 1, 1), (3, 1, 0), (5, 1, 2), (7, 1, 3), (7, 1, 1)])
     for dtype, width, at_end in itertools.product(TUNED, (16, 32, 64), (True, False)):  # Rows of whole vectors.

@@ -4,6 +4,7 @@ cdef union Details:
     Fold fold
     Comb comb
     Sheet sheet
+    Pluck pluck
     Roll roll
     Spans spans
     Pick pick
@@ -33,6 +34,8 @@ cdef inline void perform(const Loops* loops, const Call* call, const Lines* line
         loops.rake(call.op, call.source, lines, &call.details.comb)
     elif call.kind == SHEET:
         loops.sheet(call.op, call.source, lines, &call.details.sheet)
+    elif call.kind == PLUCK:
+        loops.pluck(call.op, call.source, lines, &call.details.pluck)
     elif call.kind == GLIDE:
         loops.glide(call.op, call.source, lines, &call.details.roll)
     elif call.kind == ROLL:

@@ -30,6 +30,14 @@ cdef void comb_step(const Worker* worker, const Step* step, const View* source, 
             return
 
 
+cdef void lay_planes(
+    Lines* lines, const View* source, const View* target, Py_ssize_t source_plane, Py_ssize_t target_plane
+) noexcept nogil:
+    memset(lines, 0, sizeof(Lines))
+    lines.data[SOURCE], lines.data[TARGET], lines.planes = source.data, target.data, target.extent[P]
+    lines.plane[SOURCE], lines.plane[TARGET] = source_plane, target_plane
+
+
 cdef void sheet_step(const Worker* worker, const Step* step, const View* source, const View* target) noexcept nogil:
     """Reduce whole planes. The step's table follows its taps, and starts with two fields of the `Sheet`."""
     cdef const Axis* columns = &worker.grid.axes[W]
@@ -42,7 +50,18 @@ cdef void sheet_step(const Worker* worker, const Step* step, const View* source,
         taps, step.tap_count, table + 2, table[0], table[1], left, columns.kernel - 1 - left,
         columns.dilation * source.extent[C], weighing_of(step),
     )
-    memset(&call.lines, 0, sizeof(Lines))
-    call.lines.data[SOURCE], call.lines.data[TARGET], call.lines.planes = source.data, target.data, target.extent[P]
-    call.lines.plane[SOURCE], call.lines.plane[TARGET] = source.stride[P], target.stride[P]
+    lay_planes(&call.lines, source, target, source.stride[P], target.stride[P])
+    issue(worker, &call)
+
+
+cdef void pluck_step(const Worker* worker, const Step* step, const View* source, const View* target) noexcept nogil:
+    """Reduce one axis of whole planes. The step's table starts with four fields of the `Pluck`, and their sizes."""
+    cdef const uint32_t* table = <const uint32_t*>(worker.program.taps + step.first_tap)
+    cdef Call call
+    cdef Pluck* pluck = &call.details.pluck
+    begin_call(&call, worker, step)
+    pluck[0] = Pluck(table + 6, table[0], table[1], table[2], table[3], 0, weighing_of(step))
+    if worker.threads <= step.prefetching_threads:
+        pluck.prefetched = (ABREAST * pluck.bundle * table[4] - 1) // pluck.vectors + 1
+    lay_planes(&call.lines, source, target, table[4], table[5])
     issue(worker, &call)

@@ -73,6 +73,8 @@ cdef void run_steps(
             comb_step(worker, step, source, target)
         elif step.kind == SHEET:
             sheet_step(worker, step, source, target)
+        elif step.kind == PLUCK:
+            pluck_step(worker, step, source, target)
         elif step.kind <= ROLL:
             roll_step(worker, step, source, target)
         elif step.kind == DEAL or step.kind == POUR or step.kind == LIST and step.scaled:

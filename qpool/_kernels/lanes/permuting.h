@@ -1,7 +1,7 @@
 /* Primitives that only AVX-512 has instructions for. Their plain forms define them, and run only where it is emulated.
  *
  * Those named `some` take a mask with a bit for each lane, and memory under the other lanes is not touched. The lanes
- * are float32, except in `load_some` and `take_in_some`, which have every tuned reduction. */
+ * are float32, except in `permute_some`, and in `load_some` and `take_in_some`, which have every tuned reduction. */
 
 #define HAS_PERMUTE (VECTOR_BYTES == 64)
 
@@ -21,6 +21,13 @@ OUT_OF_LINE vec permute(int size, vec low, vec high, vec order) {
     for (int at = 0; at < VECTOR_BYTES; at += size)
         memcpy((char *)&result + at, (char *)both + ((u8v)order)[at] * size % sizeof both, size);
     return result;
+}
+
+/* For lanes of 2 or 4 bytes. The others are zero. */
+OUT_OF_LINE vec permute_some(int size, vec low, vec high, vec order, uint64_t mask) {
+    u8v result = (u8v)permute(size, low, high, order);
+    for (int at = 0; at < VECTOR_BYTES; at++) result[at] *= mask >> at / size & 1;
+    return (vec)result;
 }
 
 PRIMITIVE vec permute_bytes(vec v, vec order) { return permute(1, v, v, order); }
@@ -82,6 +89,11 @@ PRIMITIVE vec permute(int size, vec low, vec high, vec order) {
         return low;
     }
     return size == 2 ? _mm512_permutex2var_epi16(low, order, high) : _mm512_permutex2var_epi32(low, order, high);
+}
+
+PRIMITIVE vec permute_some(int size, vec low, vec high, vec order, uint64_t mask) {
+    if (size == 2) return _mm512_maskz_permutex2var_epi16(mask, low, order, high);
+    return _mm512_maskz_permutex2var_epi32(mask, low, order, high);
 }
 
 PRIMITIVE vec permute_bytes(vec v, vec order) {

@@ -1,4 +1,4 @@
-# What COMB, RAKE and SHEET share. They read the window's size at run time, and make vectors of several lines at once.
+# For COMB, RAKE, SHEET and PLUCK, which read the window's size at run time and make vectors of several lines at once.
 
 cdef struct Apart:
     # From one to the next of the vectors that are made at once.
@@ -33,3 +33,11 @@ cdef inline void store_abreast(char* target, Py_ssize_t apart, const vec* totals
     for i in range(ABREAST):
         store_leading(target, totals[i], size)
         target = <char*>opaque(target + apart)
+
+
+cdef inline const char* prefetch_on(const char* start, Py_ssize_t size) noexcept nogil:
+    """Prefetchers cannot follow several planes in a page, so the next few are fetched in order. Gives the end."""
+    cdef Py_ssize_t at
+    for at in range(0, size, 64):
+        prefetch_far(start + at)
+    return start + size

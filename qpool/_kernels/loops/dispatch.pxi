@@ -45,6 +45,9 @@ cdef inline void reduce(Op op, const element_t* tag, const task_t* task) noexcep
         reduce_segments_in_turn(op, type, task.segments[0])
     elif task_t is SegmentingUnevenly:
         reduce_uneven_segments(op, type, task.segments[0], task.spans[0])
+    elif task_t is Plucking:
+        if HAS_PERMUTE:
+            pluck_lines(op, type, task.lines, task.pluck)
     elif task_t is Running:
         reduce_runs(op, type, task.segments[0])
     elif task_t is Scanning and element_t is not half_t:

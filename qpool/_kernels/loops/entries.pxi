@@ -57,6 +57,12 @@ cdef void sheet_entry(Op op, Type type, const Lines* lines, const Sheet* sheet) 
         dispatch[Sheeting](op, type, &task)
 
 
+cdef void pluck_entry(Op op, Type type, const Lines* lines, const Pluck* pluck) noexcept nogil:
+    cdef Plucking task = Plucking(lines, pluck)
+    if HAS_PERMUTE:
+        dispatch[Plucking](op, type, &task)
+
+
 cdef void glide_entry(Op op, Type type, const Lines* lines, const Roll* roll) noexcept nogil:
     cdef Gliding task = Gliding(lines, roll)
     cdef Descending descending = Descending(lines, roll)

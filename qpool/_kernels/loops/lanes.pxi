@@ -69,6 +69,7 @@ cdef extern from "lanes/lanes.h" nogil:
     vec interleave_within(int second, int size, vec a, vec b)
     vec shuffle_within(vec v, vec order)
     vec permute(int size, vec low, vec high, vec order)
+    vec permute_some(int size, vec low, vec high, vec order, uint64_t mask)
     vec permute_bytes(vec v, vec order)
     vec shift_lanes(vec v, vec neighbour, int count, vec order)
     vec lane_numbers()

@@ -56,14 +56,6 @@ cdef inline const uint32_t* put_sheets(
     return table
 
 
-cdef inline const char* prefetch_on(const char* start, Py_ssize_t size) noexcept nogil:
-    """Prefetchers cannot follow several planes in a page, so the next few are fetched in order. Gives the end."""
-    cdef Py_ssize_t at
-    for at in range(0, size, 64):
-        prefetch_far(start + at)
-    return start + size
-
-
 cdef inline void sheet_planes(
     Op op, Type type, bint whole, const Sheet* sheet, const char* source, char* target, Apart apart
 ) noexcept nogil:

@@ -31,6 +31,7 @@ include "abreast.pxi"
 include "strips.pxi"
 include "comb.pxi"
 include "sheet.pxi"
+include "pluck.pxi"
 include "glide.pxi"
 include "descend.pxi"
 include "rake.pxi"
@@ -68,8 +69,9 @@ include "turning.pxi"
 include "entries.pxi"
 
 cdef Loops table = Loops(
-    VECTOR_BYTES, fold_entry, pairs_entry, comb_entry, rake_entry, sheet_entry, glide_entry, roll_entry, sweep_entry,
-    list_entry, deal_entry, pour_entry, segments_entry, argmax_entry, pick_pixels, map_entry, sift_entry, inlay_entry,
+    VECTOR_BYTES, fold_entry, pairs_entry, comb_entry, rake_entry, sheet_entry, pluck_entry, glide_entry, roll_entry,
+    sweep_entry, list_entry, deal_entry, pour_entry, segments_entry, argmax_entry, pick_pixels, map_entry, sift_entry,
+    inlay_entry,
 )
 loops = PyCapsule_New(&table, "qpool.loops", NULL)
 vector_bytes = VECTOR_BYTES

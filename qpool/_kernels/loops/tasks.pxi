@@ -66,6 +66,11 @@ cdef struct Sheeting:
     const Sheet* sheet
 
 
+cdef struct Plucking:
+    const Lines* lines
+    const Pluck* pluck
+
+
 cdef struct Gliding:
     const Lines* lines
     const Roll* roll
@@ -162,3 +167,4 @@ ctypedef fused task_t:
     SegmentingUnevenly
     Sifting
     PouringWithLead
+    Plucking
