@@ -28,7 +28,7 @@ _TURNING = 1.05  # Turning must be clearly better, the more so if planes are cut
 _RAGGED = 1.1  # So must AVX-512 on AMD, for turned planes or a streamed array: its loads straddle cache lines.
 _RAGGED_PIXELS = 1.2  # In a FOLD of pixels that are not whole lines, nearly all do.
 _PLUCKED, _PLUCKING = 300, 1.05  # On Zen 5: starting a PLUCK, which must also be clearly better ...
-_PLUCKED_FROM_MEMORY = 1.25  # ... the more so as nothing is fetched during its later passes.
+_PLUCKED_FROM_MEMORY = 1.25  # ... the more so from memory, where it can take half as long again as a COMB.
 
 # Fitted on Ice Lake. They matter mostly for jobs of about a microsecond or less.
 _GUARDED, _COMBED = 150, 200  # Staging the ends of the input, and making a tile's permutations.

@@ -13,7 +13,7 @@ from qpool._planning.combs import can_comb, comb_cost
 from qpool._planning.geometry import Windows, ceil_div
 from qpool._planning.grid import Axis, D, Grid, H, W
 from qpool._planning.machine import Machine, Pass
-from qpool._planning.plucks import pluck_cost, plucked_axes
+from qpool._planning.plucks import pluck_cost, plucking_passes
 from qpool._planning.pouring import pours_in_order, pours_whole_windows, with_rows_poured
 from qpool._planning.rakes import can_rake, rake_cost
 from qpool._planning.sheets import can_sheet, sheet_cost
@@ -87,7 +87,7 @@ def _across_rows(grid: Grid, axes: tuple[int, ...], vectors: int) -> Choice:
 def choose_passes(grid: Grid, machine: Machine) -> Choice:
     """Give the cheapest passes, and their cost for one row of the output."""
     if grid.plucked:
-        return pluck_cost(grid, machine.lanes), [Pass(Kind.PLUCK, (number,)) for number in plucked_axes(grid)]
+        return pluck_cost(grid, machine.lanes), plucking_passes(grid, machine.lanes)
     windows = grid.axes[W].windows
     row_vectors = ceil_div(grid.axes[W].reads(windows.outputs) * grid.channels, machine.lanes)
     choices = _plain_choices(grid, machine, row_vectors)

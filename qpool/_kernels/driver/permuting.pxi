@@ -55,7 +55,7 @@ cdef void sheet_step(const Worker* worker, const Step* step, const View* source,
 
 
 cdef void pluck_step(const Worker* worker, const Step* step, const View* source, const View* target) noexcept nogil:
-    """Reduce one axis of whole planes. The step's table starts with four fields of the `Pluck`, and their sizes."""
+    """Reduce whole planes. The step's table starts with four fields of the `Pluck`, and both planes' bytes."""
     cdef const uint32_t* table = <const uint32_t*>(worker.program.taps + step.first_tap)
     cdef Call call
     cdef Pluck* pluck = &call.details.pluck

@@ -1,5 +1,5 @@
-# Windows of any kind along one axis of small planes that adjoin. A bundle of planes is taken as one line, and a table
-# from the planner (plucks.py) says which of its elements make each vector of results.
+# Windows of any kind on small planes that adjoin. A bundle of planes is taken as one line, and a table from the planner
+# (plucks.py) says which of its elements make each vector of results.
 #
 # Four bundles are made at once, to pay for reading the table. Nothing outside them is touched.
 
