@@ -279,6 +279,7 @@ def test_runs_of_pixels_are_prefetched_from_the_shared_cache(recipes, monkeypatc
         (7, (1, 91, 91, 96), "float32", 6),
         (7, (1, 91, 91, 256), "uint8", 1),
         ((1, 7), (1, 1, 7000, 96), "float32", 5),
+        ((1, 7), (1, 1, 2100, 320), "float32", MOST_THREADS),  # It goes in strips, for any number of threads.
         ((1, 7), (1, 1, 21000, 32), "float32", None),  # Its windows are too many to list.
         (2, (1, 92, 92, 96), "float32", None),  # Nearly as many results are updated as pixels are read.
         (7, (1, 49, 49, 96), "float32", None),  # It is cached.

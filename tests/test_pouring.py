@@ -52,16 +52,20 @@ def test_pixels_of_every_width(target, rng, recipes, pouring, name, dtype):
 
 
 @pytest.mark.parametrize(("name", "dtype"), REDUCTIONS)
-def test_prefetching_changes_no_bit_of_wide_pixels(target, rng, recipes, name, dtype):
-    """It goes by the number of threads, and takes a pixel in strips."""
+def test_wide_pixels_in_windows_of_one_row(target, rng, pouring, name, dtype):
     for channels, window in itertools.product([1025, 1536], [(5, 4, 2), (1, 2)]):
-        x = arrays.random(rng, (2, 23, channels), dtype)
-        results = []
-        for tuning in ["pouring", "pouring_ahead"]:
-            with tuned(tuning):
-                results.append(getattr(qpool, name)(x, *window, layout="NWC").tobytes())
-        assert results[0] == results[1]
-    assert any(pours_along(recipe, W) and first_pass(recipe).prefetching_threads for recipe in recipes)
+        check(name, arrays.random(rng, (2, 23, channels), dtype), *window, layout="NWC")
+
+
+@pytest.mark.parametrize("name", ["max_pool", "avg_pool"])
+@pytest.mark.parametrize("channels", [96, 320])
+def test_the_sign_of_a_zero_does_not_depend_on_the_threads(rng, recipes, name, channels):
+    """Their number decides whether to prefetch."""
+    x = rng.choice(np.float32([0, -0.0]), (200_000 // channels, channels), p=[0.2, 0.8])
+    with tuned("pouring"):
+        results = {getattr(qpool, name)(x, 7, layout="WC", threads=threads).tobytes() for threads in (1, 2)}
+    assert pours_along(recipes[0], W)
+    assert len(results) == 1
 
 
 @pytest.mark.parametrize(("name", "dtype"), REDUCTIONS)

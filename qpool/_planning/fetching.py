@@ -89,13 +89,21 @@ def prefetching_threads(grid: Grid, first: Step, target: Target) -> int:
     if first.kind == Kind.PLUCK:
         return MOST_THREADS * (size > _NEAR)
     if first.kind == Kind.POUR:
-        return size // (_FAR_POURED if itemsize >= 4 else _FAR_POURED_CODES) if pours_ahead(target) else 0
+        return _prefetching_pourers(grid, first, target) if pours_ahead(target) else 0
     if first.kind != Kind.SEGMENTS or first.two_streams or target.on_intel or target.splits_vectors:
         return 0  # The hardware then does better alone.
     aligned = first.op < Op.SUM or first.source < Type.F16 or (first.source == Type.F32 and target.has_permute)
     if grid.is_partly_uncached(itemsize):  # Prefetching then takes up to half as long again.
         return 0
     return size // _FAR_ALIGNED if aligned or grid.channels > 1 else MOST_THREADS
+
+
+def _prefetching_pourers(grid: Grid, first: Step, target: Target) -> int:
+    """Prefetching takes a wide pixel in strips, which can change the sign of a zero, so threads may not decide it."""
+    if grid.channels * SIZE[first.target] > engine.MOST_POURED * target.vector_bytes:
+        return MOST_THREADS
+    itemsize = SIZE[first.source]
+    return grid.elements * itemsize // (_FAR_POURED if itemsize >= 4 else _FAR_POURED_CODES)
 
 
 def _prefetches_slid_rows(grid: Grid, first: Step, target: Target) -> bool:
