@@ -1,7 +1,8 @@
 # Windows that share little or nothing, read strictly in memory order: each row of the input is poured into the row of
 # results that it belongs to, which the cache keeps. Across rows, a row stands for a pixel.
 #
-# Requires lines of at least a vector. `leads`, a constant, asks for a prefetch beside each load.
+# Requires lines of at least a vector. `leads`, a constant, asks for a prefetch beside each load, where registers
+# hold the totals.
 
 cdef enum:
     POUR_LEAD = 3072  # Measured, in bytes. As a constant, it needs no register.
