@@ -203,15 +203,21 @@ class Recipe:
         result, writable = self._result, self._usable(self._result, TARGET)
         if finishing and writable:
             return finishing
-        is_packed = {Kind.SHEET: Grid.packed_planes, Kind.PLUCK: Grid.adjoining_planes}.get(
-            last.kind, Grid.packed_pixels
-        )
-        packed = is_packed(self.grid, TARGET, result.dtype.itemsize)
+        packed = self._is_packed_for(last)
         exact = last.kind != Kind.PICK and not lowering.overwrites(self.grid, last, self._vector_bytes, packed)
         if finishing or self._waits or not (writable and exact):
             return [*finishing, _copy(result)]
         last.bypasses = result.nbytes >= _UNCACHED_RESULT
         return []
+
+    def _is_packed_for(self, last: Step) -> bool:
+        """Whether the output is contiguous over all that a step writes as one line."""
+        itemsize = self._result.dtype.itemsize
+        if last.kind == Kind.PLUCK:
+            return self.grid.adjoining_planes(TARGET, itemsize)
+        if last.kind == Kind.SHEET:
+            return self.grid.packed_planes(TARGET, itemsize)
+        return self.grid.packed_pixels(TARGET, itemsize)
 
     def _add_counts(self, stream: Stream, chain: list[Step], total: Type) -> int:
         """The counts stay where they are totalled, unless the steps that use them need another type.
