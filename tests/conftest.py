@@ -43,7 +43,7 @@ def turning():
 
 @pytest.fixture
 def unturned():
-    """Pool small planes as they lie: neither turned, nor by a COMB, a RAKE, a SHEET or a PLUCK."""
+    """Pool small planes as they lie: neither turned, nor by a COMB, a RAKE, a SHEET, a PLUCK or a CASCADE."""
     with tuned("unturned"):
         yield
 

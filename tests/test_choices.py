@@ -12,7 +12,7 @@ from qpool._planning.grid import C, H, W
 from qpool._planning.tiling import MOST_THREADS
 from tests import arrays
 from tests.arrays import check
-from tests.tunings import first_pass, forget_plans, on_target, tuned
+from tests.tunings import first_pass, forget_plans, on_target, pretend, tuned
 
 SHARING = {Kind.SWEEP, Kind.ROLL, Kind.GLIDE}
 
@@ -37,18 +37,11 @@ def test_one_small_window_is_not_rolled(recipes, target, kernel):
 
 
 def test_a_sweep_across_rows_cuts_channels_short_only_in_small_planes(recipes, target):
-    for side in (30, 100):
-        qpool.AvgPool(9, 2, layout="HWC").setup(np.zeros((side, side, 256), "float32"))
+    with tuned("uncascaded"):
+        for side in (30, 100):
+            qpool.AvgPool(9, 2, layout="HWC").setup(np.zeros((side, side, 256), "float32"))
     assert [[step.kind for step in recipe.steps] for recipe in recipes] == [[Kind.SWEEP, Kind.FOLD]] * 2
     assert [recipe.grid.axes[C].longest_tile == 64 for recipe in recipes] == [True, False]
-
-
-def pretend(monkeypatch, vector_bytes, **traits):
-    """Plan for a CPU with just one width of vector: by default, as for Zen 5."""
-    plain = {"on_intel": False, "splits_vectors": False, "needs_two_streams": False, "has_byte_shuffle": True}
-    wide = {"vector_bytes": vector_bytes, "has_permute": vector_bytes == 64, "permutes_bytes": vector_bytes == 64}
-    monkeypatch.setattr(targets, "active", targets.active._replace(**plain | wide | traits))
-    monkeypatch.setattr(targets, "narrower", lambda: None)
 
 
 def passes_of(recipe):
@@ -72,7 +65,8 @@ def test_costs_tell_apart_shapes_that_are_measured_to_need_other_passes(
     recipes, monkeypatch, vector_bytes, operator, shape, dtype, expected
 ):
     pretend(monkeypatch, vector_bytes)
-    copy.copy(operator).setup(np.empty(shape, dtype))
+    with tuned("uncascaded"):
+        copy.copy(operator).setup(np.empty(shape, dtype))
     assert (passes_of(recipes[0]), recipes[0].grid.turned) == (expected, False)
 
 
@@ -92,7 +86,8 @@ def test_avx2_deals_wide_pixels_sooner_than_it_reads_them_again(recipes, monkeyp
     }
     for kind, shapes in expected.items():
         for channels, kernel, stride in shapes:
-            qpool.MaxPool(kernel, stride, layout="HWC").setup(np.empty((90, 90, channels), "float32"))
+            with tuned("uncascaded"):
+                qpool.MaxPool(kernel, stride, layout="HWC").setup(np.empty((90, 90, channels), "float32"))
             assert recipes[-1].steps[0].kind == kind, (channels, kernel, stride)
 
 

@@ -73,5 +73,6 @@ def test_only_large_inputs_are_read_in_order(recipes, shape, dtype, kernel, kind
 def test_zen4_deals_cached_windows_that_overlap_less(recipes, monkeypatch, zen4, batch, kind):
     monkeypatch.setattr(targets, "active", targets.active._replace(vector_bytes=64, splits_vectors=zen4))
     monkeypatch.setattr(targets, "narrower", lambda: None)
-    qpool.AvgPool(5, 3, layout="NHWC").setup(np.empty((batch, 17, 17, 768), "float32"))
+    with tuned("uncascaded"):
+        qpool.AvgPool(5, 3, layout="NHWC").setup(np.empty((batch, 17, 17, 768), "float32"))
     assert first_pass(recipes[0]).kind == kind

@@ -68,6 +68,12 @@ def overlapping_windows(draw, dtype, layouts=("NHWC", "NCHW", "NWC", "DHW")):
     return layout, pick(draw, 70, 17, 40, 136), axes
 
 
+def strided_pixels(draw, dtype):
+    strides = [pick(draw, 2, 3, 5), pick(draw, 2, 1, 3, 5)]
+    axes = [(stride + pick(draw, 1, 2, 4, 7), stride, pick(draw, 4, 2, 9)) for stride in strides]
+    return pick(draw, "NHWC", "HWC", "WHC"), near_vector_width(draw, dtype) + pick(draw, 64, 0, 130), axes
+
+
 def overlapping_in_planes(draw, dtype):
     return overlapping_windows(draw, dtype, ("CHW", "NCW"))
 
@@ -225,6 +231,15 @@ def test_rims_agree_with_reference(target, group, family, data):
 @given(data=st.data())
 def test_pouring_agrees_with_reference(target, group, tuning, family, data):
     name, x, options = data.draw(cases(GROUPS[group], family))
+    with tuned(tuning):
+        check(name, x, **options)
+
+
+@pytest.mark.parametrize("tuning", ["cascading_ahead", "cascading_in_small_tiles"])
+@pytest.mark.parametrize("group", ["extreme", "average", "sum"])
+@given(data=st.data())
+def test_cascades_agree_with_reference(target, group, tuning, data):
+    name, x, options = data.draw(cases(GROUPS[group], strided_pixels, holes=[False]))
     with tuned(tuning):
         check(name, x, **options)
 

@@ -7,9 +7,11 @@ import pytest
 NO_RIMS = {"stages.plan_rimmed": lambda *_: None}  # A loop that is forced should take its own borders.
 NO_PERMUTING = {f"passes.{loop}_cost": lambda *_: 1e9 for loop in ("comb", "rake", "sheet")}
 NO_PLUCKING = {"choosing.plucked_lanes": lambda *_: 0}
-UNTURNED = {"costing._TURNING": 1e9, **NO_PERMUTING, **NO_PLUCKING, **NO_RIMS}
-NO_POURING = {"pouring._can_pour": lambda *_: False}
+NO_CASCADING = {"cascades.can_cascade": lambda *_: False}
+UNTURNED = {"costing._TURNING": 1e9, **NO_PERMUTING, **NO_PLUCKING, **NO_CASCADING, **NO_RIMS}
+NO_POURING = {"pouring._can_pour": lambda *_: False, **NO_CASCADING}
 POURING = {"pouring._is_best_whole": lambda *_: True, "passes.loop_for_whole_windows": lambda *_: None, **UNTURNED}
+CASCADING = {"cascades.cascade_cost": lambda *_: 0, "costing._TURNING": 1e9, **NO_PERMUTING, **NO_RIMS}
 POURING_ROWS = {"pouring._is_best_whole": lambda *_: False, "pouring._folds_as_one_block": lambda *_: False, **UNTURNED}
 PREFETCHING = {"fetching.prefetching_threads": lambda *_: 2}
 WIDEST_READS = {"choosing._only_reads": lambda _: False}
@@ -40,7 +42,11 @@ TUNINGS = {
     "sheeting": {"passes.sheet_cost": lambda *_: -1e9, **NO_RIMS},
     "plucking": {"costing._PLUCKING": 0, **NO_RIMS},
     "unplucked": NO_PLUCKING,
-    "dealing": {"traffic._FAR_ROWS": 0},
+    "cascading": CASCADING,
+    "cascading_ahead": {**CASCADING, **PREFETCHING},
+    "cascading_in_small_tiles": {**CASCADING, **SMALL_TILES, "cascades._TILE_OVERLAPS": 1},
+    "uncascaded": NO_CASCADING,
+    "dealing": {"traffic._FAR_ROWS": 0, **NO_CASCADING},
     "pouring": POURING,
     "pouring_ahead": {**POURING, **PREFETCHING},
     "pouring_rows": POURING_ROWS,
@@ -100,6 +106,16 @@ def on_target(name):
 
     with targets.use(name), tuned("free_starts"):
         yield
+
+
+def pretend(monkeypatch, vector_bytes, **traits):
+    """Plan for a CPU with just one width of vector: by default, as for Zen 5."""
+    from qpool._kernels import targets
+
+    plain = {"on_intel": False, "splits_vectors": False, "needs_two_streams": False, "has_byte_shuffle": True}
+    wide = {"vector_bytes": vector_bytes, "has_permute": vector_bytes == 64, "permutes_bytes": vector_bytes == 64}
+    monkeypatch.setattr(targets, "active", targets.active._replace(**plain | wide | traits))
+    monkeypatch.setattr(targets, "narrower", lambda: None)
 
 
 def first_pass(recipe):

@@ -24,7 +24,8 @@ cdef extern from "lanes/types.h" nogil:
 
 cpdef enum Kind:
     # Steps that reduce axes.
-    FOLD, SLIDE, SIFT, PAIRS, COMB, RAKE, SHEET, PLUCK, GLIDE, ROLL, LADDER, SWEEP, LIST, DEAL, POUR, SEGMENTS, PICK
+    FOLD, SLIDE, SIFT, PAIRS, COMB, RAKE, SHEET, PLUCK, GLIDE, ROLL, LADDER
+    SWEEP, LIST, DEAL, POUR, CASCADE, SEGMENTS, PICK
     SIFTED  # Stands for the fold of values that a SIFT has done.
     # Steps that move elements.
     COPY, GUARD, SWAP
@@ -122,13 +123,17 @@ cdef struct Spans:
     bint two_streams        # It reads two far-apart parts of the windows at once.
     int row_pixels          # It takes a window of several channels as rows of this many pixels.
     bint turns              # LIST may transpose rows, so that a vector lies across them (turning.pxi).
-    Py_ssize_t ahead        # If not zero, SWEEP and SEGMENTS prefetch at this offset, and POUR at one of its own.
+    Py_ssize_t ahead        # If not zero, the offset at which to prefetch. POUR then has one of its own.
     float divisor           # Of float sums, or zero. SWEEP has none, and the next three are not for SEGMENTS.
     bint counted            # The divisor is for each position in the window.
     bint reciprocal, root
     const Py_ssize_t* taps  # For DEAL and POUR: byte offsets of the elements at one position.
     Py_ssize_t tap_count
     size_t longest_gap      # POUR prefetches what it leaves out between two rows, up to this many bytes.
+    # A CASCADE has such a list for the rows too, and takes no more than `band_rows` of them at once.
+    const Py_ssize_t* row_first
+    const Py_ssize_t* row_end
+    Py_ssize_t row_count, band_rows, source_pitch, target_pitch
 
 
 cdef struct Weighing:
@@ -283,6 +288,7 @@ cdef struct Loops:
     void (*list)(Op, Type, const Lines*, const Spans*) noexcept nogil
     void (*deal)(Op, Type, const Lines*, const Spans*) noexcept nogil
     void (*pour)(Op, Type, const Lines*, const Spans*) noexcept nogil
+    void (*cascade)(Op, Type, const Lines*, const Spans*) noexcept nogil
     void (*segments)(Op, Type, const Lines*, const Spans*) noexcept nogil
     void (*argmax)(Op, Type, const Lines*, const Contest*) noexcept nogil
     void (*pick)(const Lines*, const Pick*) noexcept nogil

@@ -66,7 +66,7 @@ def cost_of(recipe: Recipe) -> float:
                 extent[number] = grid.axes[number].windows.outputs
         rows, size = grid.entries * math.prod(extent[:W]), _widest_lane(step)
         vectors = ceil_div(rows * extent[W] * extent[C] * size, recipe.target.vector_bytes) * recipe.target.vector_cost
-        if step.counts == Counts.BY_RUNS and step.kind not in (Kind.GLIDE, Kind.ROLL):
+        if step.counts == Counts.BY_RUNS and step.kind not in (Kind.GLIDE, Kind.ROLL, Kind.CASCADE):
             boxes = [axis.runs if axis.runs > 1 else axis.tiles for axis in grid.axes]
             boxes[W] = grid.axes[W].tiles if step.kind in (Kind.LIST, Kind.POUR) else boxes[W]
             cost += CALL * grid.entries * math.prod(boxes)

@@ -15,6 +15,7 @@ _NEAR = 1_000_000  # So much stays in the second-level cache.
 _FAR_PLANES = 2_000_000
 _FAR_ALIGNED = 1_400_000  # Up to this much for each thread, aligned loads are faster with no prefetching.
 _FAR_POURED, _FAR_POURED_CODES = 500_000, 2_000_000  # The same for a POUR, and for one of narrower elements.
+_FAR_CASCADED = 2_000_000  # And for a CASCADE.
 _FAR_SUMS = 3_000_000
 _NARROW_PIXEL = 64  # Across rows of wider pixels, a SWEEP loses by prefetching an input that is cached.
 _SURELY_UNCACHED = 40_000_000  # For loops so quick that fetching a cached array would double their time.
@@ -86,6 +87,8 @@ def prefetching_threads(grid: Grid, first: Step, target: Target) -> int:
         return MOST_THREADS * ((narrow_rows or first.axes == 1 << W) and size > _NEAR)
     if first.kind == Kind.SLIDE:
         return MOST_THREADS * _prefetches_slid_rows(grid, first, target)
+    if first.kind == Kind.CASCADE:
+        return size // _FAR_CASCADED
     if first.kind == Kind.PLUCK:
         return MOST_THREADS * (size > _NEAR)
     if first.kind == Kind.POUR:

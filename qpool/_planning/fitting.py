@@ -7,7 +7,7 @@ from typing import NamedTuple
 from qpool._kernels import engine, targets
 from qpool._kernels.engine import Kind, Op, Type
 from qpool._kernels.targets import Target
-from qpool._planning import sifting, tiling
+from qpool._planning import cascades, sifting, tiling
 from qpool._planning.columns import carries, walks
 from qpool._planning.fetching import followed_rows, pours_ahead
 from qpool._planning.grid import SOURCE, Axis, D, Grid, H, P, W
@@ -60,7 +60,8 @@ def fit(grid: Grid, setting: Setting) -> Fit:
             sifts = sifting.saving(grid, machine, passes[0]) > 0
             fits = Tiler(grid, setting, passes, threads, sifts).cut()
             units = grid.tiles * grid.pieces
-            if fits and (units >= min(threads, tiling.FEW_THREADS) or grid.taps((D, H, W)) < tiling.SHARED_TAPS):
+            uncut = grid.taps((D, H, W)) < tiling.SHARED_TAPS or passes[0].kind == Kind.CASCADE
+            if fits and (units >= min(threads, tiling.FEW_THREADS) or uncut):
                 brief = load <= tiling.BRIEF_WORK and grid.tiles == threads == 1
                 return Fit(passes, sifts, work, threads, min(threads, units), brief)
             # Either the smallest tile is too large, or threads have too few long windows to share.
@@ -163,7 +164,7 @@ def _too_long(grid: Grid, setting: Setting, passes: Sequence[Pass], machine: Mac
     streams, vector_bytes = setting.streams, setting.target.vector_bytes
     longest_segment = _longest_segment(grid, setting)
     for step in passes:
-        fused = step.kind == Kind.FOLD or len(step.axes) > 1
+        fused = step.kind == Kind.FOLD or (len(step.axes) > 1 and step.kind != Kind.CASCADE)
         limit = _MOST_FOLD_TAPS if fused else longest_segment if step.kind == Kind.SEGMENTS else math.inf
         listed = step.axes[:-1] if step.kind == Kind.POUR else step.axes  # It takes its last axis by spans.
         if grid.taps(listed) > limit:
@@ -187,6 +188,8 @@ def _longest_chain(grid: Grid, step: Pass, machine: Machine, itemsize: int, vect
         return taps // (8 * engine.SEGMENT_ROUNDS * machine.lanes) + 2 * engine.SEGMENT_ROUNDS + 12
     if step.kind == Kind.SLIDE and step.axes == (W,):
         return min(taps, 4 * taps.bit_length())
+    if step.kind == Kind.CASCADE:
+        return cascades.longest_chain(grid)
     if sifting.saving(grid, machine, step):
         return taps
     by_rows = step.kind == Kind.POUR and W in step.axes and grid.channels <= machine.poured_vectors * machine.lanes

@@ -68,7 +68,7 @@ def _counts_for_scaling(grid: Grid, last: Step, finish: Finish) -> Counts | None
     only_multiplies = takes_borders or last.kind == Kind.PAIRS
     if only_multiplies and (not numbers.reciprocal or (numbers.root and last.op != Op.SQUARES)):
         return None
-    counts_borders = takes_borders or last.kind in (Kind.COMB, Kind.RAKE, Kind.DEAL, Kind.POUR)
+    counts_borders = takes_borders or last.kind in (Kind.COMB, Kind.RAKE, Kind.DEAL, Kind.POUR, Kind.CASCADE)
     if counts == Counts.UNIFORM:
         return counts if counts_borders or last.kind in (Kind.FOLD, Kind.SLIDE, Kind.PAIRS) else None
     alone = all(last.axes >> number & 1 for number in grid.outer_axes)

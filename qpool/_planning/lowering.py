@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from qpool._kernels import engine
 from qpool._kernels.engine import Kind, Op, Type
 from qpool._kernels.targets import Target
+from qpool._planning import cascades
 from qpool._planning.bins import turns_rows
 from qpool._planning.columns import carries, walks, walks_in_passes
 from qpool._planning.descents import is_best_descended
@@ -22,7 +23,7 @@ from qpool._planning.streams import Stream
 from qpool._planning.traffic import pass_taps
 
 _ANY_VECTOR = 64
-_UNORDERED = (Kind.SWEEP, Kind.ROLL, Kind.DEAL)  # These return to results, or go backwards.
+_UNORDERED = (Kind.SWEEP, Kind.ROLL, Kind.DEAL, Kind.CASCADE)  # These return to results, or go backwards.
 
 
 def shortest_line(grid: Grid, step: Step, packed_pixels: bool) -> int:
@@ -96,6 +97,9 @@ def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], target: Target) ->
             _add_slide(steps, step, grid, stream, target)
         elif kind == Kind.PAIRS:
             step.skip, step.taps, step.permutes_bytes = 2, [(0, 0)], target.permutes_bytes
+            steps.append(step)
+        elif kind == Kind.CASCADE:
+            step.band_rows, step.lead = cascades.band_rows(grid), cascades.lead(grid, SIZE[source])
             steps.append(step)
         elif kind == Kind.SHEET:
             step.taps = [(0, pixel) for pixel in outer_taps(grid)]

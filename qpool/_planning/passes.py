@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from qpool._kernels import engine
 from qpool._kernels.engine import Kind
-from qpool._planning import bins, sifting
+from qpool._planning import bins, cascades, sifting
 from qpool._planning.combs import can_comb, comb_cost
 from qpool._planning.geometry import Windows, ceil_div
 from qpool._planning.grid import Axis, D, Grid, H, W
@@ -105,6 +105,8 @@ def choose_passes(grid: Grid, machine: Machine) -> Choice:
         return permuting
     if saved:
         return cost, passes
+    if cascades.can_cascade(grid, machine) and (cascaded := cascades.cascade_cost(grid, machine)) < cost:
+        return cascaded, [Pass(Kind.CASCADE, (H, W))]
     whole = Kind.POUR if pours_in_order(grid, machine) else loop_for_whole_windows(grid, machine)
     if whole is None and pours_whole_windows(grid, machine, passes, cost):
         whole = Kind.POUR

@@ -10,6 +10,7 @@ from qpool._kernels.engine import Kind, Type
 from qpool._kernels.targets import Target
 from qpool._planning import tiling
 from qpool._planning.bins import are_few, turns_rows
+from qpool._planning.cascades import shortest_tile
 from qpool._planning.columns import carries
 from qpool._planning.geometry import ceil_div
 from qpool._planning.grid import C, D, Grid, H, P, W
@@ -76,7 +77,7 @@ class Tiler:
         widened = len(passes) > 1 or self.lane_size == SIZE[self.streams[-1].type]  # Before the last pass, if at all.
         turns = last == Kind.LIST and widened and turns_rows(grid, lanes)
         self.granules = self._granules(lanes) if turns else [1, 1, 1 + (self.rolls or last == Kind.RAKE)]
-        self.buffer_limit = _TALL_BUFFER if self.swept or self.rolls or turns else _TILE_BUFFER
+        self.buffer_limit = _TALL_BUFFER if self.swept or self.rolls or turns or last == Kind.CASCADE else _TILE_BUFFER
         shares_columns = last == Kind.FOLD and len(passes) > 1 and not self.narrow and self._shared(W)
         if shares_columns or (self.staged and grid.is_uncached(self.itemsize)):
             self.buffer_limit = max(self.buffer_limit, _TALL_BUFFER // 2)  # Measured: whole rows stream better.
@@ -159,6 +160,8 @@ class Tiler:
         axis, shared = self.grid.axes[number], self._shared(number)
         if self.in_place and number == W:
             return axis.windows.outputs
+        if self.passes[-1].kind == Kind.CASCADE and number != D:
+            return axis.windows.outputs if number == W else shortest_tile(self.grid, self.threads)
         if number in self.swept:
             return shared + 1
         repeated = self.staged or (number not in self.passes[0].axes and len(self.passes) > 1)
@@ -282,7 +285,7 @@ class Tiler:
         # Cutting the channels repeats no input, unlike cutting long windows, but short lines are slow to fetch.
         if self.swept and not (self.rolls or self._keeps_long_lines()) and channels >= 2 * granule:
             floors.insert(1, (C, max(granule, _SWEPT_LINE // self.itemsize)))
-        if cuttable_channels:
+        if cuttable_channels and self.passes[-1].kind != Kind.CASCADE:
             entries = self.grid.entries * math.prod(tile[:C])
             whole = self.grid.pieces * self.grid.taps((D, H, W)) >= tiling.SHARED_TAPS
             share = channels if whole else channels * entries // min(self.threads, tiling.FEW_THREADS)

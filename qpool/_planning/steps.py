@@ -103,6 +103,8 @@ class Step:
     singly: bool = False
     two_streams: bool = False
     prefetching_threads: int = 0
+    lead: int = 0
+    band_rows: int = 0
     longest_gap: int = 0
     relays: bool = False
     descends: bool = False

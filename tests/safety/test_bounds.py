@@ -193,10 +193,11 @@ def test_lists_stay_inside_the_views(target, rng, dtype):
 
 @pytest.mark.parametrize("dtype", ["float32", "float16", "uint8", "float64"])
 @isolated()
-def test_poured_windows_stay_inside_the_views(target, rng, dtype):
-    """test_pouring.py checks that such shapes are poured."""
+def test_poured_and_cascaded_windows_stay_inside_the_views(target, rng, dtype):
+    """test_pouring.py and test_cascading.py check that such shapes take those loops."""
     for length in (5, 9, 17, 33, 65, 81, 113, 129, 200, 257, 1100):
         shapes = {"pouring": (7, 11, length), "pouring_ahead": (4, 11, length), "pouring_rows": (11, length, 1)}
+        shapes["cascading_ahead"] = (14, 7, length)
         for tuning, shape in shapes.items():
             x = rng.integers(0, 100, shape).astype(dtype)
             operators = [qpool.AdaptiveAvgPool((4, 3), layout="HWC"), qpool.MaxPool(5, 4, 2, layout="HWC")]

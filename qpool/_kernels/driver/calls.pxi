@@ -48,6 +48,8 @@ cdef inline void perform(const Loops* loops, const Call* call, const Lines* line
         loops.deal(call.op, call.source, lines, &call.details.spans)
     elif call.kind == POUR:
         loops.pour(call.op, call.source, lines, &call.details.spans)
+    elif call.kind == CASCADE:
+        loops.cascade(call.op, call.source, lines, &call.details.spans)
     elif call.kind == SEGMENTS:
         loops.segments(call.op, call.source, lines, &call.details.spans)
     else:

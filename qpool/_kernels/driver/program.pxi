@@ -16,6 +16,7 @@ cdef struct Step:
     Py_ssize_t reach       # Bytes that it reads past a row's last element (GUARD) or past each result (LADDER).
     Py_ssize_t reach_before
     int prefetching_threads  # It prefetches unless more than this many share the input.
+    Py_ssize_t lead, band_rows  # How far ahead a CASCADE then does, and the most rows that it takes at once.
     Shift shift
     int skip, partial, spread, pass_taps, row_pixels, longest_gap
     bint paired, scaled, bypasses, singly, two_streams, by_columns, relays, descends, permutes_bytes, turns

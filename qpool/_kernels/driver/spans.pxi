@@ -113,3 +113,29 @@ cdef void boxed_spans_step(
         issue_spans(worker, &call, last_axis(step), &inputs, &outputs)
         if not next_runs(worker.grid, &worker.tile, walked, runs):
             return
+
+
+cdef void cascade_step(const Worker* worker, const Step* step, const View* source, const View* target) noexcept nogil:
+    """Reduce the rows and the columns, both by spans."""
+    cdef const Tile* tile = &worker.tile
+    cdef Py_ssize_t first[MAX_SPANS]
+    cdef Py_ssize_t end[MAX_SPANS]
+    cdef Py_ssize_t at = 0, i
+    cdef View outputs = target[0]
+    cdef Run run
+    cdef Call call
+    cdef Spans* spans = &call.details.spans
+    begin_call(&call, worker, step)
+    spans.tap_count, spans.counted = 0, step.counts == BY_RUNS
+    spans.divisor = 1 if spans.counted else step.numbers.divisor
+    spans.reciprocal, spans.root = step.numbers.reciprocal, step.numbers.root
+    spans.ahead = step.lead if worker.threads <= step.prefetching_threads else 0
+    spans.row_first, spans.row_end, spans.band_rows = &first[0], &end[0], step.band_rows
+    spans.source_pitch, spans.target_pitch, outputs.extent[H] = source.stride[H], target.stride[H], 1
+    while at < tile.extent[H]:
+        spans.row_count, outputs.data = min(tile.extent[H] - at, MAX_SPANS), target.data + at * target.stride[H]
+        for i in range(spans.row_count):
+            find_run(worker.grid, tile, H, at + i, &run)
+            first[i], end[i] = run.first, run.first + run.count
+        issue_spans(worker, &call, W, source, &outputs)
+        at += spans.row_count

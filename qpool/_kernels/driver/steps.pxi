@@ -79,6 +79,8 @@ cdef void run_steps(
             roll_step(worker, step, source, target)
         elif step.kind == DEAL or step.kind == POUR or step.kind == LIST and step.scaled:
             boxed_spans_step(worker, step, source, target)
+        elif step.kind == CASCADE:
+            cascade_step(worker, step, source, target)
         elif step.kind <= SEGMENTS:
             spans_step(worker, step, source, target)
         elif step.kind == PICK:

@@ -75,6 +75,9 @@ cdef void record(Tape* tape, const Call* call) noexcept nogil:
         details.spans.taps = keep_offsets(tape, details.spans.taps, details.spans.tap_count)
         details.spans.first = keep_offsets(tape, details.spans.first, listed)
         details.spans.end = keep_offsets(tape, details.spans.end, listed)
+    if call.kind == CASCADE:
+        details.spans.row_first = keep_offsets(tape, details.spans.row_first, details.spans.row_count)
+        details.spans.row_end = keep_offsets(tape, details.spans.row_end, details.spans.row_count)
     if tape.calls != NULL:
         tape.calls[tape.call_count] = kept
     tape.call_count += 1

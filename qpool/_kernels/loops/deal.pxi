@@ -65,9 +65,13 @@ cdef inline void deal_column(
             hand.target += hand.step
 
 
-cdef inline Mean mean_of_window(const Spans* spans, Py_ssize_t window) noexcept nogil:
-    cdef float divisor = spans.divisor * (spans.end[window] - spans.first[window] if spans.counted else 1)
+cdef inline Mean mean_over(const Spans* spans, Py_ssize_t positions) noexcept nogil:
+    cdef float divisor = spans.divisor * (positions if spans.counted else 1)
     return Mean(<float>1 / divisor, 0 if spans.reciprocal else divisor, spans.root)
+
+
+cdef inline Mean mean_of_window(const Spans* spans, Py_ssize_t window) noexcept nogil:
+    return mean_over(spans, spans.end[window] - spans.first[window])
 
 
 cdef void finish_window(Type real, char* sums, Py_ssize_t length, Mean mean) noexcept nogil:

@@ -106,6 +106,15 @@ cdef void pour_entry(Op op, Type type, const Lines* lines, const Spans* spans) n
         dispatch[Pouring](op, type, &task)
 
 
+cdef void cascade_entry(Op op, Type type, const Lines* lines, const Spans* spans) noexcept nogil:
+    cdef Cascading task = Cascading(lines, spans)
+    cdef CascadingWithLead leading = CascadingWithLead(lines, spans)
+    if spans.ahead:
+        dispatch[CascadingWithLead](op, type, &leading)
+    else:
+        dispatch[Cascading](op, type, &task)
+
+
 cdef void reduce_segments(Op op, Type type, bint singly, const Segments* segments) noexcept nogil:
     cdef Grouping grouping = Grouping(segments)
     cdef SegmentingInTurn in_turn = SegmentingInTurn(segments)

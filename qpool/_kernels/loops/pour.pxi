@@ -17,62 +17,11 @@ cdef struct Pour:
     bint finishes  # It is the last row of float sums that become means.
 
 
-cdef struct Span:
-    # A window's pixels in one row.
-    const char* source
-    Py_ssize_t step, count
-    bint leads
-    Py_ssize_t lead
-
-
-cdef inline Span span_of(const Spans* spans, Py_ssize_t window, const char* row, bint leads) noexcept nogil:
-    cdef Py_ssize_t first = spans.first[window], step = spans.source_step
-    return Span(row + first * step, step, spans.end[window] - first, leads, POUR_LEAD)
-
-
 cdef inline void fold_span(Op op, Type type, const Block* block, Span span, vec* totals) noexcept nogil:
-    cdef Type lane = lane_of(op, type)
-    cdef bint splits = doubles_width(op, type) and block.width % 4 == 0
-    cdef int j, loads = block.width // (1 + splits), half = (loads + 1) // 2, halves = min(loads, 2)
-    cdef Py_ssize_t size = lanes_in(lane) * size_of(type) * (1 + splits)
-    cdef vec upper[MOST_POURED]
-    cdef vec whole[MOST_POURED]
-    cdef const char* starts[2]
-    cdef const char* place
-    for j in range(loads):
-        whole[j] = upper[j] = identity(op, lane)
-    for j in range(halves):
-        starts[j] = span.source + block.columns[j] * size_of(type)
-    for _ in range(span.count):
-        for j in range(loads):
-            place = starts[j // half] + j % half * size
-            if span.leads:
-                prefetch(place + span.lead)
-            if splits:
-                add_split(type, &whole[j], &upper[j], place)
-            else:
-                whole[j] = take_in(op, type, whole[j], place)
-        for j in range(halves):
-            starts[j] = opaque(starts[j] + span.step)
-    for j in range(loads):
-        if splits:
-            join_split(type, whole[j], upper[j], span.count, &totals[2 * j])
-        else:
-            totals[j] = whole[j]
-
-
-cdef inline void take_means(Type real, int width, Mean mean, vec* totals) noexcept nogil:
-    """As `mean_of`, but with each decision made once, which keeps the code small."""
-    cdef int j
-    if mean.divisor:
-        for j in range(width):
-            totals[j] = divided(real, totals[j], splat_real(real, mean.divisor))
-    else:
-        for j in range(width):
-            totals[j] = multiply(real, totals[j], splat_real(real, mean.scale))
-    if mean.root:
-        for j in range(width):
-            totals[j] = root_of(real, totals[j])
+    cdef Partials partials
+    begin_partials(op, type, block, &partials)
+    take_span(op, type, block, span, &partials)
+    settle_partials(op, type, block, &partials, span.count, totals)
 
 
 cdef inline void pour_blocks(Op op, Type type, bint leads, int width, Pour row, const Spans* spans) noexcept nogil:
@@ -80,20 +29,13 @@ cdef inline void pour_blocks(Op op, Type type, bint leads, int width, Pour row, 
     cdef Type lane = lane_of(op, type)
     cdef Py_ssize_t window
     cdef vec totals[MOST_POURED]
-    cdef char* targets[2]
     cdef Block block
-    cdef int j, half = (width + 1) // 2
+    cdef Span span
     block.width, block.columns[0], block.columns[1] = width, 0, row.length - width // 2 * lanes_in(lane)
     for window in range(spans.count):
-        fold_span(op, type, &block, span_of(spans, window, row.source, leads), totals)
-        targets[0], targets[1] = row.target, <char*>opaque(row.target + block.columns[1] * size_of(lane))
-        if row.seeded:
-            for j in range(width):
-                totals[j] = combine(op, lane, totals[j], load(targets[j // half] + j % half * VECTOR_BYTES))
-        if sums_floats(op, lane) and row.finishes:
-            take_means(lane, width, mean_of_window(spans, window), totals)
-        for j in range(width):
-            store(targets[j // half] + j % half * VECTOR_BYTES, totals[j])
+        span = span_of(spans, window, row.source, leads, POUR_LEAD)
+        fold_span(op, type, &block, span, totals)
+        put_block(op, lane, &block, spans, row.seeded, row.finishes, span.count, totals, row.target)
         row.target = <char*>opaque(row.target + spans.target_step)
 
 
@@ -133,7 +75,7 @@ cdef inline void pour_strips(Op op, Type type, Pour row, const Spans* spans) noe
     for window in range(spans.count):
         column, mean = 0, mean_of_window(spans, window)
         while column >= 0:
-            span = span_of(spans, window, row.source + column * size_of(type), True)
+            span = span_of(spans, window, row.source + column * size_of(type), True, POUR_LEAD)
             span.lead += span.count * span.step
             fold_span(op, type, &block, span, totals)
             if sums_floats(op, lane) and row.finishes:

@@ -111,6 +111,16 @@ cdef struct PouringWithLead:
     const Spans* spans
 
 
+cdef struct Cascading:
+    const Lines* lines
+    const Spans* spans
+
+
+cdef struct CascadingWithLead:
+    const Lines* lines
+    const Spans* spans
+
+
 cdef struct Grouping:
     const Segments* segments
 
@@ -168,3 +178,5 @@ ctypedef fused task_t:
     Sifting
     PouringWithLead
     Plucking
+    Cascading
+    CascadingWithLead
