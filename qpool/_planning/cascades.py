@@ -51,6 +51,8 @@ def can_cascade(grid: Grid, machine: Machine) -> bool:
         return False
     if any(axis.in_pieces or axis.windows.dilation > 1 or axis.windows.outputs == 1 for axis in (rows, columns)):
         return False
+    if columns.piece < columns.windows.stride:  # It would prefetch the gaps.
+        return False
     fits = machine.lanes <= grid.channels < _PAGE // SIZE[machine.source]
     return fits and rows.overlapping and band_rows(grid) > 1 and longest_chain(grid) <= _LONGEST_CHAIN
 
