@@ -37,7 +37,7 @@ def cascading(target, recipes):
 def test_pixels_at_both_ends_of_every_block(rng, recipes, cascading, name, dtype):
     widens = np.dtype(dtype).itemsize <= 2 and name not in ("max_pool", "min_pool")
     lanes = targets.active.vector_bytes // np.dtype(dtype).itemsize // (1 + widens)
-    windows = itertools.cycle([(4, 2, 1), (3, 2), ((5, 2), (3, 3), (2, 0))])
+    windows = itertools.cycle([(4, 2, 1), (3, 2), ((5, 2), (3, 2), (2, 0))])
     for (vectors, more), tuning in zip(
         itertools.product([1, 2, 3, 4, 6, 8, 9, 12, 16, 18, 27, 28], [0, 1]),
         itertools.cycle(["cascading", "cascading_ahead", "cascading_ahead", "cascading"]),

@@ -146,7 +146,8 @@ def test_short_rows_of_pixels_are_halved_by_the_widest_target(recipes, operator)
 
 @pytest.mark.parametrize(("shape", "fetches"), [((40, 480, 32, 64), True), ((1, 2000, 400, 64), False)])
 def test_uncached_images_are_fetched_first_if_their_rows_are_close(recipes, shape, fetches):
-    qpool.AvgPool(2, layout="NHWC").setup(np.empty(shape, "uint8"))
+    with tuned("unled"):
+        qpool.AvgPool(2, layout="NHWC").setup(np.empty(shape, "uint8"))
     assert bool(recipes[0].fetched_size) == fetches
 
 
@@ -266,30 +267,6 @@ def test_runs_of_pixels_are_prefetched_from_the_shared_cache(recipes, monkeypatc
         kind(layout="NWC").setup(np.empty((images, 10_000 // np.dtype(dtype).itemsize, 24), dtype))
     assert [first_pass(recipe).kind for recipe in recipes] == [Kind.SEGMENTS] * 3
     assert [first_pass(recipe).prefetching_threads for recipe in recipes] == [0, 3, 0]
-
-
-@pytest.mark.parametrize(
-    ("window", "shape", "dtype", "threads"),
-    [
-        (7, (1, 91, 91, 96), "float32", 6),
-        (7, (1, 91, 91, 256), "uint8", 1),
-        ((1, 7), (1, 1, 7000, 96), "float32", 5),
-        ((1, 7), (1, 1, 2100, 320), "float32", MOST_THREADS),  # It goes in strips, for any number of threads.
-        ((1, 7), (1, 1, 21000, 32), "float32", None),  # Its windows are too many to list.
-        (2, (1, 92, 92, 96), "float32", None),  # Nearly as many results are updated as pixels are read.
-        (7, (1, 49, 49, 96), "float32", None),  # It is cached.
-        (7, (1, 210, 210, 96), "float32", None),  # From memory, a fold is as fast.
-        (7, (1, 49, 49, 320), "float32", None),  # A pixel does not fit in the registers.
-    ],
-)
-def test_zen5_pours_what_it_can_prefetch_in_order(recipes, monkeypatch, window, shape, dtype, threads):
-    for traits in [{}, {"splits_vectors": True}]:
-        pretend(monkeypatch, 64, run_vectors=28, **traits)
-        forget_plans()
-        qpool.MaxPool(window, layout="NHWC").setup(np.empty(shape, dtype))
-    zen5, zen4 = map(first_pass, recipes)
-    assert (zen5.prefetching_threads if zen5.kind == Kind.POUR else None) == threads
-    assert not zen4.prefetching_threads
 
 
 @pytest.mark.parametrize(

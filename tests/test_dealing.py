@@ -63,7 +63,8 @@ def test_more_windows_than_one_call_takes(target, rng, dealing):
     ],
 )
 def test_only_large_inputs_are_read_in_order(recipes, shape, dtype, kernel, kind):
-    qpool.MaxPool(kernel, layout="HWC").setup(np.empty(shape, dtype))
+    with tuned("unled"):
+        qpool.MaxPool(kernel, layout="HWC").setup(np.empty(shape, dtype))
     assert first_pass(recipes[0]).kind == kind
 
 

@@ -10,9 +10,10 @@ import qpool
 from qpool._kernels import targets
 from qpool._kernels.engine import Kind
 from qpool._planning.grid import H, W
+from qpool._planning.tiling import MOST_THREADS
 from tests import arrays
 from tests.arrays import check
-from tests.tunings import first_pass, tuned
+from tests.tunings import first_pass, forget_plans, pretend, tuned
 
 REDUCTIONS = [*arrays.REDUCTIONS, *itertools.product(["max_pool", "min_pool", "avg_pool", "rms_pool"], ["float64"])]
 DTYPES = [*arrays.TUNED, "float64"]
@@ -22,14 +23,14 @@ def pours_along(recipe, axis):
     return first_pass(recipe).kind == Kind.POUR and first_pass(recipe).axes >> axis == 1
 
 
-@pytest.fixture(params=["pouring", "pouring_ahead"])
+@pytest.fixture(params=["pouring_unled", "pouring_ahead"])
 def pouring(request, recipes):
     with tuned(request.param):
         yield
     assert any(pours_along(recipe, W) for recipe in recipes)
 
 
-@pytest.fixture(params=["pouring_rows", "pouring_rows_ahead"])
+@pytest.fixture(params=["pouring_rows_unled", "pouring_rows_ahead"])
 def pouring_rows(request, recipes):
     with tuned(request.param):
         yield
@@ -45,10 +46,14 @@ def lengths(name, dtype):
 
 @pytest.mark.parametrize(("name", "dtype"), REDUCTIONS)
 def test_pixels_of_every_width(target, rng, recipes, pouring, name, dtype):
-    windows = itertools.cycle([((1, 4), (1, 4)), (3, 3, 1), ((2, 5), (3, 4), (1, 2))])
-    for channels, window in zip([*lengths(name, dtype), *[1100] * 3], windows, strict=False):
-        check(name, arrays.random(rng, (5, 14, channels), dtype), *window, layout="HWC")
-        assert pours_along(recipes[-1], W), channels
+    even = itertools.cycle([((1, 4), (1, 4)), ((3, 3), (3, 2), (1, 0)), ((2, 2), (2, 5))])
+    listed = itertools.cycle([(3, 3, 1), ((2, 5), (3, 4), (1, 2)), ((1, 4), (1, 4), (0, 1))])
+    for channels, *windows in zip([*lengths(name, dtype), *[1100] * 3], even, listed, strict=False):
+        x = arrays.random(rng, (5, 14, channels), dtype)
+        for window in windows:
+            check(name, x, *window, layout="HWC")
+            assert pours_along(recipes[-1], W), channels
+    assert any(first_pass(recipe).even for recipe in recipes) == (targets.active.vector_bytes > 16)
 
 
 @pytest.mark.parametrize(("name", "dtype"), REDUCTIONS)
@@ -60,7 +65,7 @@ def test_wide_pixels_in_windows_of_one_row(target, rng, pouring, name, dtype):
 @pytest.mark.parametrize("name", ["max_pool", "avg_pool"])
 @pytest.mark.parametrize("channels", [96, 320])
 def test_the_sign_of_a_zero_does_not_depend_on_the_threads(rng, recipes, name, channels):
-    """Their number decides whether to prefetch."""
+    """It depends on whether a wide pixel is prefetched."""
     x = rng.choice(np.float32([0, -0.0]), (200_000 // channels, channels), p=[0.2, 0.8])
     with tuned("pouring"):
         results = {getattr(qpool, name)(x, 7, layout="WC", threads=threads).tobytes() for threads in (1, 2)}
@@ -72,7 +77,8 @@ def test_the_sign_of_a_zero_does_not_depend_on_the_threads(rng, recipes, name, c
 def test_rows_of_every_length(target, rng, pouring_rows, name, dtype):
     for width in lengths(name, dtype):
         x = arrays.random(rng, (2, 23, width), dtype)
-        check(name, x, (7, min(width, 9)), (6, 9), (3, 0), layout="CHW")
+        for padding in (0, 3):
+            check(name, x, (7, min(width, 9)), (6, 9), (padding, 0), layout="CHW")
         if name in ("max_pool", "avg_pool"):
             check(f"adaptive_{name}", x, (4, 3), layout="CHW")
 
@@ -91,13 +97,14 @@ def test_divisors(target, rng, pouring, dtype, options):
     for channels, kernel in itertools.product([40, 300], [(1, 3), (3, 3)]):
         x = arrays.random(rng, (7, 10, channels), dtype)
         check("avg_pool", x, kernel, 3, (kernel[0] // 2, 2), ceil_mode=True, layout="HWC", **options)
+        check("avg_pool", x, kernel, 3, (kernel[0] // 2, 0), layout="HWC", **options)
 
 
 @pytest.mark.parametrize("channels", [48, 300])
 def test_pieces_that_miss_a_clipped_window(target, rng, recipes, pouring, channels):
     x = arrays.random(rng, (330, 7, channels))
-    for name in ["max_pool", "avg_pool"]:
-        check(name, x, (300, 3), (290, 3), (299, 2), layout="HWC")
+    for name, padding in itertools.product(["max_pool", "avg_pool"], [0, 2]):
+        check(name, x, (300, 3), (290, 3), (299, padding), layout="HWC")
         assert pours_along(recipes[-1], W)
         assert recipes[-1].grid.pieces > 1
 
@@ -154,7 +161,8 @@ def test_awkward_arrays(target, rng, pouring, arrangement):
     ],
 )
 def test_what_is_poured(recipes, target, operator, shape, pours):
-    copy.copy(operator).setup(np.empty(shape, np.float32))
+    with tuned("unled"):
+        copy.copy(operator).setup(np.empty(shape, np.float32))
     assert (first_pass(recipes[-1]).kind == Kind.POUR) == pours
 
 
@@ -179,7 +187,7 @@ def test_what_is_poured_from_memory(recipes, monkeypatch, window, image, dtype, 
     for cpu in ["Zen 3", "Zen 4", "other"]:
         traits = {"needs_two_streams": cpu == "Zen 3", "splits_vectors": cpu == "Zen 4"}
         monkeypatch.setattr(targets, "active", targets.active._replace(**traits))
-        with tuned("unturned"):
+        with tuned("unturned"), tuned("unled"):
             qpool.AvgPool(*window, layout="NHWC").setup(x)
         assert pours_along(recipes[-1], W) == (cpu in cpus), cpu
 
@@ -193,3 +201,55 @@ def test_windows_that_leave_gaps_are_poured_from_memory(target, rng, recipes, ar
             check("max_pool", each, *window, layout="NHWC")
     assert pours_along(recipes[0], W)
     assert first_pass(recipes[0]).longest_gap
+
+
+@pytest.mark.parametrize(
+    ("window", "shape", "dtype", "manner"),
+    [
+        ((7,), (1, 77, 77, 96), "float32", "even"),
+        ((7,), (1, 91, 91, 256), "uint8", "even"),
+        ((7,), (1, 49, 49, 32), "float32", "even"),
+        ((7,), (9, 77, 77, 96), "float32", "even"),
+        (((1, 7),), (1, 1, 7000, 96), "float32", "even"),
+        (((1, 7),), (1, 1, 21000, 32), "float32", "even"),
+        (((1, 7),), (1, 1, 2100, 320), "float32", "listed"),  # It goes in strips.
+        ((7, 7, 1), (1, 91, 91, 96), "float32", "listed"),
+        (((1, 7), (1, 7), (0, 1)), (1, 1, 21000, 32), "float32", None),  # Its windows are too many to list.
+        ((7, 7, 1), (1, 49, 49, 96), "float32", None),  # It is cached.
+        ((7, 7, 1), (1, 210, 210, 96), "float32", None),  # From memory, a fold is as fast as a list.
+        ((2,), (1, 150, 150, 32), "float32", None),  # Nearly as many results are updated as pixels are read.
+        ((7,), (1, 14, 14, 96), "float32", None),  # The first-level cache holds much of it.
+        ((7,), (9, 20, 20, 32), "float32", None),  # The windows leave too much of each row out.
+        (((1, 7), (1, 9)), (1, 1, 7000, 96), "float32", None),  # They leave gaps.
+        ((7,), (1, 91, 91, 96), "float32", None),  # A fold follows such long rows.
+        ((7,), (1, 49, 49, 320), "float32", None),  # A pixel does not fit in the registers.
+    ],
+)
+def test_zen5_pours_what_it_can_prefetch_in_order(recipes, monkeypatch, window, shape, dtype, manner):
+    for traits in [{}, {"splits_vectors": True}]:
+        pretend(monkeypatch, 64, run_vectors=28, **traits)
+        forget_plans()
+        qpool.MaxPool(*window, layout="NHWC").setup(np.empty(shape, dtype))
+    zen5, zen4 = map(first_pass, recipes)
+    assert (("even" if zen5.even else "listed") if zen5.kind == Kind.POUR else None) == manner
+    assert manner is None or zen5.prefetching_threads == MOST_THREADS
+    assert not zen4.prefetching_threads
+
+
+@pytest.mark.parametrize(
+    ("images", "zen5", "zen4"),
+    [(3, (True, False), (True, False)), (30, (True, False), (False, False)), (900, (True, True), (False, False))],
+)
+def test_short_rows_with_a_gap_are_prefetched_or_bridged_from_afar(recipes, monkeypatch, images, zen5, zen4):
+    for traits in [{}, {"splits_vectors": True}]:
+        pretend(monkeypatch, 64, run_vectors=28, **traits)
+        with tuned("pouring"):
+            qpool.MaxPool(7, layout="NHWC").setup(np.empty((images, 14, 20, 64), "float32"))
+    assert [(first.even, first.prefetching_threads > 0) for first in map(first_pass, recipes)] == [zen5, zen4]
+
+
+def test_one_window_whose_lines_join_into_a_long_one(target, rng, recipes, pouring):
+    """Overlapping views of a signal put each window one pixel after the last, as its own pixels lie."""
+    x = np.lib.stride_tricks.sliding_window_view(arrays.random(rng, (60, 32)), 6, axis=0).transpose(0, 2, 1)
+    check("avg_pool", x, 5, layout="NWC")
+    check("avg_pool", x, 3, layout="NWC")

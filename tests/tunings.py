@@ -11,9 +11,11 @@ NO_CASCADING = {"cascades.can_cascade": lambda *_: False}
 UNTURNED = {"costing._TURNING": 1e9, **NO_PERMUTING, **NO_PLUCKING, **NO_CASCADING, **NO_RIMS}
 NO_POURING = {"pouring._can_pour": lambda *_: False, **NO_CASCADING}
 POURING = {"pouring._is_best_whole": lambda *_: True, "passes.loop_for_whole_windows": lambda *_: None, **UNTURNED}
+UNLED = {"pouring._pours_with_lead": lambda *_: False}  # As on any CPU but Zen 5.
 CASCADING = {"cascades.cascade_cost": lambda *_: 0, "costing._TURNING": 1e9, **NO_PERMUTING, **NO_RIMS}
 POURING_ROWS = {"pouring._is_best_whole": lambda *_: False, "pouring._folds_as_one_block": lambda *_: False, **UNTURNED}
 PREFETCHING = {"fetching.prefetching_threads": lambda *_: 2}
+NO_PREFETCHING = {"fetching.prefetching_threads": lambda *_: 0}
 WIDEST_READS = {"choosing._only_reads": lambda _: False}
 SINGLY = {"fetching.reads_singly": lambda *_: True, **WIDEST_READS}
 GROUPED = {"fetching.reads_singly": lambda *_: False, **WIDEST_READS}
@@ -46,10 +48,13 @@ TUNINGS = {
     "cascading_ahead": {**CASCADING, **PREFETCHING},
     "cascading_in_small_tiles": {**CASCADING, **SMALL_TILES, "cascades._TILE_OVERLAPS": 1},
     "uncascaded": NO_CASCADING,
-    "dealing": {"traffic._FAR_ROWS": 0, **NO_CASCADING},
+    "dealing": {"traffic._FAR_ROWS": 0, **NO_CASCADING, **UNLED},
+    "unled": UNLED,
     "pouring": POURING,
+    "pouring_unled": {**POURING, **NO_PREFETCHING},
     "pouring_ahead": {**POURING, **PREFETCHING},
     "pouring_rows": POURING_ROWS,
+    "pouring_rows_unled": {**POURING_ROWS, **NO_PREFETCHING},
     "pouring_rows_ahead": {**POURING_ROWS, **PREFETCHING},
     "sifting": {"sifting._MASKED": 1e9, **UNTURNED},
     "masking": {"sifting._MASKED": 0, **UNTURNED},

@@ -123,7 +123,7 @@ cdef struct Spans:
     bint two_streams        # It reads two far-apart parts of the windows at once.
     int row_pixels          # It takes a window of several channels as rows of this many pixels.
     bint turns              # LIST may transpose rows, so that a vector lies across them (turning.pxi).
-    Py_ssize_t ahead        # If not zero, the offset at which to prefetch. POUR then has one of its own.
+    Py_ssize_t ahead        # If not zero, the offset at which to prefetch.
     float divisor           # Of float sums, or zero. SWEEP has none, and the next three are not for SEGMENTS.
     bint counted            # The divisor is for each position in the window.
     bint reciprocal, root

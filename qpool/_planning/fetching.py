@@ -14,8 +14,7 @@ from qpool._planning.tiling import MOST_THREADS
 _NEAR = 1_000_000  # So much stays in the second-level cache.
 _FAR_PLANES = 2_000_000
 _FAR_ALIGNED = 1_400_000  # Up to this much for each thread, aligned loads are faster with no prefetching.
-_FAR_POURED, _FAR_POURED_CODES = 500_000, 2_000_000  # The same for a POUR, and for one of narrower elements.
-_FAR_CASCADED = 2_000_000  # And for a CASCADE.
+_FAR_CASCADED = 2_000_000  # The same for a CASCADE.
 _FAR_SUMS = 3_000_000
 _NARROW_PIXEL = 64  # Across rows of wider pixels, a SWEEP loses by prefetching an input that is cached.
 _SURELY_UNCACHED = 40_000_000  # For loops so quick that fetching a cached array would double their time.
@@ -28,6 +27,7 @@ _SHORTEST_HALVED_RUN = 24_000  # The halves of a shorter window of pixels end be
 _FAR_GAP, _UNCACHED_GAP = 2048, 8192  # What could be read in the time that a gap costs, from each of those places.
 _LARGEST_FETCH = 4_000_000
 _LEAST_COVERED = 0.45  # The share of the input that windows must cover, since a fetch reads what they leave out too.
+_LEAST_LED = 0.85  # The same of each row, for a POUR to prefetch a cached input.
 
 
 def reads_singly(grid: Grid, first: Step, target: Target) -> bool:
@@ -75,7 +75,7 @@ def _is_like_zen5(target: Target) -> bool:
 
 def pours_ahead(target: Target) -> bool:
     """Whether a POUR can prefetch, and was measured to gain by it."""
-    return target.has_permute and _is_like_zen5(target)
+    return target.vector_bytes > 16 and _is_like_zen5(target)
 
 
 def prefetching_threads(grid: Grid, first: Step, target: Target) -> int:
@@ -91,22 +91,15 @@ def prefetching_threads(grid: Grid, first: Step, target: Target) -> int:
         return size // _FAR_CASCADED
     if first.kind == Kind.PLUCK:
         return MOST_THREADS * (size > _NEAR)
-    if first.kind == Kind.POUR:
-        return _prefetching_pourers(grid, first, target) if pours_ahead(target) else 0
+    if first.kind == Kind.POUR:  # It then takes a wide pixel in another order, so threads may not decide.
+        wasteful = grid.axes[W].covered < _LEAST_LED and not grid.is_partly_uncached(itemsize)
+        return MOST_THREADS * (pours_ahead(target) and not wasteful)
     if first.kind != Kind.SEGMENTS or first.two_streams or target.on_intel or target.splits_vectors:
         return 0  # The hardware then does better alone.
     aligned = first.op < Op.SUM or first.source < Type.F16 or (first.source == Type.F32 and target.has_permute)
     if grid.is_partly_uncached(itemsize):  # Prefetching then takes up to half as long again.
         return 0
     return size // _FAR_ALIGNED if aligned or grid.channels > 1 else MOST_THREADS
-
-
-def _prefetching_pourers(grid: Grid, first: Step, target: Target) -> int:
-    """Prefetching takes a wide pixel in strips, which can change the sign of a zero, so threads may not decide it."""
-    if grid.channels * SIZE[first.target] > engine.MOST_POURED * target.vector_bytes:
-        return MOST_THREADS
-    itemsize = SIZE[first.source]
-    return grid.elements * itemsize // (_FAR_POURED if itemsize >= 4 else _FAR_POURED_CODES)
 
 
 def _prefetches_slid_rows(grid: Grid, first: Step, target: Target) -> bool:
@@ -134,7 +127,7 @@ def fetches_first(grid: Grid, first: Step, itemsize: int, target: Target) -> boo
     size, columns = grid.elements * itemsize, grid.axes[W].windows
     if not grid.is_uncached(itemsize) or not _can_fetch(grid, itemsize):
         return False
-    if math.prod(axis.reads(axis.windows.outputs) / axis.windows.size for axis in grid.axes) < _LEAST_COVERED:
+    if math.prod(axis.covered for axis in grid.axes) < _LEAST_COVERED:
         return False
     taps, pixel = grid.taps((D, H, W)), grid.channels * itemsize
     short_streams = range(0) if target.needs_two_streams else _SHORT_STREAMS

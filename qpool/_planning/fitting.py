@@ -13,6 +13,7 @@ from qpool._planning.fetching import followed_rows, pours_ahead
 from qpool._planning.grid import SOURCE, Axis, D, Grid, H, P, W
 from qpool._planning.machine import Machine, Pass
 from qpool._planning.passes import choose_passes
+from qpool._planning.pouring import most_poured
 from qpool._planning.runs import Run, most_channels, plan_run
 from qpool._planning.sizing import Setting, Tiler
 from qpool._planning.slides import widest_spread
@@ -116,7 +117,7 @@ def _machine(grid: Grid, setting: Setting) -> Machine:
         glided_reach=16 // max(lane_size, 2 * sums_bytes) if packed and Kind.GLIDE not in without else 0,
         widest_spread=widest_spread(stream.op, stream.type),
         rolled_channels=target.vector_bytes if sums_bytes else lanes,
-        poured_vectors=min(engine.MOST_POURED, target.run_vectors & -4) * (has_pour and not staged),
+        poured_vectors=most_poured(target) * (has_pour and not staged),
         pours_ahead=pours_ahead(target),
         followed_rows=followed_rows(target),
         combs=permutes and Kind.COMB not in without,

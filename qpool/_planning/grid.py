@@ -40,6 +40,11 @@ class Axis:
         return self.windows.outputs > 1 and self.piece > self.windows.stride
 
     @property
+    def covered(self) -> float:
+        """The share of the axis from the start of the first window to the end of the last."""
+        return self.reads(self.windows.outputs) / self.windows.size
+
+    @property
     def runs(self) -> int:
         """Bound the runs of successive windows that have one shape."""
         windows = self.windows

@@ -32,7 +32,7 @@ class Machine(NamedTuple):
     widest_spread: int  # The most pixels that one tap of a slide can stand for.
     rolled_channels: int  # The fewest that a ROLL can take.
     poured_vectors: int  # The widest pixel that a POUR keeps in registers, or 0 if there is no POUR.
-    pours_ahead: bool  # A POUR prefetches an input that is not near.
+    pours_ahead: bool  # A POUR prefetches, though without AVX-512 only if its windows are even.
     followed_rows: int  # From this many bytes apart, several rows come from memory as fast as one.
     combs: bool  # There is a COMB for the values. There always is for the counts of missing data then.
     rakes: bool  # There is a RAKE instead. It is not fitted against COMB, so AVX-512 does not borrow that of AVX2.

@@ -8,9 +8,11 @@ import math
 
 from qpool._kernels import engine
 from qpool._kernels.engine import Kind, Type
-from qpool._planning.grid import SOURCE, D, Grid, H, W
+from qpool._kernels.targets import Target
+from qpool._planning.fetching import pours_ahead
+from qpool._planning.grid import SOURCE, Axis, D, Grid, H, W
 from qpool._planning.machine import Machine, Pass
-from qpool._planning.steps import SIZE
+from qpool._planning.steps import SIZE, Step
 
 _WIDTHS = (1, 2, 3, 4, 6, 8, 12, 16)  # The vectors that `pour_by_width` has a loop for.
 _RESULT, _WINDOW, _ROW = 3, 4, 10  # Updating a vector of results, starting a window, and starting a row of input.
@@ -30,10 +32,31 @@ _TALL, _NARROW_PIXEL = 7, 256  # So many rows of a few cache lines each come slo
 _CACHE_LINE = 64  # On Zen 3, that holds only for narrower pixels than this.
 _SHORT_ROW = 128  # Bytes. A fold across such rows takes several at once, and is faster from a cache.
 
-# On Zen 5, a POUR that prefetches is the fastest reader of an input of _FAR_PIXELS, if it costs so little for each
-# vector. That saves about a tenth, except for float32 in like windows from memory.
-_MOST_LED_COST = 2.1
+# On Zen 5, a POUR that prefetches is the fastest reader, if it costs so little for each vector of the input.
+_MOST_LISTED_COST = 2.1  # From an input of _FAR_PIXELS.
 _LED_SIGNAL = 256  # Bytes. With one pooled axis, a narrower pixel spends too long on the list of its windows.
+_MOST_EVEN_COST = {64: (2.3, 2.7, 3.7), 32: (0, 2.5, 3.7)}  # By vector, for an input that is near, far, or in memory.
+_WIDENED = 0.7  # Cached sums in wider lanes may cost only this share of that.
+_WALKED_ROW = 32768  # Bytes. A fold by columns follows rows so long as well.
+_NEAREST = 100_000  # Bytes. Much of a smaller input stays in the first-level cache, where order does not matter.
+_LEAST_COVERED = 0.9  # Of a row that is near. Prefetchers run on into the rest.
+
+
+def most_poured(target: Target) -> int:
+    """Give the vectors of the widest pixel that stays in registers."""
+    return min(engine.MOST_POURED, target.run_vectors & -4)
+
+
+def _are_even(axis: Axis) -> bool:
+    return not (axis.windows.clipped or axis.in_pieces)
+
+
+def pours_evenly(grid: Grid, first: Step, target: Target) -> bool:
+    """Whether a step takes the leaner loop for like windows. That bridges no gaps, which only Zen 5 can do without."""
+    if first.kind != Kind.POUR or target.vector_bytes == 16 or (first.longest_gap and not pours_ahead(target)):
+        return False
+    fits = grid.channels * SIZE[first.target] <= most_poured(target) * target.vector_bytes
+    return fits and _are_even(grid.axes[W if first.axes >> W else H])
 
 
 def pours_in_order(grid: Grid, machine: Machine) -> bool:
@@ -42,17 +65,37 @@ def pours_in_order(grid: Grid, machine: Machine) -> bool:
 
 
 def _pours_with_lead(grid: Grid, machine: Machine) -> bool:
-    rows, columns, itemsize = grid.axes[H].windows, grid.axes[W].windows, SIZE[machine.source]
-    if not machine.pours_ahead or grid.elements * itemsize < _FAR_PIXELS or columns.outputs == 1:
+    rows, columns = grid.axes[H], grid.axes[W]
+    if not machine.pours_ahead or columns.windows.outputs == 1 or grid.outer_axes not in ((), (H,)):
         return False
-    if grid.outer_axes != (H,) and (grid.outer_axes or grid.channels * itemsize < _LED_SIGNAL):
+    if columns.piece < columns.windows.stride or grid.channels > machine.poured_vectors * machine.lanes:
         return False
-    if machine.source == Type.F32 and not columns.adaptive and grid.is_partly_uncached(itemsize):
+    if not _can_pour(grid, machine, W, grid.channels):
         return False
-    if not _can_pour(grid, machine, W, grid.channels) or grid.channels > machine.poured_vectors * machine.lanes:
-        return False
-    vectors = grid.axes[H].reads(rows.outputs) / rows.outputs * grid.axes[W].reads(columns.outputs) * grid.channels
-    return _whole_cost(grid, machine) < _MOST_LED_COST * vectors / machine.lanes
+    pixels = rows.reads(rows.windows.outputs) / rows.windows.outputs * columns.reads(columns.windows.outputs)
+    limit = _most_even_cost(grid, machine) if _are_even(columns) else _most_listed_cost(grid, machine)
+    return _whole_cost(grid, machine) < limit * pixels * grid.channels / machine.lanes
+
+
+def _most_even_cost(grid: Grid, machine: Machine) -> float:
+    near, far, from_memory = _MOST_EVEN_COST[machine.lanes * machine.lane_size]
+    size = grid.elements * SIZE[machine.source]
+    if machine.source == Type.F32 and grid.outer_axes and abs(grid.axes[H].strides[SOURCE]) >= _WALKED_ROW:
+        return 0
+    if grid.is_partly_uncached(SIZE[machine.source]):
+        return from_memory
+    if size < _FAR_PIXELS and (size < _NEAREST or grid.axes[W].covered <= _LEAST_COVERED):
+        return 0
+    return (near if size < _FAR_PIXELS else far) * _WIDENED**machine.widens
+
+
+def _most_listed_cost(grid: Grid, machine: Machine) -> float:
+    itemsize = SIZE[machine.source]
+    if machine.lanes * machine.lane_size < 64 or grid.elements * itemsize < _FAR_PIXELS:
+        return 0
+    narrow = not grid.outer_axes and grid.channels * itemsize < _LED_SIGNAL
+    folded = machine.source == Type.F32 and not grid.axes[W].windows.adaptive and grid.is_partly_uncached(itemsize)
+    return _MOST_LISTED_COST * (not narrow and not folded)
 
 
 def _pours_from_memory(grid: Grid, machine: Machine) -> bool:

@@ -14,6 +14,7 @@ from qpool._planning.fusing import absorb_conversion, fuse
 from qpool._planning.geometry import ceil_div, round_up
 from qpool._planning.grid import SOURCE, TARGET, C, D, Grid, H, P
 from qpool._planning.memory import Form
+from qpool._planning.pouring import pours_evenly
 from qpool._planning.reduction import Reduction
 from qpool._planning.scratch import Scratch
 from qpool._planning.sizing import Setting
@@ -121,6 +122,7 @@ class Recipe:
         first.two_streams = not staged and fetching.reads_two_streams(grid, first, target)
         first.prefetching_threads = 0 if staged else fetching.prefetching_threads(grid, first, target)
         first.longest_gap = 0 if staged else fetching.longest_gap(grid, dtype.itemsize)
+        first.even = pours_evenly(grid, first, target)
         first.relays = fetching.may_relay(target)
         fetches = not staged and fetching.fetches_first(grid, first, dtype.itemsize, target)
         self.fetched_size = dtype.itemsize * fetches

@@ -87,6 +87,7 @@ class Step:
     gap: int = 0
     margins: bool = False
     hemmed: bool = False
+    even: bool = False
     optional: bool = False
     reach: int = 0
     reach_before: int = 0

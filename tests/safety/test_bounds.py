@@ -196,11 +196,12 @@ def test_lists_stay_inside_the_views(target, rng, dtype):
 def test_poured_and_cascaded_windows_stay_inside_the_views(target, rng, dtype):
     """test_pouring.py and test_cascading.py check that such shapes take those loops."""
     for length in (5, 9, 17, 33, 65, 81, 113, 129, 200, 257, 1100):
-        shapes = {"pouring": (7, 11, length), "pouring_ahead": (4, 11, length), "pouring_rows": (11, length, 1)}
+        shapes = {"pouring_unled": (7, 11, length), "pouring_ahead": (4, 11, length), "pouring_rows": (11, length, 1)}
         shapes["cascading_ahead"] = (14, 7, length)
         for tuning, shape in shapes.items():
             x = rng.integers(0, 100, shape).astype(dtype)
             operators = [qpool.AdaptiveAvgPool((4, 3), layout="HWC"), qpool.MaxPool(5, 4, 2, layout="HWC")]
+            operators.append(qpool.AvgPool(3, 2, layout="HWC"))
             for operator, placement in itertools.product(operators, placements(rng, x)):
                 with tuned(tuning):
                     check_between_guards(operator, [x], placement)

@@ -11,6 +11,7 @@ cdef struct Step:
     Py_ssize_t gap         # Bytes between the rows that it writes.
     bint margins           # It fills those gaps with the identity, as the next step's padding.
     bint hemmed            # A SLIDE has no margins, and leaves the windows that would need them to SEGMENTS.
+    bint even              # The windows of a POUR are all alike, and need no list.
     bint optional          # It copies only so that rows can be overrun, so to a tile with no border it is a GUARD.
     Py_ssize_t first_tap, tap_count  # Its offsets along a row, in the program's table (SLIDE and LADDER).
     Py_ssize_t reach       # Bytes that it reads past a row's last element (GUARD) or past each result (LADDER).

@@ -1,7 +1,9 @@
 # The steps whose loops are given a list of the windows along one axis.
 
 cdef enum:
-    SEGMENTS_LEAD = 5120  # Measured: the bytes by which it should prefetch, if at all.
+    # Measured: the bytes by which each should prefetch, if at all.
+    SEGMENTS_LEAD = 5120
+    POUR_LEAD = 3072
 
 
 cdef void list_bins(Bins bins, Py_ssize_t origin, Py_ssize_t count, Py_ssize_t* first, Py_ssize_t* end) noexcept nogil:
@@ -11,9 +13,12 @@ cdef void list_bins(Bins bins, Py_ssize_t origin, Py_ssize_t count, Py_ssize_t* 
         end[i] = first[i] + pass_bin(&bins)
 
 
-cdef void issue_spans(const Worker* worker, Call* call, int a, const View* source, const View* target) noexcept nogil:
+cdef void issue_spans(
+    const Worker* worker, const Step* step, Call* call, const View* source, const View* target
+) noexcept nogil:
     """Issue a call for each group of windows along an undilated axis. Those of a SWEEP all touch one pivot."""
     cdef const Tile* tile = &worker.tile
+    cdef int a = last_axis(step)
     cdef Py_ssize_t first[MAX_SPANS]
     cdef Py_ssize_t end[MAX_SPANS]
     cdef const Axis* axis = &worker.grid.axes[a]
@@ -40,7 +45,7 @@ cdef void issue_spans(const Worker* worker, Call* call, int a, const View* sourc
             start = run.first + (at - run.at) * axis.stride
             if call.kind == SWEEP and spans.count and (start > end[0] or start < first[spans.count - 1]):
                 break
-            if call.kind == SEGMENTS and run.length >= LEAST_EVEN_SPANS:
+            if step.even or call.kind == SEGMENTS and run.length >= LEAST_EVEN_SPANS:
                 if spans.count:
                     break
                 spans.stride = axis.stride
@@ -70,7 +75,7 @@ cdef void spans_step(const Worker* worker, const Step* step, const View* source,
     call.details.spans.ahead = 0
     if worker.threads <= step.prefetching_threads:
         call.details.spans.ahead = sweep_lead(&worker.grid.axes[a], a, source) if step.kind == SWEEP else SEGMENTS_LEAD
-    issue_spans(worker, &call, a, source, target)
+    issue_spans(worker, step, &call, source, target)
 
 
 cdef void hem_box(
@@ -103,14 +108,14 @@ cdef void boxed_spans_step(
     spans.taps, spans.counted = &taps[0], step.counts == BY_RUNS
     spans.reciprocal, spans.root = step.numbers.reciprocal, step.numbers.root
     spans.turns, spans.longest_gap = step.turns, step.longest_gap
-    spans.ahead = worker.threads <= step.prefetching_threads
+    spans.ahead = POUR_LEAD if worker.threads <= step.prefetching_threads else 0
     first_runs(worker.grid, &worker.tile, walked, target.extent, runs)
     while True:
         view_runs(&outputs, target, runs)
         inputs, taps[0] = source[0], 0
         spans.tap_count = cross_taps(worker, step, runs, &inputs, taps, 1)
         spans.divisor = real_count(runs) if spans.counted else step.numbers.divisor
-        issue_spans(worker, &call, last_axis(step), &inputs, &outputs)
+        issue_spans(worker, step, &call, &inputs, &outputs)
         if not next_runs(worker.grid, &worker.tile, walked, runs):
             return
 
@@ -137,5 +142,5 @@ cdef void cascade_step(const Worker* worker, const Step* step, const View* sourc
         for i in range(spans.row_count):
             find_run(worker.grid, tile, H, at + i, &run)
             first[i], end[i] = run.first, run.first + run.count
-        issue_spans(worker, &call, W, source, &outputs)
+        issue_spans(worker, step, &call, source, &outputs)
         at += spans.row_count

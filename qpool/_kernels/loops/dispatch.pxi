@@ -61,8 +61,8 @@ cdef inline void reduce(Op op, const element_t* tag, const task_t* task) noexcep
     elif task_t is Pouring and (element_t in tuned_t or element_t is double):
         if takes_windows(op, type) or type == F64:
             pour_by_width(op, type, False, task.lines, task.spans)
-    elif task_t is PouringWithLead and (element_t in tuned_t or element_t is double):
-        if HAS_PERMUTE and (takes_windows(op, type) or type == F64):
+    elif task_t is PouringEvenly and (element_t in tuned_t or element_t is double):
+        if VECTOR_BYTES > 16 and (takes_windows(op, type) or type == F64):
             pour_by_width(op, type, True, task.lines, task.spans)
     elif (task_t is Cascading or task_t is CascadingWithLead) and (element_t in tuned_t or element_t is double):
         if VECTOR_BYTES > 16 and (takes_windows(op, type) or type == F64):

@@ -99,9 +99,9 @@ cdef void deal_entry(Op op, Type type, const Lines* lines, const Spans* spans) n
 
 cdef void pour_entry(Op op, Type type, const Lines* lines, const Spans* spans) noexcept nogil:
     cdef Pouring task = Pouring(lines, spans)
-    cdef PouringWithLead leading = PouringWithLead(lines, spans)
-    if HAS_PERMUTE and spans.ahead:
-        dispatch[PouringWithLead](op, type, &leading)
+    cdef PouringEvenly evenly = PouringEvenly(lines, spans)
+    if spans.stride and spans.count > 1:  # The lines of a single window may have been joined into longer ones.
+        dispatch[PouringEvenly](op, type, &evenly)
     else:
         dispatch[Pouring](op, type, &task)
 

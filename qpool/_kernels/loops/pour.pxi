@@ -1,12 +1,9 @@
 # Windows that share little or nothing, read strictly in memory order: each row of the input is poured into the row of
 # results that it belongs to, which the cache keeps. Across rows, a row stands for a pixel.
 #
-# Requires lines of at least a vector. `leads`, a constant, asks for a prefetch beside each load, where registers
-# hold the totals.
-
-cdef enum:
-    POUR_LEAD = 3072  # Measured, in bytes. As a constant, it needs no register.
-
+# Requires lines of at least a vector. `even`, a constant, says that the windows follow the first at a stride.
+# Where registers hold the totals, even windows have a prefetch beside each load, if only of the same line. So do listed
+# ones with AVX-512: elsewhere that would spill.
 
 cdef struct Pour:
     # One row of the input.
@@ -24,19 +21,22 @@ cdef inline void fold_span(Op op, Type type, const Block* block, Span span, vec*
     settle_partials(op, type, block, &partials, span.count, totals)
 
 
-cdef inline void pour_blocks(Op op, Type type, bint leads, int width, Pour row, const Spans* spans) noexcept nogil:
+cdef inline void pour_blocks(Op op, Type type, bint even, int width, Pour row, const Spans* spans) noexcept nogil:
     """Keep each window in `width` registers while its part of the row is read."""
     cdef Type lane = lane_of(op, type)
     cdef Py_ssize_t window
     cdef vec totals[MOST_POURED]
     cdef Block block
-    cdef Span span
+    cdef Span span = span_of(spans, 0, row.source, True, spans.ahead)
     block.width, block.columns[0], block.columns[1] = width, 0, row.length - width // 2 * lanes_in(lane)
     for window in range(spans.count):
-        span = span_of(spans, window, row.source, leads, POUR_LEAD)
+        if not even:
+            span = span_of(spans, window, row.source, HAS_PERMUTE, spans.ahead)
         fold_span(op, type, &block, span, totals)
         put_block(op, lane, &block, spans, row.seeded, row.finishes, span.count, totals, row.target)
         row.target = <char*>opaque(row.target + spans.target_step)
+        if even:
+            span.source = opaque(span.source + spans.stride * span.step)
 
 
 cdef inline void pour_pixels(Op op, Type type, Pour row, const Spans* spans) noexcept nogil:
@@ -75,7 +75,7 @@ cdef inline void pour_strips(Op op, Type type, Pour row, const Spans* spans) noe
     for window in range(spans.count):
         column, mean = 0, mean_of_window(spans, window)
         while column >= 0:
-            span = span_of(spans, window, row.source + column * size_of(type), True, POUR_LEAD)
+            span = span_of(spans, window, row.source + column * size_of(type), True, spans.ahead)
             span.lead += span.count * span.step
             fold_span(op, type, &block, span, totals)
             if sums_floats(op, lane) and row.finishes:
@@ -93,7 +93,7 @@ cdef inline void bridge(const char* reached, const char* start, size_t longest_g
 
 
 cdef inline void pour_lines(
-    Op op, Type type, bint leads, int width, const Lines* given_lines, const Spans* given
+    Op op, Type type, bint even, int width, const Lines* given_lines, const Spans* given
 ) noexcept nogil:
     """A `width` of zero is for pixels that do not fit in the registers."""
     cdef Lines lines = given_lines[0]
@@ -106,40 +106,42 @@ cdef inline void pour_lines(
     if not spans.tap_count:  # A piece that misses its windows makes them all empty.
         spans.taps, spans.tap_count, spans.end = &origin, 1, spans.first
     cdef Py_ssize_t first = spans.first[0] * spans.source_step
-    cdef Py_ssize_t end = (spans.end[spans.count - 1] - 1) * spans.source_step + lines.length * size_of(type)
+    cdef Py_ssize_t end = 0 if even else (spans.end[spans.count - 1] - 1) * spans.source_step
     for plane in range(lines.planes):
         for row in range(lines.rows):
             source, target = line_at(&lines, SOURCE, plane, row), line_at(&lines, TARGET, plane, row)
             for tap in range(spans.tap_count):
                 one = Pour(source + spans.taps[tap], target, lines.length, tap > 0, False)
                 one.finishes = tap == spans.tap_count - 1 and spans.divisor != 0
-                bridge(reached, one.source + first, spans.longest_gap)
-                reached = one.source + end
+                if not even:
+                    bridge(reached, one.source + first, spans.longest_gap)
+                    reached = one.source + end + lines.length * size_of(type)
                 if width:
-                    pour_blocks(op, type, leads, width, one, &spans)
-                elif leads and spans.tap_count == 1:
+                    pour_blocks(op, type, even, width, one, &spans)
+                elif HAS_PERMUTE and spans.ahead and spans.tap_count == 1:
                     pour_strips(op, type, one, &spans)
                 else:
                     pour_pixels(op, type, one, &spans)
 
 
-cdef inline void pour_by_width(Op op, Type type, bint leads, const Lines* lines, const Spans* spans) noexcept nogil:
+cdef inline void pour_by_width(Op op, Type type, bint even, const Lines* lines, const Spans* spans) noexcept nogil:
+    """Even windows must fit in the registers. They leave the gaps between rows unbridged."""
     cdef Py_ssize_t lanes = lanes_in(lane_of(op, type))
-    if lines.length > min(MOST_POURED, RUN_VECTORS & -4) * lanes:
-        pour_lines(op, type, leads, 0, lines, spans)
-    elif lines.length > 12 * lanes:
-        pour_lines(op, type, leads, MOST_POURED, lines, spans)
+    if not even and lines.length > min(MOST_POURED, RUN_VECTORS & -4) * lanes:
+        pour_lines(op, type, even, 0, lines, spans)
+    elif RUN_VECTORS >= MOST_POURED and lines.length > 12 * lanes:
+        pour_lines(op, type, even, MOST_POURED, lines, spans)
     elif lines.length > 8 * lanes:
-        pour_lines(op, type, leads, 12, lines, spans)
+        pour_lines(op, type, even, 12, lines, spans)
     elif lines.length > 6 * lanes:
-        pour_lines(op, type, leads, 8, lines, spans)
+        pour_lines(op, type, even, 8, lines, spans)
     elif lines.length > 4 * lanes:
-        pour_lines(op, type, leads, 6, lines, spans)
+        pour_lines(op, type, even, 6, lines, spans)
     elif lines.length > 3 * lanes:
-        pour_lines(op, type, leads, 4, lines, spans)
+        pour_lines(op, type, even, 4, lines, spans)
     elif lines.length > 2 * lanes:
-        pour_lines(op, type, leads, 3, lines, spans)
+        pour_lines(op, type, even, 3, lines, spans)
     elif lines.length > lanes:
-        pour_lines(op, type, leads, 2, lines, spans)
+        pour_lines(op, type, even, 2, lines, spans)
     else:
-        pour_lines(op, type, leads, 1, lines, spans)
+        pour_lines(op, type, even, 1, lines, spans)

@@ -106,7 +106,7 @@ cdef struct Pouring:
     const Spans* spans
 
 
-cdef struct PouringWithLead:
+cdef struct PouringEvenly:
     const Lines* lines
     const Spans* spans
 
@@ -176,7 +176,7 @@ ctypedef fused task_t:
     FoldingShort
     SegmentingUnevenly
     Sifting
-    PouringWithLead
+    PouringEvenly
     Plucking
     Cascading
     CascadingWithLead
