@@ -248,8 +248,17 @@ def test_short_rows_with_a_gap_are_prefetched_or_bridged_from_afar(recipes, monk
     assert [(first.even, first.prefetching_threads > 0) for first in map(first_pass, recipes)] == [zen5, zen4]
 
 
-def test_one_window_whose_lines_join_into_a_long_one(target, rng, recipes, pouring):
-    """Overlapping views of a signal put each window one pixel after the last, as its own pixels lie."""
-    x = np.lib.stride_tricks.sliding_window_view(arrays.random(rng, (60, 32)), 6, axis=0).transpose(0, 2, 1)
-    check("avg_pool", x, 5, layout="NWC")
-    check("avg_pool", x, 3, layout="NWC")
+@pytest.mark.parametrize("kernel", [2, 5])
+def test_signals_that_lie_one_pixel_apart_in_both_arrays(target, rng, pouring, kernel):
+    """Their pixels could be joined into a line that is too long for the registers."""
+    signal = arrays.random(rng, (60, 32))
+    overlapping = np.lib.stride_tricks.sliding_window_view(signal, 6, axis=0).transpose(0, 2, 1)
+    for x in (overlapping, np.broadcast_to(signal[:55, None], overlapping.shape)):
+        out = np.full((6 // kernel, 55, 32), np.nan, np.float32).transpose(1, 0, 2)
+        arrays.assert_pooled(qpool.avg_pool(x, kernel, layout="NWC", out=out), "avg_pool", x, kernel, layout="NWC")
+
+
+def test_planes_that_lie_one_row_apart(target, rng, pouring_rows):
+    x = np.lib.stride_tricks.sliding_window_view(arrays.random(rng, (60, 40)), 15, axis=0).transpose(0, 2, 1)
+    for kernel in (7, 14):
+        check("avg_pool", x, (kernel, 9), layout="CHW")

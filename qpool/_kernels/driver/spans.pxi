@@ -30,7 +30,7 @@ cdef void issue_spans(
     spans.first, spans.end = &first[0], &end[0]
     spans.source_step, spans.target_step = source.stride[a], target.stride[a]
     outputs.extent[a] = 1
-    if a == W and (call.kind == LIST or call.kind == SEGMENTS):
+    if a == W and (call.kind == LIST or call.kind == SEGMENTS or step.even):  # An even POUR takes no longer line.
         keep_rows_apart(&outputs)
     while at < tile.extent[a]:
         outputs.data = target.data + at * target.stride[a]

@@ -100,7 +100,7 @@ cdef void deal_entry(Op op, Type type, const Lines* lines, const Spans* spans) n
 cdef void pour_entry(Op op, Type type, const Lines* lines, const Spans* spans) noexcept nogil:
     cdef Pouring task = Pouring(lines, spans)
     cdef PouringEvenly evenly = PouringEvenly(lines, spans)
-    if spans.stride and spans.count > 1:  # The lines of a single window may have been joined into longer ones.
+    if spans.stride and spans.count > 1:  # With one window across rows, planes may have joined into a long line.
         dispatch[PouringEvenly](op, type, &evenly)
     else:
         dispatch[Pouring](op, type, &task)
