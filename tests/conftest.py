@@ -49,6 +49,13 @@ def unturned():
 
 
 @pytest.fixture
+def folding():
+    """Leave wide pixels to folds and DEALs, where a CASCADE or a POUR that prefetches would be faster."""
+    with tuned("folding"):
+        yield
+
+
+@pytest.fixture
 def combing():
     """Use a COMB wherever that is possible."""
     with tuned("combing"):

@@ -9,6 +9,8 @@ import qpool
 from tests import arrays
 from tests.arrays import check
 
+pytestmark = pytest.mark.usefixtures("folding")
+
 NAMES = ["max_pool", "min_pool", "avg_pool", "sum_pool", "rms_pool"]
 CHANNELS = [16, 17, 24, 31, 32, 33, 48, 63, 127, 128, 129, 136, 144, 159]
 

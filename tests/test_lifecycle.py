@@ -312,7 +312,7 @@ def test_a_brief_job_follows_each_refill_with_and_without_nan(target, rng, name,
         arrays.assert_pooled(operator.run(), name, x, **options)
 
 
-def test_a_job_with_more_borders_than_can_be_recorded(target, rng):
+def test_a_job_with_more_borders_than_can_be_recorded(folding, target, rng):
     x = arrays.random(rng, (29, 27, 8))
     operator = qpool.AdaptiveAvgPool((24, 23), layout="HWC").setup(x)
     arrays.assert_pooled(operator.run(), "adaptive_avg_pool", x, (24, 23), layout="HWC")

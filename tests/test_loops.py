@@ -292,7 +292,7 @@ def test_inputs_too_large_for_a_cache(target, rng, shape, threads):
 
 @pytest.mark.parametrize("dtype", [*TUNED, "float64", "int64"])
 @pytest.mark.parametrize(("kernel", "stride"), [(4, 1), (5, 3), (7, 2), (9, 3), (4, 4), ((2, 9), (1, 4))], ids=str)
-def test_windows_that_share_columns_of_wide_pixels(target, rng, dtype, kernel, stride):
+def test_windows_that_share_columns_of_wide_pixels(folding, target, rng, dtype, kernel, stride):
     pixel = 1024 // np.dtype(dtype).itemsize
     for channels, padding in [(pixel, 0), (pixel + 1, 1), (pixel + 45, ((1, 0), (3, 2)))]:
         x = arrays.random(rng, (9, 14, channels), dtype, summable=True)

@@ -50,6 +50,7 @@ TUNINGS = {
     "uncascaded": NO_CASCADING,
     "dealing": {"traffic._FAR_ROWS": 0, **NO_CASCADING, **UNLED},
     "unled": UNLED,
+    "folding": {**NO_CASCADING, **UNLED},
     "pouring": POURING,
     "pouring_unled": {**POURING, **NO_PREFETCHING},
     "pouring_ahead": {**POURING, **PREFETCHING},

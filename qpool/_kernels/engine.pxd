@@ -130,7 +130,7 @@ cdef struct Spans:
     const Py_ssize_t* taps  # For DEAL and POUR: byte offsets of the elements at one position.
     Py_ssize_t tap_count
     size_t longest_gap      # POUR prefetches what it leaves out between two rows, up to this many bytes.
-    # A CASCADE has such a list for the rows too, and takes no more than `band_rows` of them at once.
+    # A CASCADE has such a list for the rows too, and reads no more than `band_rows` of the input at once.
     const Py_ssize_t* row_first
     const Py_ssize_t* row_end
     Py_ssize_t row_count, band_rows, source_pitch, target_pitch

@@ -91,7 +91,7 @@ def prefetching_threads(grid: Grid, first: Step, target: Target) -> int:
         return size // _FAR_CASCADED
     if first.kind == Kind.PLUCK:
         return MOST_THREADS * (size > _NEAR)
-    if first.kind == Kind.POUR:  # It then takes a wide pixel in another order, so threads may not decide.
+    if first.kind == Kind.POUR:  # Prefetching reorders a wide pixel's loads, so threads may not decide it.
         wasteful = grid.axes[W].covered < _LEAST_LED and not grid.is_partly_uncached(itemsize)
         return MOST_THREADS * (pours_ahead(target) and not wasteful)
     if first.kind != Kind.SEGMENTS or first.two_streams or target.on_intel or target.splits_vectors:

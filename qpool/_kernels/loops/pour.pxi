@@ -2,8 +2,8 @@
 # results that it belongs to, which the cache keeps. Across rows, a row stands for a pixel.
 #
 # Requires lines of at least a vector. `even`, a constant, says that the windows follow the first at a stride.
-# Where registers hold the totals, even windows have a prefetch beside each load, if only of the same line. So do listed
-# ones with AVX-512: elsewhere that would spill.
+# Where registers hold the totals, each of their loads has a prefetch, which is idle if `ahead` is zero. Listed windows
+# have that only with AVX-512: elsewhere it would spill.
 
 cdef struct Pour:
     # One row of the input.
