@@ -47,7 +47,7 @@ def longest_chain(grid: Grid) -> int:
 
 def can_cascade(grid: Grid, machine: Machine) -> bool:
     rows, columns = grid.axes[H], grid.axes[W]
-    if grid.outer_axes != (H,) or grid.turned or not machine.poured_vectors or machine.lanes * machine.lane_size < 32:
+    if grid.outer_axes != (H,) or grid.turned or not machine.poured_vectors or machine.vector_bytes < 32:
         return False
     if any(axis.in_pieces or axis.windows.dilation > 1 or axis.windows.outputs == 1 for axis in (rows, columns)):
         return False
@@ -64,12 +64,11 @@ def cascade_cost(grid: Grid, machine: Machine) -> float:
     blocks = ceil_div(vectors, engine.BLOCK_VECTORS)
     width = next(width for width in _WIDTHS if width * blocks >= vectors)
     taps = columns.mean_bin if columns.adaptive else grid.axes[W].piece
-    read = rows.reads(rows.windows.outputs) / rows.windows.outputs
-    cost = columns.outputs * blocks * (read * (width * taps + _ROW) + _RESULT * width * _bands(grid))
+    cost = columns.outputs * blocks * (rows.shrinkage * (width * taps + _ROW) + _RESULT * width * _bands(grid))
     far = _FROM_MEMORY if grid.is_uncached(itemsize) else _FROM_NEAR_MEMORY
     speed = far if grid.is_partly_uncached(itemsize) else _FROM_CACHE
     evicted = band_rows(grid) * taps * grid.channels * itemsize > _CACHED_BAND
-    halved = machine.lanes * machine.lane_size < 64 or machine.splits_vectors
+    halved = machine.vector_bytes < 64 or machine.splits_vectors
     return cost / (speed * _EVICTED**evicted * _HALF_WIDTH**halved)
 
 

@@ -40,6 +40,11 @@ class Axis:
         return self.windows.outputs > 1 and self.piece > self.windows.stride
 
     @property
+    def shrinkage(self) -> float:
+        """The input positions that are read for each result."""
+        return self.reads(self.windows.outputs) / self.windows.outputs
+
+    @property
     def covered(self) -> float:
         """The share of the axis from the start of the first window to the end of the last."""
         return self.reads(self.windows.outputs) / self.windows.size

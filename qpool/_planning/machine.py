@@ -42,3 +42,7 @@ class Machine(NamedTuple):
     carries: bool
     run_cost: float  # What SEGMENTS would spend on a window of several channels, or 0 if it cannot take one.
     run_chain: int
+
+    @property
+    def vector_bytes(self) -> int:
+        return self.lanes * self.lane_size

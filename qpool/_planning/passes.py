@@ -63,10 +63,6 @@ def _one_axis(grid: Grid, number: int, vectors: int, scaling: float = 0) -> tupl
     return axis.piece + _STORE, Pass(Kind.FOLD, (number,))
 
 
-def _shrinkage(axis: Axis) -> float:
-    return axis.reads(axis.windows.outputs) / axis.windows.outputs
-
-
 def _across_rows(grid: Grid, axes: tuple[int, ...], vectors: int) -> Choice:
     """Give the cost of a result vector, and the passes, for the pooled axes outside the rows."""
     if not axes:
@@ -80,7 +76,7 @@ def _across_rows(grid: Grid, axes: tuple[int, ...], vectors: int) -> Choice:
     else:
         first_cost, first = _one_axis(grid, D, vectors)
         choices = [(grid.taps((D, H)) + _STORE, [Pass(Kind.FOLD, axes)])]
-        choices += [(first_cost * _shrinkage(rows) + cost, [first, last]) for cost, last in lasts]
+        choices += [(first_cost * rows.shrinkage + cost, [first, last]) for cost, last in lasts]
     return min(choices, key=lambda choice: choice[0] * vectors + _calls_cost(grid, choice[1], vectors))
 
 
@@ -165,7 +161,7 @@ def _calls_cost(grid: Grid, passes: list[Pass], row_vectors: int) -> float:
         return bins.starts_cost(grid, passes, row_vectors)
     folds = [step.axes for step in passes if step.kind == Kind.FOLD]
     calls = sum(math.prod(grid.axes[number].runs for number in axes) for axes in folds)
-    return CALL * calls * row_vectors * _shrinkage(grid.axes[D]) * _shrinkage(grid.axes[H]) / _CACHED_VECTORS
+    return CALL * calls * row_vectors * grid.axes[D].shrinkage * grid.axes[H].shrinkage / _CACHED_VECTORS
 
 
 def _segments_cost(grid: Grid, machine: Machine) -> float:
@@ -177,7 +173,7 @@ def _segments_cost(grid: Grid, machine: Machine) -> float:
 
 
 def _permuting_choices(grid: Grid, machine: Machine) -> Iterator[Choice]:
-    lanes = machine.lanes * machine.lane_size // max(machine.lane_sizes)
+    lanes = machine.vector_bytes // max(machine.lane_sizes)
     if machine.rakes and can_rake(grid, lanes, machine.lane_sizes):
         yield rake_cost(grid, lanes), [Pass(Kind.RAKE, (*grid.outer_axes, W))]
     if machine.combs and can_comb(grid, lanes):
@@ -257,7 +253,7 @@ def _small_window_choices(grid: Grid, machine: Machine, outer: tuple[int, ...], 
     if not square or not (machine.stays_tuned or outer == (H,)):
         return
     cost, passes = _across_rows(grid, outer[:-1], row_vectors)
-    cost *= row_vectors * _shrinkage(rows)
+    cost *= row_vectors * rows.shrinkage
     interleaved = stride == 1 and kernel <= 5
     if glides and (channels == 1 or (interleaved and machine.has_byte_shuffle)):
         yield cost + (kernel * stride + half + _STORE) * vectors, [*passes, Pass(Kind.GLIDE, (H, W))]

@@ -72,13 +72,13 @@ def _pours_with_lead(grid: Grid, machine: Machine) -> bool:
         return False
     if not _can_pour(grid, machine, W, grid.channels):
         return False
-    pixels = rows.reads(rows.windows.outputs) / rows.windows.outputs * columns.reads(columns.windows.outputs)
+    pixels = rows.shrinkage * columns.reads(columns.windows.outputs)
     limit = _most_even_cost(grid, machine) if _are_even(columns) else _most_listed_cost(grid, machine)
     return _whole_cost(grid, machine) < limit * pixels * grid.channels / machine.lanes
 
 
 def _most_even_cost(grid: Grid, machine: Machine) -> float:
-    near, far, from_memory = _MOST_EVEN_COST[machine.lanes * machine.lane_size]
+    near, far, from_memory = _MOST_EVEN_COST[machine.vector_bytes]
     size = grid.elements * SIZE[machine.source]
     if machine.source == Type.F32 and grid.outer_axes and abs(grid.axes[H].strides[SOURCE]) >= _WALKED_ROW:
         return 0
@@ -91,7 +91,7 @@ def _most_even_cost(grid: Grid, machine: Machine) -> float:
 
 def _most_listed_cost(grid: Grid, machine: Machine) -> float:
     itemsize = SIZE[machine.source]
-    if machine.lanes * machine.lane_size < 64 or grid.elements * itemsize < _FAR_PIXELS:
+    if machine.vector_bytes < 64 or grid.elements * itemsize < _FAR_PIXELS:
         return 0
     narrow = not grid.outer_axes and grid.channels * itemsize < _LED_SIGNAL
     folded = machine.source == Type.F32 and not grid.axes[W].windows.adaptive and grid.is_partly_uncached(itemsize)

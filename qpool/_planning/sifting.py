@@ -34,7 +34,7 @@ def saving(grid: Grid, machine: Machine, first: Pass) -> float:
         return 0
     reads = {number: grid.axes[number].reads(grid.axes[number].windows.outputs) for number in (D, H, W)}
     lines, length = (columns.windows.outputs, grid.channels) if W in first.axes else (1, reads[W] * grid.channels)
-    if length * SIZE[Type.U16] < machine.lanes * machine.lane_size:
+    if length * SIZE[Type.U16] < machine.vector_bytes:
         return 0
     rows = {number: reads[number] / grid.axes[number].windows.outputs for number in (D, H)}
     masked = math.prod(rows.values()) * reads[W] * grid.channels / machine.lanes

@@ -20,7 +20,7 @@ _SWEPT_ROWS = 7  # On Zen 4 and 5, a SWEEP of so many cached rows is faster, if 
 
 def loop_for_whole_windows(grid: Grid, machine: Machine) -> Kind | None:
     """Give FOLD or DEAL if one pass of it beats even passes that have fewer loads."""
-    columns, vector_bytes = grid.axes[W], machine.lanes * machine.lane_size
+    columns, vector_bytes = grid.axes[W], machine.vector_bytes
     dealt = _is_best_dealt(grid, machine) and not machine.carries
     deals_sooner = machine.splits_vectors and not grid.is_partly_uncached(SIZE[machine.source])
     most_overlap = 1 if vector_bytes < 64 else _CACHED_OVERLAP if deals_sooner else _WALKED_OVERLAP
@@ -62,7 +62,7 @@ def _is_best_dealt(grid: Grid, machine: Machine) -> bool:
     if not 0 < overlap <= (3 if sweeps else 4):
         return False
     taps, vectors = streams * columns.piece, grid.channels // machine.lanes // (1 + machine.widens)
-    plain_avx2 = machine.lanes * machine.lane_size == 32 and not machine.widens
+    plain_avx2 = machine.vector_bytes == 32 and not machine.widens
     most_streams = 11 if plain_avx2 and vectors >= 16 and windows.stride > 1 and 2 < overlap <= 3 else _MOST_STREAMS
     if not (2 <= streams <= most_streams and taps <= _MOST_DEALT):
         return False
@@ -79,7 +79,7 @@ def _is_cached(grid: Grid, machine: Machine) -> bool:
 
 def _is_best_reread(grid: Grid, machine: Machine) -> bool:
     """64-byte vectors read a window from the first-level cache sooner than they deal it out."""
-    columns, wide = grid.axes[W], machine.lanes * machine.lane_size == 64 and not machine.widens
+    columns, wide = grid.axes[W], machine.vector_bytes == 64 and not machine.widens
     overlap = columns.piece / columns.windows.stride
     return wide and not columns.windows.adaptive and (overlap == 1 or (overlap <= 2 and _is_cached(grid, machine)))
 
