@@ -209,6 +209,7 @@ def test_windows_that_leave_gaps_are_poured_from_memory(target, rng, recipes, ar
         ((7,), (1, 77, 77, 96), "float32", "even"),
         ((7,), (1, 91, 91, 256), "uint8", "even"),
         ((7,), (1, 49, 49, 32), "float32", "even"),
+        ((7,), (1, 49, 49, 96), "float32", "even"),
         ((7,), (9, 77, 77, 96), "float32", "even"),
         (((1, 7),), (1, 1, 7000, 96), "float32", "even"),
         (((1, 7),), (1, 1, 21000, 32), "float32", "even"),
@@ -221,7 +222,9 @@ def test_windows_that_leave_gaps_are_poured_from_memory(target, rng, recipes, ar
         ((7,), (1, 14, 14, 96), "float32", None),  # The first-level cache holds much of it.
         ((7,), (9, 20, 20, 32), "float32", None),  # The windows leave too much of each row out.
         (((1, 7), (1, 9)), (1, 1, 7000, 96), "float32", None),  # They leave gaps.
-        ((7,), (1, 91, 91, 96), "float32", None),  # A fold follows such long rows.
+        ((7,), (1, 91, 91, 96), "float32", None),  # A fold follows such long rows ...
+        ((2,), (1, 92, 92, 96), "float32", None),
+        ((7,), (1, 210, 210, 96), "float32", None),  # ... from memory too.
         ((7,), (1, 49, 49, 320), "float32", None),  # A pixel does not fit in the registers.
     ],
 )
