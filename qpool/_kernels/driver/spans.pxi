@@ -94,6 +94,13 @@ cdef void hem_box(
     issue_box(worker, &call, source, target, &NO_VIEW)
 
 
+cdef inline void begin_spans(Call* call, const Worker* worker, const Step* step, Py_ssize_t lead) noexcept nogil:
+    cdef Spans* spans = &call.details.spans
+    begin_call(call, worker, step)
+    spans.counted, spans.reciprocal, spans.root = step.counts == BY_RUNS, step.numbers.reciprocal, step.numbers.root
+    spans.ahead = lead if worker.threads <= step.prefetching_threads else 0
+
+
 cdef void boxed_spans_step(
     const Worker* worker, const Step* step, const View* source, const View* target
 ) noexcept nogil:
@@ -104,11 +111,8 @@ cdef void boxed_spans_step(
     cdef Run runs[AXES]
     cdef Call call
     cdef Spans* spans = &call.details.spans
-    begin_call(&call, worker, step)
-    spans.taps, spans.counted = &taps[0], step.counts == BY_RUNS
-    spans.reciprocal, spans.root = step.numbers.reciprocal, step.numbers.root
-    spans.turns, spans.longest_gap = step.turns, step.longest_gap
-    spans.ahead = POUR_LEAD if worker.threads <= step.prefetching_threads else 0
+    begin_spans(&call, worker, step, POUR_LEAD)
+    spans.taps, spans.turns, spans.longest_gap = &taps[0], step.turns, step.longest_gap
     first_runs(worker.grid, &worker.tile, walked, target.extent, runs)
     while True:
         view_runs(&outputs, target, runs)
@@ -130,11 +134,8 @@ cdef void cascade_step(const Worker* worker, const Step* step, const View* sourc
     cdef Run run
     cdef Call call
     cdef Spans* spans = &call.details.spans
-    begin_call(&call, worker, step)
-    spans.tap_count, spans.counted = 0, step.counts == BY_RUNS
-    spans.divisor = 1 if spans.counted else step.numbers.divisor
-    spans.reciprocal, spans.root = step.numbers.reciprocal, step.numbers.root
-    spans.ahead = step.lead if worker.threads <= step.prefetching_threads else 0
+    begin_spans(&call, worker, step, step.lead)
+    spans.tap_count, spans.divisor = 0, 1 if spans.counted else step.numbers.divisor
     spans.row_first, spans.row_end, spans.band_rows = &first[0], &end[0], step.band_rows
     spans.source_pitch, spans.target_pitch, outputs.extent[H] = source.stride[H], target.stride[H], 1
     while at < tile.extent[H]:

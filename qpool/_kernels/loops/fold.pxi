@@ -23,10 +23,15 @@ cdef inline Finish finish_of(const Lines* lines, const Fold* fold) noexcept nogi
     return SUMS if fold.scale == 1 else SCALED
 
 
+cdef inline bint is_split(Op op, Type type, const Block* block) noexcept nogil:
+    """Whether its sums are kept as `add_split` does."""
+    return doubles_width(op, type) and block.width % 4 == 0
+
+
 cdef inline void fold_columns(
     Op op, Type type, bint square, const Block* block, const Taps* taps, const char* source, vec* totals
 ) noexcept nogil:
-    if doubles_width(op, type) and block.width % 4 == 0:
+    if is_split(op, type, block):
         sum_split_block(type, block, source, taps, totals)
     else:
         fold_block(op, type, block, source, taps, square, totals)

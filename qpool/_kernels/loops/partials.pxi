@@ -21,10 +21,6 @@ cdef inline Span span_of(
     return Span(row + first * step, step, spans.end[window] - first, leads, lead)
 
 
-cdef inline bint is_split(Op op, Type type, const Block* block) noexcept nogil:
-    return doubles_width(op, type) and block.width % 4 == 0
-
-
 cdef inline void begin_partials(Op op, Type type, const Block* block, Partials* partials) noexcept nogil:
     cdef int j
     for j in range(block.width // (1 + is_split(op, type, block))):
