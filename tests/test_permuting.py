@@ -12,7 +12,7 @@ from qpool._kernels import targets
 from qpool._kernels.engine import Kind
 from tests import arrays
 from tests.arrays import MEANS, REDUCTIONS, check
-from tests.tunings import forget_plans, tuned
+from tests.tunings import first_pass, forget_plans, pretend, tuned
 
 OF_FLOATS = [(name, dtype) for name, dtype in REDUCTIONS if dtype in arrays.FLOATS]
 
@@ -161,8 +161,8 @@ def test_sheets_are_not_used_where_a_lone_window_leaves_part_of_an_axis_unread(s
         check("max_pool", x, kernel, stride, layout="CHW")
 
 
-@pytest.mark.parametrize(("tuning", "stride"), [("combing", 2), ("sheeting", 1)])
-class TestBoth:
+@pytest.mark.parametrize(("tuning", "stride"), [("combing_far", 2), ("combing_near", 2), ("sheeting", 1)])
+class TestEach:
     @pytest.fixture(autouse=True)
     def forced(self, tuning):
         with tuned(tuning):
@@ -206,7 +206,12 @@ def axes(draw, longest, strides):
 
 
 @pytest.mark.parametrize(
-    ("tuning", "reductions", "strides"), [("combing", REDUCTIONS, [2, 1, 3, 4, 7]), ("sheeting", OF_FLOATS, [1])]
+    ("tuning", "reductions", "strides"),
+    [
+        ("combing_far", REDUCTIONS, [2, 1, 3, 4, 7]),
+        ("combing_near", REDUCTIONS, [2, 1, 3, 4, 7]),
+        ("sheeting", OF_FLOATS, [1]),
+    ],
 )
 @given(data=st.data())
 def test_agrees_with_reference(tuning, reductions, strides, data):
@@ -224,3 +229,36 @@ def test_agrees_with_reference(tuning, reductions, strides, data):
         with arrays.only_view_written(out):
             getattr(qpool, name)(x, **options, out=out)
     arrays.assert_pooled(out, name, x, **options)
+
+
+@pytest.mark.parametrize(("name", "dtype"), REDUCTIONS)
+@pytest.mark.parametrize("loop", ["combing", "plucking"])
+def test_the_cache_that_is_prefetched_into_changes_no_bit(rng, loop, name, dtype):
+    """A COMB that prefetches near is a loop of its own, and takes the top rows of its planes last."""
+    for layout, shape in [
+        ("CHW", (70, 13, 14)),
+        ("CHW", (1, 9, 700)),
+        ("NHWC", (5, 20, 41, 3)),
+        ("CDHW", (6, 7, 8, 19)),
+    ]:
+        x = arrays.random(rng, shape, dtype)
+        for window in [(3, 3, 0), (5, 2, 2)]:
+            with tuned(f"{loop}_far"):
+                far = check(name, x, *window, layout=layout)
+            with tuned(f"{loop}_near"):
+                arrays.assert_same(getattr(qpool, name)(x, *window, layout=layout), far)
+
+
+@pytest.mark.parametrize(
+    ("traits", "planes", "near"),
+    [
+        ({}, 64, True),
+        ({}, 2, False),
+        ({"on_intel": True}, 64, False),
+        ({"splits_vectors": True}, 64, False),
+    ],
+)
+def test_only_zen5_prefetches_near_and_only_what_is_not_there_yet(recipes, monkeypatch, traits, planes, near):
+    pretend(monkeypatch, targets.active.vector_bytes, **traits)
+    qpool.MaxPool(5, 2, 2, layout="CHW").setup(np.empty((planes, 71, 71), np.float32))
+    assert first_pass(recipes[0]).numbers.near == near

@@ -16,6 +16,11 @@ CASCADING = {"cascades.cascade_cost": lambda *_: 0, "costing._TURNING": 1e9, **N
 POURING_ROWS = {"pouring._is_best_whole": lambda *_: False, "pouring._folds_as_one_block": lambda *_: False, **UNTURNED}
 PREFETCHING = {"fetching.prefetching_threads": lambda *_: 2}
 NO_PREFETCHING = {"fetching.prefetching_threads": lambda *_: 0}
+NEAR = {"fetching.prefetches_near": lambda *_: True}
+FAR = {"fetching.prefetches_near": lambda *_: False}
+COMBING = {"passes.comb_cost": lambda *_: -1e9, **NO_RIMS}
+PLUCKING = {"costing._PLUCKING": 0, **NO_RIMS}
+SCOUTING = {"indices._STREAMED": 0, "indices.gains_by_scout": lambda _: True}
 WIDEST_READS = {"choosing._only_reads": lambda _: False}
 SINGLY = {"fetching.reads_singly": lambda *_: True, **WIDEST_READS}
 GROUPED = {"fetching.reads_singly": lambda *_: False, **WIDEST_READS}
@@ -39,10 +44,14 @@ TUNINGS = {
     "running": {"grid._UNCACHED": 0, "fitting._IN_ORDER": 1e-9, "fitting._SMALL_WINDOW": 0, **NO_POURING},
     "one_stream": {"fetching.reads_two_streams": lambda *_: False},
     "two_streams": {"fetching.reads_two_streams": lambda *_: True, "grid._UNCACHED": 0, **SINGLY},
-    "combing": {"passes.comb_cost": lambda *_: -1e9, **NO_RIMS},
+    "combing": COMBING,
+    "combing_near": {**COMBING, **NEAR},
+    "combing_far": {**COMBING, **FAR},
     "raking": {"passes.rake_cost": lambda *_: -1e9, **NO_RIMS},
     "sheeting": {"passes.sheet_cost": lambda *_: -1e9, **NO_RIMS},
-    "plucking": {"costing._PLUCKING": 0, **NO_RIMS},
+    "plucking": PLUCKING,
+    "plucking_near": {**PLUCKING, **PREFETCHING, **NEAR},
+    "plucking_far": {**PLUCKING, **PREFETCHING, **FAR},
     "unplucked": NO_PLUCKING,
     "cascading": CASCADING,
     "cascading_ahead": {**CASCADING, **PREFETCHING},
@@ -71,6 +80,8 @@ TUNINGS = {
     "singly": SINGLY,
     "small_buffers": {"routes._BUFFERS": 10_000, "indices._STREAMED": 0},
     "streamed": {"indices._STREAMED": 0},
+    "scouting_near": {**SCOUTING, **NEAR, "routes._TILE_INPUT": 20_000, "routes._BUFFERS": 10_000},
+    "scouting_far": {**SCOUTING, **FAR},
     "relaying": {"fetching.may_relay": lambda _: True},
     "pouring_from_memory": {"grid._UNCACHED": 0, "grid._PARTLY_UNCACHED": 0, **UNTURNED},
     "uncached": {

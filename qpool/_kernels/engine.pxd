@@ -151,6 +151,7 @@ cdef struct Comb:
     Weighing weighing
     float divisor
     bint counted                # The divisor is for each real column of a window.
+    bint near                   # As in `Numbers`.
 
 
 cdef struct Sheet:
@@ -171,6 +172,7 @@ cdef struct Pluck:
     int loads, taps             # The pairs of vectors that a result's taps come from, and the taps from the first.
     Py_ssize_t prefetched       # Bytes of the next bundles, for each vector.
     Weighing weighing
+    bint near                   # As in `Numbers`.
 
 
 cdef struct Pick:
@@ -195,6 +197,18 @@ cdef inline bint suits_rows_abreast(Py_ssize_t rows) noexcept nogil:
     return rows == ABREAST or rows > ABREAST + 1
 
 
+cdef struct Scout:
+    # Prefetches in memory order, ahead of a search. The input lies in slabs, each of which has `runs` runs.
+    const char* at
+    const char* end            # Of this run.
+    const char* goal           # Where it should be, if the run went on.
+    double pace                # The bytes that each window adds to that.
+    Py_ssize_t length, pitch   # Of a run.
+    Py_ssize_t runs, left      # Those of a slab, and of this one.
+    Py_ssize_t leap            # What the step to the next slab adds to the pitch.
+    bint near                  # As in `Numbers`.
+
+
 cdef struct Contest:
     # If the rows are bins, a loop is given two of these: for the short bins, and then for the long.
     const Py_ssize_t* taps  # Byte offsets, in the order in which they win ties.
@@ -203,9 +217,7 @@ cdef struct Contest:
     int64_t index, index_plane, index_row, index_step  # The first window's index, and how it grows.
     bint narrow             # Indices are 32 bits wide, not 64.
     bint dense              # The elements between those of neighbouring lanes may be read.
-    bint streamed           # The source is worth prefetching.
-    const Py_ssize_t* leads  # Offsets at which to prefetch for later windows.
-    Py_ssize_t lead_count
+    Scout* scout            # NULL unless the source is worth prefetching.
     Py_ssize_t run          # If not zero, each tap stands for this many elements (lengthwise.pxi) ...
     Py_ssize_t run_step     # ... so many bytes apart ...
     Py_ssize_t run_label    # ... each of which adds this to the index.
@@ -243,6 +255,7 @@ cdef struct Numbers:
     bint reciprocal, root
     bint rough              # A POWER may err by a billionth.
     bint streamed           # A copy that transposes planes should prefetch those that follow.
+    bint near               # Prefetch into the first-level cache, and not only into the second.
     int64_t low, high       # The range of integer output codes.
     Hole hole
     uint64_t fill, floor, ceiling  # The bits of one element each.

@@ -11,6 +11,7 @@ from qpool._planning.steps import SIZE, Step
 from qpool._planning.tiling import MOST_THREADS
 
 # All measured, with sizes in bytes.
+_NEAREST = 50_000  # So much stays in the first-level cache.
 _NEAR = 1_000_000  # So much stays in the second-level cache.
 _FAR_PLANES = 2_000_000
 _FAR_ALIGNED = 1_400_000  # Up to this much for each thread, aligned loads are faster with no prefetching.
@@ -71,6 +72,11 @@ def prefetches_planes(grid: Grid, itemsize: int, target: Target) -> bool:
 
 def _is_like_zen5(target: Target) -> bool:
     return not (target.on_intel or target.splits_vectors or target.needs_two_streams)
+
+
+def prefetches_near(grid: Grid, itemsize: int, target: Target) -> bool:
+    """Whether to prefetch into the first-level cache. Other CPUs bring more from memory if they stop at the second."""
+    return _is_like_zen5(target) and grid.elements * itemsize > _NEAREST
 
 
 def pours_ahead(target: Target) -> bool:

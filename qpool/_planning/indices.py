@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 from qpool._kernels import engine
 from qpool._kernels.engine import Type
-from qpool._planning import bands, tiling
+from qpool._planning import bands, fetching, tiling
 from qpool._planning.geometry import Windows
 from qpool._planning.grid import D, Grid, H, W, arrange
 from qpool._planning.memory import Form, packed_strides
 from qpool._planning.routes import MOST_LABELS, MOST_VECTOR_TAPS, UNBINNED, Sizes
 from qpool._planning.routing import best_route
+from qpool._planning.scouting import gains_by_scout
 from qpool._planning.steps import type_of
 
 _STREAMED = 8_000_000  # Measured: while all the arrays have fewer bytes, prefetching costs more than it gains.
@@ -39,6 +40,8 @@ class Search:
     swapped: list[bool]
     lengthwise: bool
     streamed: bool
+    scouted: bool
+    near: bool
     most_taps: int
     scratch_bytes: int
     effort: int
@@ -71,6 +74,7 @@ def plan_argmax(index: str, spatial: Sequence[int], windows: Sequence[Windows], 
     route = best_route(grid, order[::-1], widths, threads, vectorised)
     most_taps = min(taps, MOST_VECTOR_TAPS) * vectorised
     fields, scratch_bytes = route.fields(engine.tap_list_bytes(most_taps) * (1 + (max(route.binned) != UNBINNED)))
+    streamed = sum(form.nbytes for form in forms) >= _STREAMED
     search = Search(
         route.grid,
         fields,
@@ -80,7 +84,9 @@ def plan_argmax(index: str, spatial: Sequence[int], windows: Sequence[Windows], 
         dtype.kind == "b",
         swapped,
         route.lengthwise,
-        sum(form.nbytes for form in forms) >= _STREAMED,
+        streamed,
+        streamed and vectorised and gains_by_scout(route),
+        fetching.prefetches_near(grid, dtype.itemsize, route.target),
         most_taps,
         scratch_bytes,
         effort=threads,

@@ -142,9 +142,10 @@ class Recipe:
             first.masked = chains[1][0].offset if chains[1][0].offset >= 0 else self.streams[1].offset
         self.steps, self.taps, self.scratch_bytes = scratch.steps, scratch.taps, scratch.size
         self.tapers = tiling.tapers(grid, self.steps[0])
-        if fetching.prefetches_planes(grid, dtype.itemsize, target):
-            for step in self.steps:
-                step.numbers.streamed = step.kind == Kind.COPY
+        streamed = fetching.prefetches_planes(grid, dtype.itemsize, target)
+        near = fetching.prefetches_near(grid, dtype.itemsize, target)
+        for step in self.steps:
+            step.numbers.streamed, step.numbers.near = streamed and step.kind == Kind.COPY, near
 
     @property
     def stages_gaps(self) -> bool:

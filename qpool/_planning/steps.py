@@ -55,6 +55,7 @@ class Numbers:
     root: bool = False
     rough: bool = False
     streamed: bool = False
+    near: bool = False
     low: int = 0
     high: int = 0
     hole: Hole = field(default_factory=Hole)

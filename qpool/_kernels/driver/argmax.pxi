@@ -68,38 +68,44 @@ cdef class ArgmaxPlan(Plan):
         self, const uint8_t[::1] source, const uint8_t[::1] target, const uint8_t[::1] extra, Share* share
     ) noexcept nogil:
         cdef char* data[3]
-        cdef Py_ssize_t number
+        cdef Py_ssize_t number, size = size_of(self.search.type)
         cdef bint may_drop = self.search.most_taps > 0 and self.search.type >= F16  # The scalar loop keeps a NaN.
         cdef bint watching = NAN_FLAG_WORKS and may_drop
         cdef Tile tile
+        cdef Scout scout
+        cdef Scout* sent
         data[SOURCE] = <char*>&source[share.origin[SOURCE]]
         data[TARGET] = <char*>&target[share.origin[TARGET]]
         data[EXTRA] = <char*>&extra[share.origin[EXTRA]]
+        scout.near = self.search.near
         take_nan_flag()
         while (number := claim(share, self.tiles)) >= 0:
             find_tile(&self.grid, number, &tile)
+            sent = NULL
+            if self.search.scouted and send_scout(&scout, &self.grid, number, self.route.passes[0], data[SOURCE], size):
+                sent = &scout
             if watching:
-                self.search_tile(BARE_MAX, data, &tile, share.scratch)
+                self.search_tile(BARE_MAX, data, &tile, share.scratch, sent)
                 watching = not take_nan_flag()
             if not watching:
-                self.search_tile(MAX, data, &tile, share.scratch)
+                self.search_tile(MAX, data, &tile, share.scratch, sent)
         return True
 
-    cdef void search_tile(self, Op op, char** data, const Tile* tile, char* scratch) noexcept nogil:
+    cdef void search_tile(self, Op op, char** data, const Tile* tile, char* scratch, Scout* scout) noexcept nogil:
         """Runs along the turned axis that are too short to turn, as clipped windows are, are searched in place."""
         cdef Tile part = tile[0]
         cdef int turned = self.route.turned
         cdef Run run
         if turned < 0:
-            self.search_part(op, data, &part, -1, scratch)
+            self.search_part(op, data, &part, -1, scratch, scout)
             return
         run.at = run.length = 0
         while run.at + run.length < tile.extent[turned]:
             find_run(&self.grid, tile, turned, run.at + run.length, &run)
             part.start[turned], part.extent[turned] = tile.start[turned] + run.at, run.length
-            self.search_part(op, data, &part, turned if run.length >= self.route.fewest else -1, scratch)
+            self.search_part(op, data, &part, turned if run.length >= self.route.fewest else -1, scratch, NULL)
 
-    cdef void search_part(self, Op op, char** data, Tile* tile, int turned, char* scratch) noexcept nogil:
+    cdef void search_part(self, Op op, char** data, Tile* tile, int turned, char* scratch, Scout* scout) noexcept nogil:
         cdef Py_ssize_t size = size_of(self.search.type), index_size = 4 if self.search.by_window else 8, label_size
         cdef Py_ssize_t lanes = 0 if turned < 0 else padded_lanes(tile.extent[turned])
         cdef Pass now
@@ -108,7 +114,7 @@ cdef class ArgmaxPlan(Plan):
         cdef BinList bins
         cdef int number, a, inner = turned
         now.grid, now.search, now.loops, now.scratch = &self.grid, &self.search, self.loops, scratch
-        now.op, now.turned, now.earlier_labels = op, turned, NULL
+        now.op, now.turned, now.earlier_labels, now.scout = op, turned, NULL, scout
         find_piece(&self.grid, 0, tile, views[SOURCE].extent)
         view_operand(&views[SOURCE], &self.grid, tile, SOURCE, data[SOURCE], tile.origin)
         if turned >= 0:
@@ -140,7 +146,7 @@ cdef class ArgmaxPlan(Plan):
             search_box(&now, tile, runs)
             while next_runs(&self.grid, tile, now.axes, runs):
                 search_box(&now, tile, runs)
-            views[SOURCE], now.earlier_labels = views[TARGET], views[EXTRA].data
+            views[SOURCE], now.earlier_labels, now.scout = views[TARGET], views[EXTRA].data, NULL
         if turned >= 0:
             self.turn_back(tile, &views[TARGET], TARGET, data[TARGET], self.search.type)
             self.turn_back(tile, &views[EXTRA], EXTRA, data[EXTRA], U32 if self.search.by_window else I64)

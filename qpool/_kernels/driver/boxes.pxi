@@ -14,6 +14,7 @@ cdef struct Pass:
     bint last               # Its labels become indices. Until then they count from the start of an ordinary window.
     View views[3]
     const char* earlier_labels
+    Scout* scout            # Or NULL.
 
 
 cdef inline Py_ssize_t lanes_of(const Pass* now) noexcept nogil:
@@ -32,7 +33,6 @@ cdef void search_box(const Pass* now, const Tile* tile, const Run* runs) noexcep
     cdef Py_ssize_t outer, inner, weight, size = size_of(now.search.type)
     cdef int order[AXES]
     cdef int a, operand
-    cdef Py_ssize_t leads[MOST_LEADS]
     cdef Taps taps[2]
     cdef Lines lines
     cdef Contest contests[2]
@@ -67,11 +67,8 @@ cdef void search_box(const Pass* now, const Tile* tile, const Run* runs) noexcep
     contest.index_step = stride[order[4]][INDEX]
     contest.narrow, contest.dense = now.search.by_window if now.last else size < 8, now.search.dense
     contest.earlier_values, contest.earlier_labels = now.views[SOURCE].data, now.earlier_labels
-    contest.leads, contest.bins = leads, now.bins
-    find_taps(now, runs, order[4], taps)
-    contest.streamed = now.search.streamed and now.turned < 0 and now.earlier_labels == NULL
-    if contest.streamed and 0 < lines.step[SOURCE] <= 4 * size:
-        contest.lead_count = list_leads(taps, &lines, leads)
+    contest.scout, contest.bins = now.scout, now.bins
+    find_taps(now, runs, taps)
     cdef bint vectorised
     if now.binned < 0:
         vectorised = list_for_vectors(now, 0, taps[0], &lines, contest)

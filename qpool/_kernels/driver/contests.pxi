@@ -16,7 +16,7 @@ cdef void gather_bins(const Pass* now, const Tile* tile, Run* run, BinList* list
         listed.label[i] = at * axis.strides[INDEX]
 
 
-cdef void find_taps(const Pass* now, const Run* runs, int along, Taps* taps) noexcept nogil:
+cdef void find_taps(const Pass* now, const Run* runs, Taps* taps) noexcept nogil:
     cdef const Axis* axis
     cdef int i, a
     for i in range(3):
@@ -27,7 +27,6 @@ cdef void find_taps(const Pass* now, const Run* runs, int along, Taps* taps) noe
         taps.label[i] = axis.dilation * axis.strides[INDEX]
         # A padded tap repeats the edge, so the first real tap wins under the padding's lowest number.
         taps.late[i] = runs[a].clipped * axis.strides[INDEX] if now.search.by_window else 0
-        taps.shared[i] = max(runs[a].count - (1 if a == along else advance_of(axis, &runs[a])), 0)
 
 
 cdef bint list_for_vectors(const Pass* now, int place, Taps taps, const Lines* lines, Contest* contest) noexcept nogil:

@@ -1,12 +1,6 @@
 # The taps of an argmax's windows: how they are listed for the vector loops, and the scalar loop, which takes any dtype,
 # byte order and window size.
 
-cdef enum:
-    MOST_LEADS = 128
-    LEAD_BYTES = 16384  # Measured: how much input to have on its way from memory.
-    ONE_STREAM = 256    # The hardware prefetches well for taps that lie within so many bytes.
-
-
 cdef struct Search:
     Type type
     int order[3]            # The pooled axes, from the slowest to the fastest in the order that breaks ties.
@@ -14,7 +8,8 @@ cdef struct Search:
     bint dense, is_bool
     bint swapped[3]
     bint lengthwise         # Vectors lie along the rows of a window, where those are long enough.
-    bint streamed           # The input is worth prefetching.
+    bint streamed, scouted  # The input is worth prefetching: as it is turned, and as it is searched in place.
+    bint near               # As in `Numbers`.
     Py_ssize_t most_taps    # That scratch memory can list: none, if the vector loops cannot take these arrays.
 
 
@@ -38,7 +33,6 @@ cdef struct Taps:
     Py_ssize_t step[3]
     Py_ssize_t label[3]
     Py_ssize_t late[3]
-    Py_ssize_t shared[3]  # The first so many have been read for the windows before.
 
 
 cdef inline Py_ssize_t label_of(const Taps* taps, int axis, Py_ssize_t tap) noexcept nogil:
@@ -126,24 +120,6 @@ cdef void list_lateness(const Taps* taps, int binned, int32_t* lateness) noexcep
             for k in range(taps.count[2]):
                 lateness[0] = (i if binned == 0 else j if binned == 1 else k) == taps.count[binned] - 1
                 lateness += 1
-
-
-cdef Py_ssize_t list_leads(const Taps* taps, const Lines* lines, Py_ssize_t* offsets) noexcept nogil:
-    """List the taps of a later window that are the first to read their elements, if that is of use."""
-    cdef Py_ssize_t i, j, k, count = 1, span = 0, ahead = LEAD_BYTES
-    for i in range(3):
-        count *= taps.count[i] - taps.shared[i]
-        span += (taps.count[i] - taps.shared[i] - 1) * max(taps.step[i], -taps.step[i])
-    if count > MOST_LEADS or span < ONE_STREAM:
-        return 0
-    if lines.rows > 1:
-        ahead = lines.row[SOURCE] * (LEAD_BYTES // (count * lines.length * lines.step[SOURCE]) + 1)
-    for i in range(taps.shared[0], taps.count[0]):
-        for j in range(taps.shared[1], taps.count[1]):
-            for k in range(taps.shared[2], taps.count[2]):
-                offsets[0] = ahead + i * taps.step[0] + j * taps.step[1] + k * taps.step[2]
-                offsets += 1
-    return count
 
 
 cdef Py_ssize_t take_run(Taps* taps, Py_ssize_t least) noexcept nogil:

@@ -48,12 +48,12 @@ cdef inline void store_winners(
 
 cdef inline void argmax_line(
     Op op, Type type, Access access, Gait gait, const Lines* lines, const Contest* contest, const char* source,
-    char* values, char* indices, int64_t index, const int64_t* growth, Py_ssize_t ahead, bint led,
+    char* values, char* indices, int64_t index, const int64_t* growth, Py_ssize_t ahead, bint led, Py_ssize_t pace,
 ) noexcept nogil:
     """`growth` has what each lane adds to the index. An unrolled loop that is not `led` prefetches `ahead`."""
     cdef bint across = gait == ACROSS_ROWS
-    cdef int width = width_of(gait), j
-    cdef Py_ssize_t step = lines.step[SOURCE], block = block_of(type, gait), first = 0, lead
+    cdef int width = width_of(gait)
+    cdef Py_ssize_t step = lines.step[SOURCE], block = block_of(type, gait), first = 0
     cdef Py_ssize_t jump = lines.row[SOURCE] if across else search_lanes(type) * step
     cdef vec best[ABREAST]
     cdef vec labels[ABREAST]
@@ -67,16 +67,12 @@ cdef inline void argmax_line(
         elif access >= SQUARE_BY_ROWS:
             find_best_in_squares(op, type, access, contest, at, best, labels)
         else:
-            find_best(op, type, access, width, contest, at, step, jump, best, labels)
+            find_best(op, type, access, width, contest, at, step, jump, pace, best, labels)
         if led:
             lead_rows(at + contest.taps[3], first * step, block * step)
         elif gait == FOUR_TAPS:
             prefetch(at + contest.taps[0] + ahead + first * step * (access == CONTIGUOUS))
             prefetch(at + contest.taps[3] + ahead + first * step * (access == CONTIGUOUS))
-        elif access != EARLIER and access != BINNED and unlikely(contest.lead_count):
-            for lead in range(contest.lead_count):
-                for j in range(width if across else 1):
-                    prefetch_far_block(at + contest.leads[lead] + j * jump, block * step)
         store_winners(
             type, access >= EVERY_OTHER, gait, lines, contest, values + first * lines.step[TARGET],
             indices + first * lines.step[EXTRA], index + first * contest.index_step, growth, best, labels,
@@ -86,11 +82,11 @@ cdef inline void argmax_line(
 
 cdef inline void argmax_line_in_pieces(
     Op op, Type type, const Lines* lines, const Contest* contest, const char* source, char* values, char* indices,
-    int64_t index, const int64_t* growth,
+    int64_t index, const int64_t* growth, Py_ssize_t pace,
 ) noexcept nogil:
     """Requires a contiguous line of at least a block, whose lanes take at most LONGEST_PIECED bytes."""
     cdef Py_ssize_t size = size_of(type), block = block_of(type, IN_PIECES), jump = search_lanes(type) * size
-    cdef Py_ssize_t piece = max(PIECE_BYTES // (lines.length * size), FEWEST_IN_PIECE), tap = 0, end, first, later
+    cdef Py_ssize_t piece = max(PIECE_BYTES // (lines.length * size), FEWEST_IN_PIECE), tap = 0, end, first, share
     cdef char held[2 * LONGEST_PIECED]
     cdef char* state
     cdef const char* at
@@ -99,6 +95,7 @@ cdef inline void argmax_line_in_pieces(
     cdef int j
     while tap < contest.tap_count:
         end, first, state = min(tap + piece, contest.tap_count), 0, held
+        share = pace * (end - tap) // contest.tap_count
         while first >= 0:
             at = opaque(source + first * size)
             for j in range(ABREAST):
@@ -107,9 +104,7 @@ cdef inline void argmax_line_in_pieces(
                 else:
                     best[j] = widen(type, at + contest.taps[0] + j * jump)
                     labels[j] = splat_i32(contest.labels[0])
-            for later in range(end, min(end + piece, contest.tap_count) if contest.streamed else 0):
-                prefetch_far_block(at + contest.taps[later], block * size)
-            find_better(op, type, CONTIGUOUS, ABREAST, contest, tap, end, at, size, jump, best, labels)
+            find_better(op, type, CONTIGUOUS, ABREAST, contest, tap, end, at, size, jump, share, best, labels)
             for j in range(ABREAST):
                 store(state + j * VECTOR_BYTES, best[j])
                 store(state + LONGEST_PIECED + j * VECTOR_BYTES, labels[j])
@@ -123,29 +118,18 @@ cdef inline void argmax_line_in_pieces(
 
 
 cdef inline void argmax_whole_line(
-    Op op, Type type, int width, const Lines* lines, const Contest* contest, const char* source, char* values,
-    char* indices, int64_t index, const int64_t* growth,
+    Op op, Type type, Gait gait, const Lines* lines, const Contest* contest, const char* source, char* values,
+    char* indices, int64_t index, const int64_t* growth, Py_ssize_t pace,
 ) noexcept nogil:
-    """Requires a contiguous line of at most `width` vectors, and at least half as many, rounded up."""
+    """Requires a contiguous line of at most the gait's vectors, and at least half as many, rounded up."""
     cdef Type lane = search_lane(type)
-    cdef Py_ssize_t size = size_of(type), tap, column
+    cdef Py_ssize_t size = size_of(type), column
     cdef vec best[BLOCK_VECTORS]
     cdef vec labels[BLOCK_VECTORS]
-    cdef const char* at
     cdef Block block
-    cdef int j
+    cdef int width = width_of(gait), j
     block.width, block.columns[0], block.columns[1] = width, 0, lines.length - width // 2 * lanes_in(lane)
-    for j in range(width):
-        best[j] = widen(type, source + contest.taps[0] + column_of(lane, &block, j) * size)
-        labels[j] = splat_i32(contest.labels[0])
-    for tap in range(1, contest.tap_count):
-        at = opaque(source + contest.taps[tap])
-        for j in range(width):
-            column = column_of(lane, &block, j)
-            challenge(op, lane, widen(type, at + column * size), splat_i32(contest.labels[tap]), &best[j], &labels[j])
-    if unlikely(contest.lead_count):
-        for tap in range(contest.lead_count):
-            prefetch_far_block(source + contest.leads[tap], lines.length * size)
+    find_best_in_block(op, type, &block, contest, source, pace, best, labels)
     prefetch_block(values + STORE_LEAD, width * VECTOR_BYTES)
     prefetch_block(indices + STORE_LEAD, width * lanes_in(lane) * 8)
     for j in range(width):
@@ -175,6 +159,7 @@ cdef inline void argmax_lines(
     cdef Contest contest = given[0]
     cdef Py_ssize_t ahead = prefetch_distance(&lines, access == CONTIGUOUS), plane, row, tap, lane, j
     cdef Py_ssize_t rows = ABREAST if gait == ACROSS_ROWS else 1, lanes = search_lanes(type), advance
+    cdef Py_ssize_t pace = 0 if gait == FOUR_TAPS else pace_of(contest.scout, lines.length, block_of(type, gait)) * rows
     cdef int64_t index, start
     cdef int64_t growth[ABREAST * 16]
     cdef const char* source
@@ -209,11 +194,13 @@ cdef inline void argmax_lines(
                 take_taps(&contest, given + is_long_bin(contest.bins, row))
                 line, start = source + contest.bins.start[row], index + contest.bins.label[row]
             if gait >= WHOLE_2:
-                argmax_whole_line(op, type, width_of(gait), &lines, &contest, line, values, indices, start, growth)
+                argmax_whole_line(op, type, gait, &lines, &contest, line, values, indices, start, growth, pace)
             elif gait == IN_PIECES:
-                argmax_line_in_pieces(op, type, &lines, &contest, line, values, indices, start, growth)
+                argmax_line_in_pieces(op, type, &lines, &contest, line, values, indices, start, growth, pace)
             else:
-                argmax_line(op, type, access, gait, &lines, &contest, line, values, indices, start, growth, ahead, led)
+                argmax_line(
+                    op, type, access, gait, &lines, &contest, line, values, indices, start, growth, ahead, led, pace
+                )
             advance = rows if rows == 1 or row + rows == lines.rows else min(rows, lines.rows - rows - row)
             row += advance
             values, indices = values + advance * lines.row[TARGET], indices + advance * lines.row[EXTRA]

@@ -50,18 +50,23 @@ cdef inline void take_strips(
 
 
 cdef inline void prefetch_strips(
-    Op op, Type type, bint wide, const Schedule* schedule, const Strip* strip, const char* source
+    Op op, Type type, bint wide, bint near, Schedule* schedule, const Strip* strip, const char* source
 ) noexcept nogil:
-    cdef int i
+    cdef int lines = cache_lines_of(op, type, wide), i
+    if near and schedule.pace:
+        prefetch_block(schedule.cursor, 64 * ABREAST * lines)
+        schedule.cursor += schedule.pace * lines
+        return
     for i in range(ABREAST):
         source = opaque(source + (strip.apart.source if i else schedule.ahead))
-        prefetch_far(source)
-        if wide and not is_widened(op, type):
-            prefetch_far(source + schedule.second)
+        prefetch_block_to(near, source, 1)
+        if lines > 1:
+            prefetch_block_to(near, source + schedule.second, 1)
 
 
 cdef inline void fold_strips(
-    Op op, Type type, bint wide, const Schedule* schedule, const Strip* strip, const char* source, vec* low, vec* high
+    Op op, Type type, bint wide, bint near, Schedule* schedule, const Strip* strip, const char* source, vec* low,
+    vec* high,
 ) noexcept nogil:
     """Where neighbours share taps, those are loaded once for each pair of strips."""
     cdef const Py_ssize_t* tap = schedule.taps.first
@@ -73,7 +78,7 @@ cdef inline void fold_strips(
         while tap != schedule.taps.end_of_own:
             start, tap = opaque(source + tap[0]), tap + 1
             take_strips(op, type, wide, 1, schedule, strip, start, low, high)
-            prefetch_strips(op, type, wide, schedule, strip, start)
+            prefetch_strips(op, type, wide, near, schedule, strip, start)
         return
     tap = schedule.taps.end_of_own
     while tap != schedule.taps.end_of_own + schedule.taps.shared:
@@ -86,27 +91,29 @@ cdef inline void fold_strips(
         take_strips(op, type, wide, 2, schedule, strip, source + tap[0], low, high)
         start, tap = opaque(source + tap[schedule.taps.shared]), tap + 1
         take_strips(op, type, wide, 2, schedule, strip, start + strip.apart.source, low + 1, high + 1)
-        prefetch_strips(op, type, wide, schedule, strip, start)
+        prefetch_strips(op, type, wide, near, schedule, strip, start)
 
 
 cdef inline void comb_strips(
-    Op op, Type type, const Schedule* schedule, const Strip* strip, const char* source, char* target
+    Op op, Type type, bint near, Schedule* schedule, const Strip* strip, const char* source, char* target
 ) noexcept nogil:
     cdef Type lane = lane_of(op, type)
     cdef vec low[ABREAST]
     cdef vec high[ABREAST]
     cdef vec totals[ABREAST]
     if strip.masks[1]:
-        fold_strips(op, type, True, schedule, strip, source, low, high)
+        fold_strips(op, type, True, near, schedule, strip, source, low, high)
     else:
-        fold_strips(op, type, False, schedule, strip, source, low, high)
+        fold_strips(op, type, False, near, schedule, strip, source, low, high)
     comb_rows(op, lane, ABREAST, &schedule.teeth, strip.order, low, high, totals)
     if op >= SUM and lane == F32 and schedule.weighing.divides:
         weigh_vectors(&schedule.weighing, strip.weights, ABREAST, totals)
     store_abreast(target, strip.apart.target, totals, strip.size)
 
 
-cdef inline void comb_line(Op op, Type type, const Schedule* schedule, const char* row, char* results) noexcept nogil:
+cdef inline void comb_line(
+    Op op, Type type, bint near, Schedule* schedule, const char* row, char* results
+) noexcept nogil:
     cdef const Strip* strip = &schedule.strips[0]
     cdef const char* source
     cdef char* target
@@ -114,7 +121,7 @@ cdef inline void comb_line(Op op, Type type, const Schedule* schedule, const cha
     while strip != schedule.end_of_strips:
         source, target, left = row + strip.source, results + strip.target, strip.count
         while True:
-            comb_strips(op, type, schedule, strip, source, target)
+            comb_strips(op, type, near, schedule, strip, source, target)
             left -= 1
             if not left:
                 break
@@ -122,7 +129,7 @@ cdef inline void comb_line(Op op, Type type, const Schedule* schedule, const cha
         strip += 1
 
 
-cdef inline void comb_lines(Op op, Type type, const Lines* lines, const Schedule* schedule) noexcept nogil:
+cdef inline void comb_lines(Op op, Type type, bint near, const Lines* lines, Schedule* schedule) noexcept nogil:
     cdef Py_ssize_t plane = 0, left, step
     cdef const char* source
     cdef char* target
@@ -130,7 +137,7 @@ cdef inline void comb_lines(Op op, Type type, const Lines* lines, const Schedule
         source, target = line_at(lines, SOURCE, plane, 0), line_at(lines, TARGET, plane, 0)
         left = lines.rows - schedule.rows
         while True:
-            comb_line(op, type, schedule, source, target)
+            comb_line(op, type, near, schedule, source, target)
             if not left:
                 break
             step = min(left, schedule.rows)

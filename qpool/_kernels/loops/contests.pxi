@@ -40,27 +40,74 @@ cdef inline void find_best_in_bins(
 
 cdef inline void find_best(
     Op op, Type type, Access access, int width, const Contest* contest, const char* source, Py_ssize_t step,
-    Py_ssize_t jump, vec* best, vec* labels,
+    Py_ssize_t jump, Py_ssize_t pace, vec* best, vec* labels,
 ) noexcept nogil:
     """Search `width` vectors of windows, which are `jump` bytes apart. Alternated lanes are left so."""
     cdef int j
     for j in range(width):
         best[j] = load_tap(type, access, source + contest.taps[0] + j * jump, step)
         labels[j] = splat_i32(contest.labels[0])
-    find_better(op, type, access, width, contest, 1, contest.tap_count, source, step, jump, best, labels)
+    find_better(op, type, access, width, contest, 1, contest.tap_count, source, step, jump, pace, best, labels)
 
 
 cdef inline void find_better(
-    Op op, Type type, Access access, int width, const Contest* contest, Py_ssize_t first_tap, Py_ssize_t end_tap,
-    const char* source, Py_ssize_t step, Py_ssize_t jump, vec* best, vec* labels,
+    Op op, Type type, Access access, int width, const Contest* contest, Py_ssize_t tap, Py_ssize_t end_tap,
+    const char* source, Py_ssize_t step, Py_ssize_t jump, Py_ssize_t pace, vec* best, vec* labels,
+) noexcept nogil:
+    cdef Leg leg
+    if unlikely(pace):
+        leg = begin_leg(contest.scout, pace)
+        while scouts_on(contest.scout, &leg, width * search_lanes(type) * size_of(type)):
+            if tap < end_tap:
+                try_tap(op, type, access, width, contest, tap, source, step, jump, best, labels)
+                tap += 1
+        contest.scout.at = leg.at
+    for tap in range(tap, end_tap):
+        try_tap(op, type, access, width, contest, tap, source, step, jump, best, labels)
+
+
+cdef inline void try_tap(
+    Op op, Type type, Access access, int width, const Contest* contest, Py_ssize_t tap, const char* source,
+    Py_ssize_t step, Py_ssize_t jump, vec* best, vec* labels,
 ) noexcept nogil:
     cdef vec value
-    cdef Py_ssize_t tap
     cdef int j
-    for tap in range(first_tap, end_tap):
-        for j in range(width):
-            value = load_tap(type, access, source + contest.taps[tap] + j * jump, step)
-            challenge(op, search_lane(type), value, splat_i32(contest.labels[tap]), &best[j], &labels[j])
+    for j in range(width):
+        value = load_tap(type, access, source + contest.taps[tap] + j * jump, step)
+        challenge(op, search_lane(type), value, splat_i32(contest.labels[tap]), &best[j], &labels[j])
+
+
+cdef inline void find_best_in_block(
+    Op op, Type type, const Block* block, const Contest* contest, const char* source, Py_ssize_t pace, vec* best,
+    vec* labels,
+) noexcept nogil:
+    """As `find_best`, for contiguous vectors whose halves may overlap."""
+    cdef Py_ssize_t tap = 1
+    cdef Leg leg
+    cdef int j
+    for j in range(block.width):
+        best[j] = widen(type, source + contest.taps[0] + column_of(search_lane(type), block, j) * size_of(type))
+        labels[j] = splat_i32(contest.labels[0])
+    if unlikely(pace):
+        leg = begin_leg(contest.scout, pace)
+        while scouts_on(contest.scout, &leg, block.width * VECTOR_BYTES):
+            if tap < contest.tap_count:
+                try_block(op, type, block, opaque(source + contest.taps[tap]), contest.labels[tap], best, labels)
+                tap += 1
+        contest.scout.at = leg.at
+    for tap in range(tap, contest.tap_count):
+        try_block(op, type, block, opaque(source + contest.taps[tap]), contest.labels[tap], best, labels)
+
+
+cdef inline void try_block(
+    Op op, Type type, const Block* block, const char* source, int32_t label, vec* best, vec* labels
+) noexcept nogil:
+    cdef Type lane = search_lane(type)
+    cdef vec value
+    cdef int j
+    for j in range(block.width):
+        value = widen(type, source + column_of(lane, block, j) * size_of(type))
+        challenge(op, lane, value, splat_i32(label), &best[j], &labels[j])
 
 
 cdef inline void find_best_in_squares(

@@ -84,9 +84,9 @@ cdef inline void reduce(Op op, const element_t* tag, const task_t* task) noexcep
     elif task_t is Carrying:
         if is_tuned(op, type):
             carry_by_width(op, type, task.lines, task.fold)
-    elif task_t is Combing:
+    elif task_t is Combing or task_t is CombingNear:
         if HAS_PERMUTE and takes_windows(op, type):
-            comb_lines(op, type, task.lines, task.schedule)
+            comb_lines(op, type, task_t is CombingNear, task.lines, task.schedule)
     elif task_t is Raking:
         if not HAS_PERMUTE and takes_windows(op, type):
             rake_by_stride(op, type, task.lines, task.comb)

@@ -40,8 +40,13 @@ cdef void pairs_entry(Op op, Type type, const Lines* lines, const Fold* fold) no
 cdef void comb_entry(Op op, Type type, const Lines* lines, const Comb* comb) noexcept nogil:
     cdef Schedule schedule
     cdef Combing task = Combing(lines, &schedule)
-    if HAS_PERMUTE:
-        plan_comb(op, type, lines, comb, &schedule)
+    cdef CombingNear near = CombingNear(lines, &schedule)
+    if not HAS_PERMUTE:
+        return
+    plan_comb(op, type, lines, comb, &schedule)
+    if comb.near:
+        dispatch[CombingNear](op, type, &near)
+    else:
         dispatch[Combing](op, type, &task)
 
 

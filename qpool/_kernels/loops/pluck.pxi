@@ -42,7 +42,9 @@ cdef inline void pluck_bundles(
     cdef vec totals[ABREAST]
     cdef Py_ssize_t size
     for _ in range(pluck.vectors):
-        ahead = prefetch_on(ahead, pluck.prefetched)
+        if unlikely(pluck.prefetched):  # For the reason that `prefetch_on` gives.
+            prefetch_block_to(pluck.near, ahead, pluck.prefetched)
+            ahead += pluck.prefetched
         size = table[0]
         table = pluck_taps(op, type, True, pluck.taps, table + 1, source, apart.source, totals)
         for _ in range(1, pluck.loads):

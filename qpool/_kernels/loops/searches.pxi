@@ -103,9 +103,10 @@ cdef inline void argmax_by_access(Op op, Type type, const Lines* lines, const Co
     cdef bint narrow = contest.narrow
     cdef bint plain = has_packed_results(type, lines, contest) and contest.tap_count == 4
     cdef bint halves = plain and step == 2 * size
-    if step == size and plain and narrow:
+    cdef bint unrolls = plain and step == size and contest.scout == NULL
+    if unrolls and narrow:
         argmax_lines(op, type, CONTIGUOUS, FOUR_TAPS, False, True, lines, contest)
-    elif step == size and plain:
+    elif unrolls:
         argmax_lines(op, type, CONTIGUOUS, FOUR_TAPS, False, False, lines, contest)
     elif halves and not narrow and taps[1] - taps[0] == size and taps[3] - taps[2] == size:
         argmax_lines(op, type, SQUARE_BY_ROWS, FOUR_TAPS, False, False, lines, contest)

@@ -8,6 +8,8 @@ cdef enum:
     # at a time, the last four may be a kind of their own.
     MOST_STRIPS = 5
     LONG_ROW = 4096  # Measured: from this many bytes, or half as many if windows take several, rows go one at a time.
+    CURSOR_LEAD = 3072  # Measured: the bytes by which the cursor is ahead of the farthest row that is being read.
+    MOST_PACE = 300     # A cursor that skipped more of the input would be of little use.
 
 
 cdef struct Strip:
@@ -39,7 +41,9 @@ cdef struct Schedule:
     Packing packing
     Py_ssize_t second        # From a strip's first vector to its second.
     OuterTaps taps
-    Py_ssize_t ahead         # Where to prefetch.
+    Py_ssize_t ahead         # Where to prefetch, from each load.
+    Py_ssize_t pace          # If not zero, the bytes by which a cursor moves on for every four cache lines loaded ...
+    const char* cursor       # ... which then prefetches instead, in memory order.
     Weighing weighing
     Teeth teeth
     Strip* end_of_strips
@@ -176,6 +180,30 @@ cdef void choose_lines(int size, const Lines* lines, const Comb* comb, Schedule*
     schedule.ahead = whole_steps(step, FAR_LEAD)
 
 
+cdef inline int cache_lines_of(Op op, Type type, bint wide) noexcept nogil:
+    """Give what a strip loads for one tap. It is `wide` if it has two vectors."""
+    return 1 + (wide and not is_widened(op, type))
+
+
+cdef void plan_cursor(Op op, Type type, const Lines* lines, const Comb* comb, Schedule* schedule) noexcept nogil:
+    """Pace it to cover the planes or rows of the call, if it reads most of them. The next call usually follows."""
+    cdef Py_ssize_t row = comb.columns * comb.channels * size_of(type), covered = row, steps = 0
+    cdef Py_ssize_t lead = (schedule.rows - 1) * lines.row[SOURCE] + comb.taps[comb.tap_count - 1]
+    cdef const Strip* strip = schedule.strips
+    while strip != schedule.end_of_strips:
+        steps += strip.count * cache_lines_of(op, type, strip.masks[1] != 0)
+        strip += 1
+    steps *= groups_of(schedule.planes, lines.planes) * groups_of(schedule.rows, lines.rows)
+    if lines.planes * lines.rows > 1:
+        covered = lines.planes * lines.plane[SOURCE] if lines.planes > 1 else lines.rows * lines.row[SOURCE]
+    if schedule.planes > 1:
+        lead = schedule.planes * lines.plane[SOURCE]
+    elif lead:
+        lead += row
+    cdef Py_ssize_t pace = groups_of(steps * (schedule.taps.end_of_own - schedule.taps.first), covered)
+    schedule.cursor, schedule.pace = lines.data[SOURCE] + lead + CURSOR_LEAD, pace if 0 < pace <= MOST_PACE else 0
+
+
 cdef void plan_comb(Op op, Type type, const Lines* lines, const Comb* comb, Schedule* schedule) noexcept nogil:
     cdef Type lane = lane_of(op, type)
     cdef int size = size_of(type)
@@ -192,3 +220,6 @@ cdef void plan_comb(Op op, Type type, const Lines* lines, const Comb* comb, Sche
         plan_strips(I32, size, comb, schedule)
     else:
         plan_strips(F32, size, comb, schedule)
+    schedule.pace = 0
+    if comb.near and comb.tap_count > 1:
+        plan_cursor(op, type, lines, comb, schedule)

@@ -53,7 +53,12 @@ cdef struct Pairing:
 
 cdef struct Combing:
     const Lines* lines
-    const Schedule* schedule
+    Schedule* schedule
+
+
+cdef struct CombingNear:
+    const Lines* lines
+    Schedule* schedule
 
 
 cdef struct Raking:
@@ -180,3 +185,4 @@ ctypedef fused task_t:
     Plucking
     Cascading
     CascadingWithLead
+    CombingNear
