@@ -59,6 +59,7 @@ def test_a_tile_too_large_for_the_cache_has_a_nan(scouting, rng, threads):
         ("float32", (32, 56, 56, 128), (2,), True),
         ("uint8", (128, 56, 56, 128), (2,), False),
         ("float32", (100, 40, 40, 64), (40,), True),
+        ("float32", (22, 40, 40, 64), (40,), False),
         ("float32", (400, 40, 40, 16), (40,), False),
     ],
 )

@@ -60,6 +60,7 @@ cpdef enum:
     FEWEST_TURNED = 4           # Planes of fewer elements are transposed one element at a time.
     TURNED_VECTORS = 256        # A LIST transposes this many elements of each row at once, which must hold a window.
     LONGEST_PIECED = 8192       # Bytes of lanes in a line whose large windows an argmax reads in order.
+    FEWEST_IN_PIECE = 16        # The taps that it then takes together.
     MOST_INLAID = 8             # Taps in a window that an unpooling writes whole.
     MOST_BINS = 512             # Adaptive windows along the axis that an argmax lists.
     LEAST_EVEN_SPANS = 8        # With fewer like windows in a row, SEGMENTS takes each in all the rows in turn.

@@ -9,6 +9,7 @@ from qpool._planning.grid import SOURCE, Axis, D, H, W
 from qpool._planning.routes import UNTURNED, Route
 
 _CACHE_LINE = 64
+_WHOLE_PIXEL = 256  # Bytes. Every target reads a pixel that is no wider at once.
 _LEAST_TOUCHED = 0.45  # The share of the cache lines that windows must touch, since a scout fetches them all.
 
 
@@ -18,9 +19,10 @@ def gains_by_scout(route: Route) -> bool:
         return False
     if grid.taps((D, H, W)) == 4:  # The loop that is unrolled for those takes no scout, and is otherwise faster.
         return itemsize >= 4 and grid.is_uncached(itemsize)
-    in_order = (grid.axes[W].windows.whole or not grid.outer_axes) and grid.channels * itemsize <= _CACHE_LINE
-    if in_order and itemsize >= 4:  # The hardware keeps up, and is slowed by help.
-        return False
+    pixel = grid.channels * itemsize
+    in_order = (grid.axes[W].windows.whole or not grid.outer_axes) and pixel <= _WHOLE_PIXEL
+    if in_order and itemsize >= 4 and (pixel <= _CACHE_LINE or not grid.is_partly_uncached(itemsize)):
+        return False  # The hardware keeps up, and is slowed by help.
     apart = (axis for axis in grid.axes if abs(axis.strides[SOURCE]) > _CACHE_LINE)
     return math.prod(map(_touched, apart)) >= _LEAST_TOUCHED
 

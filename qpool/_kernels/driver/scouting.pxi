@@ -3,7 +3,7 @@
 cdef enum:
     # All measured, in bytes.
     LARGEST_SCOUTED = 500000  # The cache would not keep a larger tile, so the scout goes through the present one ...
-    HEAD_START = 16384        # ... so far ahead.
+    HEAD_START = 16384        # ... so far ahead of the pixels that a loop may take together.
     WIDEST_JOINED = 128       # The widest gap within a run.
 
 
@@ -11,7 +11,7 @@ cdef bint send_scout(
     Scout* scout, const Grid* grid, Py_ssize_t number, int axes, char* data, Py_ssize_t size
 ) noexcept nogil:
     """`axes` has those of the tile's first pass. False if there is nowhere to go."""
-    cdef Py_ssize_t windows = 1, read = size
+    cdef Py_ssize_t windows = 1, read = size, head_start = 0
     cdef View view
     cdef Tile tile
     cdef int a
@@ -20,11 +20,13 @@ cdef bint send_scout(
     for a in range(AXES):
         read *= view.extent[a]
         windows *= tile.extent[a] if axes >> a & 1 else view.extent[a]
-    if read <= LARGEST_SCOUTED:
+    if read > LARGEST_SCOUTED:
+        head_start = HEAD_START + FEWEST_IN_PIECE * min(view.extent[C] * size, LONGEST_PIECED)
+    else:
         find_tile(grid, number + 1, &tile)  # The last is followed by the first.
         find_piece(grid, 0, &tile, view.extent)
     view_operand(&view, grid, &tile, SOURCE, data, tile.origin)
-    scout.pace = find_path(scout, &view, size, HEAD_START * (read > LARGEST_SCOUTED)) / <double>max(windows, 1)
+    scout.pace = find_path(scout, &view, size, head_start) / <double>max(windows, 1)
     return scout.pace > 0
 
 

@@ -10,8 +10,7 @@ cdef enum Gait:
 
 
 cdef enum:
-    PIECE_BYTES = 8192    # What a piece should read ...
-    FEWEST_IN_PIECE = 16  # ... if that makes this many taps.
+    PIECE_BYTES = 8192  # What a piece should read, if that makes FEWEST_IN_PIECE taps.
 
 
 cdef inline int width_of(Gait gait) noexcept nogil:
