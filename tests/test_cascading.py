@@ -131,6 +131,8 @@ def test_threads_change_no_bit(rng, recipes, cascading, sharing, name):
         (qpool.AvgPool(4, 2, 1, layout="NHWC"), (8, 10, 10, 256), True),
         (qpool.AvgPool(13, 4, layout="NHWC"), (1, 37, 50, 64), True),
         (qpool.AdaptiveAvgPool(17, layout="NHWC"), (2, 60, 60, 200), True),
+        (qpool.AvgPool(6, 3, 2, layout="NHWC"), (1, 75, 75, 512), True),  # Though a band outgrows the nearest cache.
+        (qpool.AvgPool(9, 3, 4, layout="NHWC"), (1, 128, 128, 320), True),
         (qpool.MaxPool(3, 2, 1, layout="NHWC"), (1, 112, 112, 64), False),  # A fold carries a column.
         (qpool.MaxPool(13, 2, layout="NHWC"), (1, 50, 50, 64), False),  # Sweeps have far fewer loads ...
         (qpool.MaxPool(13, 2, layout="NHWC"), (50, 50, 50, 64), True),  # ... but wait longer for memory.

@@ -17,7 +17,7 @@ _RESULT, _ROW = 3, 6  # Updating a vector of results, and starting a window's pa
 # How many of its loads take the time of one in other passes, by where the input comes from.
 _FROM_CACHE, _FROM_NEAR_MEMORY, _FROM_MEMORY = 1.35, 2.0, 2.6
 _HALF_WIDTH = 0.83  # With AVX2. Zen 4, whose loads are no wider, is given the same.
-_CACHED_BAND, _EVICTED = 32768, 0.6  # A window's part of a band must stay cached until the next window reads it.
+_CACHED_BAND, _EVICTED = 32768, 0.75  # A window's part of a band must stay cached until the next window reads it.
 _PAGE = 4096  # Pixels so wide are read in blocks that lie too far apart.
 
 _LONGEST_CHAIN = 140  # Additions. A longer sum might have to be cut into pieces.

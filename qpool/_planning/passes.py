@@ -28,6 +28,7 @@ _UNSTACKED = 1.4  # On Zen 5: a FOLD of one vector at a time, where the tuned dt
 _NARROW_VOLUME = 1.2  # On Zen 5: a FOLD of large 3-D windows, with only a vector or two for each tap that it looks up.
 _SWEEP_WINDOW = 6  # What a sweep spends on finding each window.
 _SWEEP_DISCOUNT = 0.7  # Measured, across rows and in turned planes: a fold loses more there by reading again.
+_SWEPT = 1.1  # On Zen 5: each sweep of wide pixels, against a CASCADE.
 CALL = 100  # Finding a box of like windows, and calling a loop for it.
 _ROW_STARTS, _CLIPPED = 8, 1.15  # Fitted: what other passes leave out of their costs, and COMB, RAKE and SHEET do not.
 _SCALING = 2  # Dividing a vector in a pass of its own.
@@ -101,7 +102,8 @@ def choose_passes(grid: Grid, machine: Machine) -> Choice:
         return permuting
     if saved:
         return cost, passes
-    if cascades.can_cascade(grid, machine) and (cascaded := cascades.cascade_cost(grid, machine)) < cost:
+    rival = cost * _SWEPT ** sum(each.kind == Kind.SWEEP for each in passes)
+    if cascades.can_cascade(grid, machine) and (cascaded := cascades.cascade_cost(grid, machine)) < rival:
         return cascaded, [Pass(Kind.CASCADE, (H, W))]
     whole = Kind.POUR if pours_in_order(grid, machine) else loop_for_whole_windows(grid, machine)
     if whole is None and pours_whole_windows(grid, machine, passes, cost):
