@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import qpool
-from qpool._planning import indices
+from qpool._kernels import engine
 from tests import arrays
 from tests.test_routes import DTYPES, check_routes, tied
 from tests.tunings import forget_plans, tuned
@@ -16,6 +16,15 @@ from tests.tunings import forget_plans, tuned
 def scouting(request):
     with tuned(request.param):
         yield
+
+
+@pytest.fixture
+def searches(monkeypatch):
+    """What the planner gives the engine for each argmax."""
+    made, plan = [], engine.ArgmaxPlan
+    monkeypatch.setattr(engine, "ArgmaxPlan", lambda search, *loops: made.append(search) or plan(search, *loops))
+    forget_plans()
+    return made
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
@@ -63,11 +72,23 @@ def test_a_tile_too_large_for_the_cache_has_a_nan(scouting, rng, threads):
         ("float32", (400, 40, 40, 16), (40,), False),
     ],
 )
-def test_large_arrays_have_one_unless_it_was_measured_to_lose(monkeypatch, dtype, shape, window, scouted):
-    made, plan = [], indices.engine.ArgmaxPlan
-    monkeypatch.setattr(
-        indices.engine, "ArgmaxPlan", lambda search, *loops: made.append(search) or plan(search, *loops)
-    )
-    forget_plans()
+def test_large_arrays_have_one_unless_it_was_measured_to_lose(searches, dtype, shape, window, scouted):
     qpool.ArgmaxPool(*window, layout="NHWC").setup(np.empty(shape, dtype))
-    assert [search.scouted for search in made] == [scouted]
+    assert [search.scouted for search in searches] == [scouted]
+
+
+@pytest.mark.parametrize(
+    ("layout", "dtype", "shape", "kernel", "stride", "dilation"),
+    [
+        ("WC", "uint8", (1_875_000, 16), 3, 1, 937_490),
+        ("WC", "uint8", (1_875_000, 16), 3, 100, 1),
+        ("CW", "uint8", (1, 30_000_000), 13, 1000, 1),
+        ("CW", "float32", (1, 7_500_000), 4, 10_000, 1),
+        ("HWC", "float32", (250, 300, 100), 2, 1, (245, 295)),
+        ("HWC", "float32", (250, 300, 100), 3, 1, 100),
+        ("HWC", "float32", (250, 300, 100), 3, 2, 2),
+    ],
+)
+def test_sparse_windows_have_none(searches, layout, dtype, shape, kernel, stride, dilation):
+    qpool.ArgmaxPool(kernel, stride, dilation=dilation, layout=layout).setup(np.empty(shape, dtype))
+    assert [search.scouted for search in searches] == [False]

@@ -9,24 +9,28 @@ from qpool._planning.grid import SOURCE, Axis, D, H, W
 from qpool._planning.routes import UNTURNED, Route
 
 _CACHE_LINE = 64
-_WHOLE_PIXEL = 256  # Bytes. Every target reads a pixel that is no wider at once.
-_LEAST_TOUCHED = 0.45  # The share of the cache lines that windows must touch, since a scout fetches them all.
+_NARROW_PIXEL = 256  # Bytes. It is read at once, or in so few strips that the hardware follows.
+# The share of a tile's cache lines that its windows must touch, since a scout fetches them all.
+_TOUCHED, _TOUCHED_IN_MEMORY = 0.7, 0.45
 
 
 def gains_by_scout(route: Route) -> bool:
     grid, itemsize = route.grid, route.sizes.element
-    if route.turned != UNTURNED or route.lengthwise:
+    least = _TOUCHED_IN_MEMORY if grid.is_uncached(itemsize) else _TOUCHED
+    if route.turned != UNTURNED or route.lengthwise or math.prod(map(_touched, grid.axes)) < least:
         return False
     if grid.taps((D, H, W)) == 4:  # The loop that is unrolled for those takes no scout, and is otherwise faster.
         return itemsize >= 4 and grid.is_uncached(itemsize)
     pixel = grid.channels * itemsize
-    in_order = (grid.axes[W].windows.whole or not grid.outer_axes) and pixel <= _WHOLE_PIXEL
-    if in_order and itemsize >= 4 and (pixel <= _CACHE_LINE or not grid.is_partly_uncached(itemsize)):
-        return False  # The hardware keeps up, and is slowed by help.
-    apart = (axis for axis in grid.axes if abs(axis.strides[SOURCE]) > _CACHE_LINE)
-    return math.prod(map(_touched, apart)) >= _LEAST_TOUCHED
+    in_order = (grid.axes[W].windows.whole or not grid.outer_axes) and pixel <= _NARROW_PIXEL
+    if in_order and itemsize >= 4:  # The hardware may keep up, and is then slowed by help.
+        return pixel > _CACHE_LINE and grid.is_partly_uncached(itemsize)
+    return True
 
 
 def _touched(axis: Axis) -> float:
-    """Bound the share of an axis that windows touch, from the start of the first to the end of the last."""
-    return min(axis.piece * axis.windows.outputs / axis.reads(axis.windows.outputs), 1)
+    """Bound the share of a tile's span along an axis that lies in the cache lines of its windows."""
+    step = max(abs(axis.strides[SOURCE]), 1)
+    window = min(axis.piece * max(step, _CACHE_LINE), axis.reads(1) * step + _CACHE_LINE)
+    lattice = max(step, _CACHE_LINE) / (step * math.gcd(axis.windows.stride, axis.windows.dilation))
+    return min(axis.longest_tile * window / (axis.reads(axis.longest_tile) * step), lattice, 1)
