@@ -36,6 +36,10 @@ def has_short_labels(grid: Grid) -> bool:
     return sum((axis.windows.size - 1) * axis.strides[INDEX] for axis in grid.axes[D:C]) < MOST_LABELS
 
 
+def _skipping_reads(axis: Axis, tile: int) -> int:
+    return min(axis.reads(tile), tile * axis.piece) if axis.windows.dilation > 1 else axis.reads(tile)
+
+
 class Route:
     """`turned` is the axis to lay side by side."""
 
@@ -110,7 +114,9 @@ class Route:
         return extents
 
     def input_bytes(self, tile: Sequence[int]) -> int:
-        return math.prod(map(Axis.reads, self.grid.axes, tile)) * self.sizes.element
+        """Only one pass in place skips what lies between dilated taps."""
+        skips = self.turned == UNTURNED and len(self.groups) == 1
+        return math.prod(map(_skipping_reads if skips else Axis.reads, self.grid.axes, tile)) * self.sizes.element
 
     def _binned_axis(self, group: Sequence[int]) -> int:
         """Give the adaptive axis whose windows a pass lists, so that they are not each a box.

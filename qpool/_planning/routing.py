@@ -101,7 +101,8 @@ def _cost(route: Route) -> float:
 def _clipped(route: Route, number: int) -> float:
     """Give the windows of an average tile that are boxes of their own, along one axis."""
     axis = route.grid.axes[number]
-    return 0 if number in route.binned else (axis.runs - 1) / axis.tiles
+    runs = min(axis.runs, 2 * axis.piece) if axis.windows.dilation > 1 else axis.runs  # Many lose the same taps.
+    return 0 if number in route.binned else (runs - 1) / axis.tiles
 
 
 def _mean_taps(axis: Axis) -> float:

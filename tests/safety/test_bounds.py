@@ -227,6 +227,7 @@ def test_every_route_of_an_argmax_stays_inside_the_views(target, rng, dtype):
     operators = [(shape, qpool.ArgmaxPool(kernel, stride, layout="NHWC")) for shape, kernel, stride in cases]
     bins = [((2, 5, 100, 1), (2, 37)), ((1, 3, 7, 2), (2, 18)), ((1, 9, 66, 17), (4, 4))]
     operators += [(shape, qpool.AdaptiveArgmaxPool(size, layout="NHWC")) for shape, size in bins]
+    operators += [((1, 1, 900, 1), qpool.ArgmaxPool((1, 3), 1, (0, 40), dilation=40, layout="NHWC"))]
     for shape, operator in operators:
         x = rng.integers(0, 100, shape).astype(dtype)
         expected = operator(x)

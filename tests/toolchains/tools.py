@@ -29,7 +29,7 @@ KERNEL_TESTS += ["tests/test_carrying.py", "tests/test_descents.py", "tests/test
 KERNEL_TESTS += ["tests/test_bins.py", "tests/test_powers.py", "tests/test_shuffles.py", "tests/test_unpool.py"]
 KERNEL_TESTS += ["tests/test_dealing.py", "tests/test_demotion.py", "tests/test_leads.py", "tests/test_pouring.py"]
 KERNEL_TESTS += ["tests/test_inlays.py", "tests/test_repeats.py", "tests/test_short_folds.py", "tests/test_sifting.py"]
-KERNEL_TESTS += ["tests/test_cascading.py", "tests/test_plucking.py", "tests/test_scouts.py"]
+KERNEL_TESTS += ["tests/test_cascading.py", "tests/test_plucking.py", "tests/test_scouts.py", "tests/test_dilation.py"]
 
 
 def tool(name):

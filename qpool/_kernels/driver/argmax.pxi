@@ -92,10 +92,11 @@ cdef class ArgmaxPlan(Plan):
         return True
 
     cdef void search_tile(self, Op op, char** data, const Tile* tile, char* scratch, Scout* scout) noexcept nogil:
-        """Runs along the turned axis that are too short to turn, as clipped windows are, are searched in place."""
+        """Runs along the turned axis that are clipped, or too short to turn, are searched in place."""
         cdef Tile part = tile[0]
         cdef int turned = self.route.turned
         cdef Run run
+        cdef bint turns
         if turned < 0:
             self.search_part(op, data, &part, -1, scratch, scout)
             return
@@ -103,7 +104,8 @@ cdef class ArgmaxPlan(Plan):
         while run.at + run.length < tile.extent[turned]:
             find_run(&self.grid, tile, turned, run.at + run.length, &run)
             part.start[turned], part.extent[turned] = tile.start[turned] + run.at, run.length
-            self.search_part(op, data, &part, turned if run.length >= self.route.fewest else -1, scratch, NULL)
+            turns = run.length >= self.route.fewest and run.real == self.grid.axes[turned].kernel
+            self.search_part(op, data, &part, turned if turns else -1, scratch, NULL)
 
     cdef void search_part(self, Op op, char** data, Tile* tile, int turned, char* scratch, Scout* scout) noexcept nogil:
         cdef Py_ssize_t size = size_of(self.search.type), index_size = 4 if self.search.by_window else 8, label_size

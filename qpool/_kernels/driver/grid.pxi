@@ -88,6 +88,16 @@ cdef inline Py_ssize_t taps_in(const Axis* axis, Py_ssize_t distance) noexcept n
     return distance if axis.dilation == 1 else (distance + axis.dilation - 1) // axis.dilation
 
 
+cdef Py_ssize_t like_windows(const Axis* axis, Py_ssize_t first, Py_ssize_t count, const Run* run) noexcept nogil:
+    """Count the clipped windows, from one with these real taps, before any tap crosses an edge of input or padding."""
+    cdef Py_ssize_t last = first + (count - 1) * axis.dilation
+    cdef Py_ssize_t last_padded = first + (run.padded - run.clipped - 1) * axis.dilation
+    cdef Py_ssize_t room = min(axis.size - last, axis.size + axis.after - last_padded)
+    if run.clipped:
+        room = min(room, axis.dilation - first)
+    return (room - 1) // axis.stride + 1
+
+
 cdef inline void find_run(const Grid* grid, const Tile* tile, int a, Py_ssize_t at, Run* run) noexcept nogil:
     """Describe the run that starts `at` windows into the tile."""
     cdef const Axis* axis = &grid.axes[a]
@@ -105,6 +115,8 @@ cdef inline void find_run(const Grid* grid, const Tile* tile, int a, Py_ssize_t 
             run.clipped = taps_in(axis, -first)
             first += run.clipped * axis.dilation
         count = taps_in(axis, min(end, axis.size) - first)
+        if axis.dilation > axis.stride and count > 0:
+            run.length = min(like_windows(axis, first, count, run), tile.extent[a] - at)
     run.real = count
     run.first = first + min(tile.skipped[a], count) * axis.dilation - tile.origin[a]
     run.count = max(min(count - tile.skipped[a], axis.piece), 0)
