@@ -7,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from qpool._kernels import targets
+from qpool._planning import routing
 from qpool._planning.recipe import Recipe
 from tests.tunings import forget_plans, on_target, tuned
 
@@ -132,6 +133,15 @@ def recipes(monkeypatch):
     monkeypatch.setattr(Recipe, "plan", lambda recipe: made.append(recipe) or plan(recipe))
     forget_plans()
     return made
+
+
+@pytest.fixture
+def routes(monkeypatch):
+    """The route of each argmax that the test plans."""
+    taken, cheapest = [], routing._cheapest
+    monkeypatch.setattr(routing, "_cheapest", lambda offered: taken.append(cheapest(offered)) or taken[-1])
+    forget_plans()
+    return taken
 
 
 @pytest.fixture

@@ -6,11 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import qpool
-from qpool._planning import routing
 from tests import arrays
 from tests.arrays import MEANS, REDUCTIONS, check
 from tests.test_routes import DTYPES, check_routes, tied
-from tests.tunings import forget_plans, tuned
+from tests.tunings import tuned
 
 TUNINGS = ["free_starts", "turning", "unturned", "combing_near", "small_tiles", "rimming"]
 
@@ -62,9 +61,6 @@ def test_a_last_window_that_leaves_the_padding_has_a_divisor_of_its_own():
 
 
 @pytest.mark.parametrize(("shape", "dilation"), [((4, 100, 100, 64), 24), ((1, 250, 300, 100), 100)])
-def test_an_argmax_takes_one_pass_where_two_would_search_the_gaps(target, monkeypatch, shape, dilation):
-    taken, cheapest = [], routing._cheapest
-    monkeypatch.setattr(routing, "_cheapest", lambda routes: taken.append(cheapest(routes)) or taken[-1])
-    forget_plans()
+def test_an_argmax_takes_one_pass_where_two_would_search_the_gaps(target, routes, shape, dilation):
     qpool.ArgmaxPool(3, 1, dilation=dilation, layout="NHWC").setup(np.empty(shape, np.float32))
-    assert [len(route.groups) for route in taken] == [1]
+    assert [len(route.groups) for route in routes] == [1]

@@ -9,12 +9,11 @@ from hypothesis import strategies as st
 
 import qpool
 from qpool._kernels import engine, targets
-from qpool._planning import routing
 from qpool._planning.grid import D, H, P, W
 from qpool._planning.routes import UNTURNED
 from tests import arrays, reference
 from tests.arrays import assert_same
-from tests.tunings import every_route, forget_plans, tuned
+from tests.tunings import every_route, tuned
 
 NARROW = [*arrays.TUNED, "int16", "int32", "uint32"]
 DTYPES = [*NARROW, "int64", "uint64", "float64"]
@@ -60,14 +59,11 @@ def tied(rng, shape, dtype):
         ("NCHW", (1, 17, 64, 64), (64,), "lengthwise"),
     ],
 )
-def test_typical_shapes_take_their_route(target, monkeypatch, layout, shape, window, kind):
+def test_typical_shapes_take_their_route(target, routes, layout, shape, window, kind):
     if shape[0] == 4 and targets.active.vector_bytes == 16:  # Four images fill such a vector.
         kind = (P, 2)
-    taken, cheapest = [], routing._cheapest
-    monkeypatch.setattr(routing, "_cheapest", lambda routes: taken.append(cheapest(routes)) or taken[-1])
-    forget_plans()
     qpool.ArgmaxPool(*window, layout=layout).setup(np.empty(shape, np.float32))
-    assert [kind_of(route) for route in taken] == [kind]
+    assert [kind_of(route) for route in routes] == [kind]
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

@@ -71,6 +71,7 @@ cdef class ArgmaxPlan(Plan):
         cdef Py_ssize_t number, size = size_of(self.search.type)
         cdef bint may_drop = self.search.most_taps > 0 and self.search.type >= F16  # The scalar loop keeps a NaN.
         cdef bint watching = NAN_FLAG_WORKS and may_drop
+        cdef int first_axes = self.route.passes[0]
         cdef Tile tile
         cdef Scout scout
         cdef Scout* sent
@@ -82,7 +83,7 @@ cdef class ArgmaxPlan(Plan):
         while (number := claim(share, self.tiles)) >= 0:
             find_tile(&self.grid, number, &tile)
             sent = NULL
-            if self.search.scouted and send_scout(&scout, &self.grid, number, self.route.passes[0], data[SOURCE], size):
+            if self.search.scouted and send_scout(&scout, &self.grid, tile, number, first_axes, data[SOURCE], size):
                 sent = &scout
             if watching:
                 self.search_tile(BARE_MAX, data, &tile, share.scratch, sent)

@@ -8,14 +8,12 @@ cdef enum:
 
 
 cdef bint send_scout(
-    Scout* scout, const Grid* grid, Py_ssize_t number, int axes, char* data, Py_ssize_t size
+    Scout* scout, const Grid* grid, Tile tile, Py_ssize_t number, int axes, char* data, Py_ssize_t size
 ) noexcept nogil:
     """`axes` has those of the tile's first pass. False if there is nowhere to go."""
     cdef Py_ssize_t windows = 1, read = size, head_start = 0
     cdef View view
-    cdef Tile tile
     cdef int a
-    find_tile(grid, number, &tile)
     find_piece(grid, 0, &tile, view.extent)
     for a in range(AXES):
         read *= view.extent[a]
