@@ -44,7 +44,7 @@ def turning():
 
 @pytest.fixture
 def unturned():
-    """Pool small planes as they lie: neither turned, nor by a COMB, a RAKE, a SHEET, a PLUCK or a CASCADE."""
+    """Pool small planes as they lie: neither turned, nor by a COMB, RAKE, SHEET, PLUCK, CASCADE or TALLY."""
     with tuned("unturned"):
         yield
 

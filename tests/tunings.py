@@ -8,7 +8,9 @@ NO_RIMS = {"stages.plan_rimmed": lambda *_: None}  # A loop that is forced shoul
 NO_PERMUTING = {f"passes.{loop}_cost": lambda *_: 1e9 for loop in ("comb", "rake", "sheet")}
 NO_PLUCKING = {"choosing.plucked_lanes": lambda *_: 0}
 NO_CASCADING = {"cascades.can_cascade": lambda *_: False}
-UNTURNED = {"costing._TURNING": 1e9, **NO_PERMUTING, **NO_PLUCKING, **NO_CASCADING, **NO_RIMS}
+NO_TALLYING = {"passes.tally_cost": lambda *_: 1e9}
+IN_PLACE = {"costing._TURNING": 1e9, **NO_PERMUTING, **NO_PLUCKING, **NO_CASCADING, **NO_RIMS}
+UNTURNED = {**IN_PLACE, **NO_TALLYING}
 NO_POURING = {"pouring._can_pour": lambda *_: False, **NO_CASCADING}
 POURING = {"pouring._is_best_whole": lambda *_: True, "passes.loop_for_whole_windows": lambda *_: None, **UNTURNED}
 UNLED = {"pouring._pours_with_lead": lambda *_: False}  # As on any CPU but Zen 5.
@@ -24,10 +26,14 @@ SCOUTING = {"indices._STREAMED": 0, "indices.gains_by_scout": lambda _: True}
 WIDEST_READS = {"choosing._only_reads": lambda _: False}
 SINGLY = {"fetching.reads_singly": lambda *_: True, **WIDEST_READS}
 GROUPED = {"fetching.reads_singly": lambda *_: False, **WIDEST_READS}
+TALLYING = {"passes.tally_cost": lambda *_: -1e4, **IN_PLACE}
+BRUSHING = {"passes.brush_cost": lambda *_: -1e4, **IN_PLACE}
+SHORT_TALLIES = {"tallies._LONG_ROW": 8, "tallies._SHORT_ROW": 8, "tallies._TILE_WINDOWS": 1}
 SMALL_TILES = {
     "sizing._TILE_INPUT": 4096,
     "sizing._TILE_BUFFER": 512,
     "sizing._TALL_BUFFER": 4096,
+    "sizing._SWEPT_ROWS": 4096,
     "sizing._TURNED_INPUT": 1024,
     "sizing._TURNED_ROW": 16,
     "sizing._LONG_LINE": 128,
@@ -57,6 +63,11 @@ TUNINGS = {
     "cascading_ahead": {**CASCADING, **PREFETCHING},
     "cascading_in_small_tiles": {**CASCADING, **SMALL_TILES, "cascades._TILE_OVERLAPS": 1},
     "uncascaded": NO_CASCADING,
+    "tallying": TALLYING,
+    "tallying_in_small_tiles": {**TALLYING, **SMALL_TILES, **SHORT_TALLIES},
+    "brushing": BRUSHING,
+    "brushing_in_small_tiles": {**BRUSHING, **SMALL_TILES},
+    "ladders": {"passes.brush_cost": lambda *_: 1e9, **UNTURNED},
     "dealing": {"traffic._FAR_ROWS": 0, **NO_CASCADING, **UNLED},
     "unled": UNLED,
     "folding": {**NO_CASCADING, **UNLED},

@@ -24,7 +24,7 @@ cdef extern from "lanes/types.h" nogil:
 
 cpdef enum Kind:
     # Steps that reduce axes.
-    FOLD, SLIDE, SIFT, PAIRS, COMB, RAKE, SHEET, PLUCK, GLIDE, ROLL, LADDER
+    FOLD, SLIDE, SIFT, PAIRS, COMB, RAKE, SHEET, PLUCK, GLIDE, ROLL, TALLY, LADDER
     SWEEP, LIST, DEAL, POUR, CASCADE, SEGMENTS, PICK
     SIFTED  # Stands for the fold of values that a SIFT has done.
     # Steps that move elements.
@@ -47,6 +47,8 @@ cpdef enum:
     MOST_POURED = 16            # The vectors of a pixel that a POUR keeps in registers, if there are so many.
     CARRIED_BYTES = 3584        # Measured: the widest pixel whose column it carries. Whole vectors of any target.
     MOST_SPREAD_TAPS = 8        # For a SLIDE that spreads.
+    MOST_BRUSHED = 512          # The vectors that a window of a BRUSH may span.
+    SWEPT_RUN = 32              # A SWEEP sums floats at this many positions before they join the rest.
     LONG_LINE = 512             # Measured: from this many bytes, a line is best taken in passes.
     RUN_FLOAT_ROWS = 64         # SEGMENTS sums this many rows of pixels before they join the rest ...
     RUN_CODE_ROWS = 256         # ... or this many of integers.
@@ -100,6 +102,7 @@ cdef struct Fold:
     bint paired             # ... having combined it with those that are dropped.
     int partial             # If not zero, the last tap of such a sum stands for only this many elements.
     int spread              # Or combine each extreme with those after it, this many in all.
+    int brushed             # Or, if not zero, take this many pixels from each on, and no taps (brush.pxi).
     float scale             # Multiply float sums by this, and float32 ones by any extra operand ...
     float divisor           # ... or divide them by this, unless it is zero ...
     bint root               # ... and take the square root.
@@ -265,17 +268,23 @@ cdef struct Numbers:
 
 
 cdef struct Roll:
-    # Small windows, borders and all. Lines count pixels, and the source operand points at the first real one.
-    int height, kernel, stride  # The windows are squares, or have one row.
+    # Windows, borders and all. Lines count pixels, and the source operand points at the first real one.
+    int height, kernel, stride  # They are small squares, or have one row. A TALLY takes any, at a stride of rows alone.
     Py_ssize_t channels
     Py_ssize_t left, columns    # The columns of padding that the first window covers, and the real columns.
     Py_ssize_t top, rows        # The same for rows.
     bint counted                # Divide the sums of clipped windows by their real taps.
     float scale                 # Or else multiply float32 sums by this ...
     bint root                   # ... and take the square root.
-    const Numbers* division     # If not NULL, turns sums of bytes into codes.
+    const Numbers* division     # If not NULL, turns sums into codes.
     bint relays                 # A GLIDE may go by way of a buffer (relay.pxi).
     bint descends               # It goes down its planes instead (descend.pxi).
+    char* ledger                # Three rows of scratch memory, for a TALLY.
+
+
+cdef inline Py_ssize_t tally_row_bytes(Py_ssize_t span) noexcept nogil:
+    """For windows that span so many elements in all, and the vectors that run past them."""
+    return (4 * span + 512) & -64
 
 
 cdef struct Inlay:
@@ -309,3 +318,4 @@ cdef struct Loops:
     void (*map)(Kind, Type, Type, const Lines*, const Numbers*) noexcept nogil
     void (*sift)(Op, Type, const Lines*, const Fold*) noexcept nogil
     bint (*inlay)(bint, const Lines*, const Inlay*) noexcept nogil
+    void (*tally)(Type, Type, const Lines*, const Roll*) noexcept nogil

@@ -21,6 +21,7 @@ _VOLUME = 60  # A step on several rows of several planes makes a call for each v
 _MAPPED, _REQUANTIZED = 4, 12  # Converting, dividing or copying a vector, and requantizing it.
 _STAGED = 3  # Copying a vector of a row that may not be overread.
 _TABULATED, _TABULATED_ROW = 12, 16  # Dividing a vector by a table of counts, and starting a row of that.
+_BRUSHED_TABLE = 3  # The same in a BRUSH, which is not waiting for its loads.
 _TRANSPOSED = {1: 5, 2: 4.5, 4: 4, 8: 5}  # A vector, by the size of its elements.
 _TURNED_BACK = 1.3  # Transposing results, against an input.
 _SCATTERED = 2  # Copying an element by itself, where a line is too short to transpose.
@@ -66,12 +67,13 @@ def cost_of(recipe: Recipe) -> float:
                 extent[number] = grid.axes[number].windows.outputs
         rows, size = grid.entries * math.prod(extent[:W]), _widest_lane(step)
         vectors = ceil_div(rows * extent[W] * extent[C] * size, recipe.target.vector_bytes) * recipe.target.vector_cost
-        if step.counts == Counts.BY_RUNS and step.kind not in (Kind.GLIDE, Kind.ROLL, Kind.CASCADE):
+        if step.counts == Counts.BY_RUNS and step.kind not in (Kind.GLIDE, Kind.ROLL, Kind.TALLY, Kind.CASCADE):
             boxes = [axis.runs if axis.runs > 1 else axis.tiles for axis in grid.axes]
             boxes[W] = grid.axes[W].tiles if step.kind in (Kind.LIST, Kind.POUR) else boxes[W]
             cost += CALL * grid.entries * math.prod(boxes)
         if step.counts == Counts.TABULATED:
-            cost += _TABULATED * vectors + _TABULATED_ROW * rows * (step.kind < Kind.COPY)
+            cost += (_BRUSHED_TABLE if step.brushed else _TABULATED) * vectors
+            cost += _TABULATED_ROW * rows * (step.kind < Kind.COPY)
         cost += _GUARDED * (step.kind == Kind.GUARD) + _COMBED * grid.tiles * (step.kind == Kind.COMB)
         cost += (_STAGED * vectors + _PACKED_ROW * rows) * (step.kind == Kind.GUARD and recipe.stages_gaps)
         if step.kind in _NO_ROW_COSTS:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from qpool._kernels import engine, targets
 from qpool._kernels.engine import Kind, Op, Type
 from qpool._kernels.targets import Target
-from qpool._planning import cascades, sifting, tiling
+from qpool._planning import brushes, cascades, sifting, tiling
 from qpool._planning.columns import carries, walks
 from qpool._planning.fetching import followed_rows, pours_ahead
 from qpool._planning.grid import SOURCE, Axis, D, Grid, H, P, W
@@ -25,7 +25,9 @@ _MOST_FOLD_TAPS = 256  # Bytes can be summed this far in 16-bit lanes.
 _LONG_SEGMENT, _STAGED_SEGMENT = 131072, 65536  # Elements: in general, and of one channel that is staged.
 _UNCUT_PLANE = 384 * 1024  # Measured: a few planes of this many bytes are shared out faster whole than in pieces.
 _SHORTEST_RUN, _SHORTEST_HALVED = 8, 16  # Pixels.
+_FEW_POSITIONS = 4  # Windows that start within such a part of their length read mostly the same.
 _BY_COLUMNS = (Kind.DEAL, Kind.COMB, Kind.RAKE, Kind.SHEET)
+_WHOLE = (Kind.CASCADE, Kind.TALLY)  # These list no taps, and take no pieces.
 _NO_RUN = Run(0, 0, 0)
 _IN_ORDER = 0.5  # Measured: SEGMENTS against a fold, which jumps about in a window, when both wait for memory ...
 _SMALL_WINDOW = 256  # ... and the window has more than this many elements.
@@ -61,20 +63,27 @@ def fit(grid: Grid, setting: Setting) -> Fit:
             sifts = sifting.saving(grid, machine, passes[0]) > 0
             fits = Tiler(grid, setting, passes, threads, sifts).cut()
             units = grid.tiles * grid.pieces
-            uncut = grid.taps((D, H, W)) < tiling.SHARED_TAPS or passes[0].kind == Kind.CASCADE
-            if fits and (units >= min(threads, tiling.FEW_THREADS) or uncut):
+            axes = _cheapest_to_cut(grid, passes) if fits else grid.axes
+            if fits and (units >= min(threads, tiling.FEW_THREADS) or not axes):
                 brief = load <= tiling.BRIEF_WORK and grid.tiles == threads == 1
                 return Fit(passes, sifts, work, threads, min(threads, units), brief)
             # Either the smallest tile is too large, or threads have too few long windows to share.
-            axes = _cheapest_to_cut(grid, passes[0]) if fits else grid.axes
             axis = max(axes, key=lambda axis: axis.reads(1) if axis.in_pieces else axis.windows.extent)
         axis.halve_piece()
 
 
-def _cheapest_to_cut(grid: Grid, first: Pass) -> list[Axis]:
-    """A pass across rows reads all that lies between the pieces of a tile's windows, so prefer long axes with one."""
-    single = [axis for axis in grid.axes if axis.longest_tile == 1 and axis.piece >= _SHORTEST_HALVED]
-    return single if single and (W not in first.axes or first.kind == Kind.POUR) else grid.axes
+def _cheapest_to_cut(grid: Grid, passes: Sequence[Pass]) -> list[Axis]:
+    """Give the axes whose windows are worth cutting for threads, if any are."""
+    if grid.taps((D, H, W)) < tiling.SHARED_TAPS or passes[-1].kind in _WHOLE:
+        return []
+    # A pass across rows reads all that lies between the pieces of a tile's windows, so prefer long axes with one.
+    long = [axis for axis in grid.axes if axis.piece >= _SHORTEST_HALVED]
+    single = [axis for axis in long if axis.longest_tile == 1]
+    if single and (W not in passes[0].axes or passes[0].kind == Kind.POUR):
+        return single
+    if any(step.kind in (Kind.SWEEP, Kind.SLIDE) for step in passes):  # A piece takes them as long as the whole ...
+        return [axis for axis in long if _FEW_POSITIONS * axis.windows.positions <= axis.piece]  # ... but for these.
+    return grid.axes
 
 
 def _machine(grid: Grid, setting: Setting) -> Machine:
@@ -124,6 +133,8 @@ def _machine(grid: Grid, setting: Setting) -> Machine:
         rakes=in_one_go and tuned and not targets.active.has_permute and Kind.RAKE not in without,
         has_sheets=permutes and planar and stream.total(1) == Type.F32 and Kind.SHEET not in without,
         sifts=sifting.suits(streams),
+        tallies=packed and target.has_byte_shuffle and len(summed_codes) == len(streams) and lane_size <= 4,
+        brushed_pixels=brushes.brushed_pixels(grid, stream.total(taps), stream.idempotent, target),
         can_pair=in_one_go and pairable and 2 <= grid.channels <= 4 and Kind.PAIRS not in without,
         carries=carries(grid, op, stream.type),
         run_cost=run.cost,
@@ -165,7 +176,7 @@ def _too_long(grid: Grid, setting: Setting, passes: Sequence[Pass], machine: Mac
     streams, vector_bytes = setting.streams, setting.target.vector_bytes
     longest_segment = _longest_segment(grid, setting)
     for step in passes:
-        fused = step.kind == Kind.FOLD or (len(step.axes) > 1 and step.kind != Kind.CASCADE)
+        fused = step.kind == Kind.FOLD or (len(step.axes) > 1 and step.kind not in _WHOLE)
         limit = _MOST_FOLD_TAPS if fused else longest_segment if step.kind == Kind.SEGMENTS else math.inf
         listed = step.axes[:-1] if step.kind == Kind.POUR else step.axes  # It takes its last axis by spans.
         if grid.taps(listed) > limit:
@@ -187,8 +198,12 @@ def _longest_chain(grid: Grid, step: Pass, machine: Machine, itemsize: int, vect
         return machine.run_chain
     if step.kind == Kind.SEGMENTS:
         return taps // (8 * engine.SEGMENT_ROUNDS * machine.lanes) + 2 * engine.SEGMENT_ROUNDS + 12
+    if step.brushes:
+        return brushes.longest_chain(grid.axes[W].windows, machine.brushed_pixels)
     if step.kind == Kind.SLIDE and step.axes == (W,):
         return min(taps, 4 * taps.bit_length())
+    if step.kind == Kind.SWEEP:
+        return min(taps, engine.SWEPT_RUN + taps // engine.SWEPT_RUN + 3)
     if step.kind == Kind.CASCADE:
         return cascades.longest_chain(grid)
     if sifting.saving(grid, machine, step):

@@ -2,6 +2,7 @@
 
 import math
 
+from qpool._kernels import targets
 from qpool._kernels.engine import Counts, Kind, Op, Rounding, Type
 from qpool._planning.finishing import Finish
 from qpool._planning.grid import C, D, Grid, H, W
@@ -18,15 +19,16 @@ def fuse(grid: Grid, last: Step, finish: Finish, vector_bytes: int) -> bool:
         return False
     if _is_float_mean(grid, first, last, finish) and (counts := _counts_for_scaling(grid, last, finish)) is not None:
         last.scaled, last.numbers, last.counts = True, first.numbers, counts
-    elif first.kind == Kind.DIVIDE and _divides_as_it_rolls(last, finish):
-        last.scaled, last.numbers, last.counts, last.target = True, first.numbers, first.counts, first.target
+    elif _divides_codes(grid, first, last, finish):
+        last.scaled, last.numbers, last.target = True, first.numbers, first.target
+        last.counts = min(first.counts, Counts.BY_RUNS)  # They count for themselves, and need no table.
     elif first.kind == Kind.DIVIDE and (shift := _shift(grid, last, finish)) is not None:
         last.shift, last.target = shift, first.target
         last.gap = gap_for_order(grid, last, vector_bytes)
     else:
         return False
     # The loops that divide codes do not clamp them, but a pass over codes is shorter than one over their sums.
-    finish.steps[:1] = finish.clamping(first.target) if first.kind == Kind.DIVIDE else []
+    finish.steps[:1] = finish.clamping(first.target) if first.kind != Kind.AVERAGE else []
     return True
 
 
@@ -75,12 +77,37 @@ def _counts_for_scaling(grid: Grid, last: Step, finish: Finish) -> Counts | None
     counts_itself = counts_borders and alone and not finish.padding_counts
     if counts != Counts.COUNTED and (last.kind == Kind.FOLD or counts_itself):
         return Counts.BY_RUNS
-    return counts if last.kind == Kind.SLIDE and counts == Counts.TABULATED and numbers.reciprocal else None
+    takes_table = last.kind == Kind.SLIDE and (numbers.reciprocal or last.brushed)
+    return counts if takes_table and counts == Counts.TABULATED else None
 
 
-def _divides_as_it_rolls(last: Step, finish: Finish) -> bool:
-    plain = finish.steps[0].numbers.divisor <= finish.taps
-    return plain and last.kind == Kind.ROLL and last.source <= Type.I8 and not finish.padding_counts
+def _is_plain_mean(grid: Grid, step: Step, last: Step, finish: Finish) -> bool:
+    """Whether codes keep their scale, and are divided by one number or by the elements that `last` itself takes."""
+    if step.kind not in (Kind.DIVIDE, Kind.REQUANTIZE):
+        return False
+    (source, target), divisor = finish.reduction.quants, step.numbers.divisor
+    if step.counts == Counts.UNIFORM:
+        whole = not any(axis.windows.clipped for axis in grid.axes) and divisor == finish.taps
+        counts = (whole or not source.zero_point) and finish.taps <= divisor <= 2**31 >> 8 * SIZE[step.target]
+    else:
+        alone = all(last.axes >> number & 1 for number in grid.outer_axes)
+        counts = alone and step.counts != Counts.COUNTED and not (divisor or finish.padding_counts)
+    return counts and source == target and step.numbers.rounding < Rounding.FP32
+
+
+def _divides_codes(grid: Grid, step: Step, last: Step, finish: Finish) -> bool:
+    """Whether `last` has a loop that does what `step` would."""
+    if last.kind == Kind.ROLL:
+        plain = step.kind == Kind.DIVIDE and step.numbers.divisor <= finish.taps
+        return plain and last.source <= Type.I8 and not finish.padding_counts
+    if last.kind == Kind.GLIDE:
+        rows, columns = grid.axes[H].windows, grid.axes[W].windows
+        centred = max(rows.before, rows.overrun) <= rows.kernel // 2
+        square = last.axes == 1 << H | 1 << W and columns.stride == 1 and finish.taps == columns.kernel**2
+        unsigned = last.source == step.target and step.target in (Type.U8, Type.U16)
+        suits = centred and square and unsigned and step.numbers.divisor <= finish.taps and not last.descends
+        return suits and targets.active.has_byte_shuffle and _is_plain_mean(grid, step, last, finish)
+    return last.kind == Kind.TALLY and _is_plain_mean(grid, step, last, finish)
 
 
 def _shift(grid: Grid, last: Step, finish: Finish) -> Shift | None:

@@ -23,6 +23,16 @@ class Windows(NamedTuple):
         return (self.kernel - 1) * self.dilation + 1
 
     @property
+    def positions(self) -> int:
+        """Those from the start of the first window to that of the last."""
+        return (self.outputs - 1) * self.stride + 1
+
+    @property
+    def fits_margins(self) -> bool:
+        """Whether the padding is short enough to be written out beside each row."""
+        return self.extent <= 4 * self.size + 64
+
+    @property
     def kept(self) -> bool:
         return self.kernel == 1 and self.outputs == self.size and self.stride == 1 and not self.adaptive
 

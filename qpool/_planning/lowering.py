@@ -11,18 +11,20 @@ from qpool._kernels.engine import Kind, Op, Type
 from qpool._kernels.targets import Target
 from qpool._planning import cascades
 from qpool._planning.bins import turns_rows
+from qpool._planning.brushes import brushed_pixels
 from qpool._planning.columns import carries, walks, walks_in_passes
 from qpool._planning.descents import is_best_descended
 from qpool._planning.grid import Axis, C, Grid, W
 from qpool._planning.machine import Pass
 from qpool._planning.runs import plan_run
 from qpool._planning.sheets import outer_taps
-from qpool._planning.slides import plan_slide, widest_spread
+from qpool._planning.slides import BRUSH, SLIDING, plan_slide, widest_spread
 from qpool._planning.steps import SIZE, Step
 from qpool._planning.streams import Stream
 from qpool._planning.traffic import pass_taps
 
 _ANY_VECTOR = 64
+_EXACT = (Kind.PAIRS, Kind.COMB, Kind.RAKE, Kind.SHEET, Kind.PLUCK, Kind.GLIDE, Kind.TALLY)  # They write only results.
 _UNORDERED = (Kind.SWEEP, Kind.ROLL, Kind.DEAL, Kind.CASCADE)  # These return to results, or go backwards.
 
 
@@ -32,7 +34,7 @@ def shortest_line(grid: Grid, step: Step, packed_pixels: bool) -> int:
     windows = columns.windows
     if step.kind == Kind.SEGMENTS:
         return _ANY_VECTOR if channels > 1 else _shortest_segment(columns)
-    if step.kind in (Kind.PAIRS, Kind.COMB, Kind.RAKE, Kind.SHEET, Kind.PLUCK, Kind.GLIDE):  # These are exact.
+    if step.kind in _EXACT:
         return _ANY_VECTOR if packed_pixels else 0
     if not packed_pixels or grid.axes[C].tiles > 1:
         return channels
@@ -86,14 +88,15 @@ def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], target: Target) ->
     steps: list[Step] = []
     source, op, reduced = stream.type, stream.op, 1
     windows, vector_bytes = grid.axes[W].windows, target.vector_bytes
-    for kind, axes in passes:
+    for kind, axes, brushes in passes:
         reduced *= grid.taps(axes)
         # A ladder's rungs all have one type, so rows that are to slide are widened in advance.
         ahead = grid.axes[W].piece if W not in axes and passes[-1].kind == Kind.SLIDE else 1
         if source <= Type.I16 and not stream.idempotent:
-            op = Op.WIDE_SUM if stream.total(reduced * ahead) == Type.I32 else Op.SUM
+            op = Op.WIDE_SUM if kind == Kind.TALLY or stream.total(reduced * ahead) == Type.I32 else Op.SUM
         step = Step(kind, source, engine.lane_type(op, source), op=op, axes=sum(1 << number for number in axes))
         if kind == Kind.SLIDE:
+            step.brushed = windows.kernel * (brushes and brushed_pixels(grid, source, stream.idempotent, target) > 0)
             _add_slide(steps, step, grid, stream, target)
         elif kind == Kind.PAIRS:
             step.skip, step.taps, step.permutes_bytes = 2, [(0, 0)], target.permutes_bytes
@@ -124,7 +127,7 @@ def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], target: Target) ->
                 step.by_columns, step.pass_taps = True, grid.taps(axes[:-1]) * walks_in_passes(grid, vector_bytes)
             steps.append(step)
         source, op = step.target, min(op, Op.SUM)
-    if passes[-1].kind == Kind.SLIDE and windows.stride > steps[-1].skip:
+    if passes[-1].kind in SLIDING and windows.stride > steps[-1].skip:
         steps.append(Step(Kind.PICK, source, source, axes=1 << W, skip=steps[-1].skip))
     return steps
 
@@ -133,6 +136,7 @@ def _add_slide(steps: list[Step], step: Step, grid: Grid, stream: Stream, target
     windows, pixel, vector_bytes = grid.axes[W].windows, grid.channels * SIZE[step.source], target.vector_bytes
     spread = widest_spread(step.op, step.source) if steps else 1  # It reads too far to work on the input.
     slide = plan_slide(windows, grid.channels, SIZE[step.target], stream.idempotent, spread, target.has_byte_shuffle)
+    slide = BRUSH if step.brushed else slide
     step.skip, step.paired, step.taps, step.spread = slide.skip, slide.paired, slide.taps, slide.spread
     step.partial, step.hemmed = slide.partial, windows.clipped and not steps
     if steps and (windows.clipped or slide.rungs):

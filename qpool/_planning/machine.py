@@ -8,6 +8,7 @@ from qpool._kernels.engine import Kind, Type
 class Pass(NamedTuple):
     kind: Kind
     axes: tuple[int, ...]
+    brushes: bool = False  # A SLIDE is a BRUSH.
 
 
 class Machine(NamedTuple):
@@ -38,6 +39,8 @@ class Machine(NamedTuple):
     rakes: bool  # There is a RAKE instead. It is not fitted against COMB, so AVX-512 does not borrow that of AVX2.
     has_sheets: bool  # A SHEET also needs the only stream to be in float32 lanes, in contiguous planes.
     sifts: bool  # A first fold can leave out missing elements itself.
+    tallies: bool  # Every stream sums codes, in a way that a TALLY can.
+    brushed_pixels: int  # In a vector of a BRUSH, or 0 if it cannot take the windows.
     can_pair: bool
     carries: bool
     run_cost: float  # What SEGMENTS would spend on a window of several channels, or 0 if it cannot take one.

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from qpool._kernels import engine
 from qpool._kernels.engine import Kind
 from qpool._planning import bins, cascades, sifting
+from qpool._planning.brushes import brush_cost
 from qpool._planning.combs import can_comb, comb_cost
 from qpool._planning.geometry import Windows, ceil_div
 from qpool._planning.grid import Axis, D, Grid, H, W
@@ -17,8 +18,9 @@ from qpool._planning.plucks import pluck_cost, plucking_passes
 from qpool._planning.pouring import pours_in_order, pours_whole_windows, with_rows_poured
 from qpool._planning.rakes import can_rake, rake_cost
 from qpool._planning.sheets import can_sheet, sheet_cost
-from qpool._planning.slides import RADIX, Slide, plan_slide
+from qpool._planning.slides import BRUSH, RADIX, Slide, plan_slide
 from qpool._planning.steps import SIZE
+from qpool._planning.tallies import tallied_axes, tally_cost
 from qpool._planning.traffic import loop_for_whole_windows
 
 _STORE = 2
@@ -100,7 +102,7 @@ def choose_passes(grid: Grid, machine: Machine) -> Choice:
     uncounted_borders = windows.clipped and passes[0].kind != Kind.SLIDE  # Hems are in the cost.
     if permuting and permuting[0] + saved < (cost + starts) * (_CLIPPED if uncounted_borders else 1):
         return permuting
-    if saved:
+    if saved or passes[-1].kind == Kind.TALLY:
         return cost, passes
     rival = cost * _SWEPT ** sum(each.kind == Kind.SWEEP for each in passes)
     if cascades.can_cascade(grid, machine) and (cascaded := cascades.cascade_cost(grid, machine)) < rival:
@@ -147,9 +149,14 @@ def _plain_choices(grid: Grid, machine: Machine, row_vectors: int) -> list[Choic
     if windows.dilation == 1 and machine.lane_size <= 8 and (cost := _segments_cost(grid, machine)):
         choices.append((outer_cost + cost, [*outer_passes, Pass(Kind.SEGMENTS, (W,))]))
     narrow = channels < (2 * lanes if windows.stride == 1 and machine.packed else lanes) and channels != lanes
-    if narrow and not windows.adaptive and not columns.in_pieces and windows.extent <= 4 * windows.size + 64:
+    if narrow and not windows.adaptive and not columns.in_pieces and windows.fits_margins:
         copy = (1 + _STORE) * row_vectors, [Pass(Kind.FOLD, ())]  # One tap, to where rows can have margins.
         choices += _slide_choices(grid, machine, outer, (outer_cost, outer_passes) if outer else copy)
+    if axes := tallied_axes(grid, machine):
+        cost, passes = _across_rows(grid, tuple(number for number in outer if number not in axes), row_vectors)
+        cost *= row_vectors * (grid.axes[H].shrinkage if H in axes else 1)
+        cost += tally_cost(grid, machine, axes) + _pick_cost(windows, BRUSH, channels, machine._replace(lane_size=4))
+        choices.append((cost, [*passes, Pass(Kind.TALLY, axes)]))
     if bins.can_list(columns):
         cost = bins.list_cost(grid, lanes, machine.widens and not outer, _STORE)
         cost += scaling * windows.outputs * channels / lanes * (channels < lanes)  # It divides wider pixels itself.
@@ -210,6 +217,10 @@ def _slide_choices(grid: Grid, machine: Machine, outer: tuple[int, ...], before:
     if joins_folded_rows(grid, slide.skip, lanes):
         cost = cost * windows.outputs / (vectors * lanes) + _JOINED_PAIRS * (slide.skip == 2)
     yield before[0] + cost, [*before[1], Pass(Kind.SLIDE, (W,))]
+    if machine.brushed_pixels and not machine.tallies:
+        cost = brush_cost(windows, machine.brushed_pixels, machine.vector_bytes)
+        cost += _pick_cost(windows, BRUSH, channels, machine)
+        yield before[0] + cost, [*before[1], Pass(Kind.SLIDE, (W,), brushes=True)]
 
 
 def joins_folded_rows(grid: Grid, skip: int, lanes: int) -> bool:

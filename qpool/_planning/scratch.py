@@ -9,6 +9,7 @@ from qpool._planning.geometry import round_up
 from qpool._planning.grid import C, D, Grid, H, P, W
 from qpool._planning.plucks import pluck_table
 from qpool._planning.sheets import sheet_table
+from qpool._planning.slides import SLIDING
 from qpool._planning.steps import SIZE, SLACK, Step
 
 _TABLES = {Kind.SHEET: sheet_table, Kind.PLUCK: pluck_table}
@@ -59,6 +60,10 @@ class Scratch:
             step.first_tap, step.tap_count = len(self.taps), len(step.taps)
             pixel = self._grid.channels * SIZE[step.source]
             self.taps.extend(rungs[rung] - rungs[0] + position * pixel for rung, position in step.taps)
+            if step.kind == Kind.TALLY:
+                columns = self._grid.axes[W].windows
+                span = (self.tile[W] - 1) * columns.stride + columns.kernel
+                step.ledger = self.reserve(engine.tally_bytes(span * self._grid.channels))
             if step.kind in _TABLES:
                 table = _TABLES[step.kind](self._grid, step)
                 self.taps.frombytes(table.ljust(round_up(len(table), self.taps.itemsize), b"\0"))
@@ -71,7 +76,7 @@ class Scratch:
         for number in (D, H, W):
             if step.axes >> number & 1:
                 extent[number] = self.tile[number]
-        if step.kind == Kind.SLIDE:
+        if step.kind in SLIDING:
             extent[W] = (extent[W] - 1) * self._grid.axes[W].windows.stride // step.skip + 1
         row = extent[W] * extent[C] * SIZE[step.target]
         if step.gap:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from qpool._kernels import engine
 from qpool._kernels.engine import Kind, Type
 from qpool._kernels.targets import Target
-from qpool._planning import tiling
+from qpool._planning import tallies, tiling
 from qpool._planning.bins import are_few, turns_rows
 from qpool._planning.cascades import shortest_tile
 from qpool._planning.columns import carries
@@ -16,6 +16,7 @@ from qpool._planning.geometry import ceil_div
 from qpool._planning.grid import C, D, Grid, H, P, W
 from qpool._planning.machine import Pass
 from qpool._planning.plucks import bundled_planes
+from qpool._planning.slides import SLIDING
 from qpool._planning.steps import SIZE
 from qpool._planning.streams import Stream
 
@@ -23,6 +24,7 @@ from qpool._planning.streams import Stream
 _TILE_INPUT = 256 * 1024
 _TILE_BUFFER = 24 * 1024
 _TALL_BUFFER = 192 * 1024  # Where tiles must span many rows or wide pixels, so as not to repeat work.
+_SWEPT_ROWS = 1024 * 1024  # Where one axis is swept: the lines across it come faster from memory if whole.
 _TURNED_INPUT = 64 * 1024  # For planes as channels. They are cut only if one vector of them makes a tall buffer.
 _TURNED_ROW = 128  # Rows that are cut are transposed one by one, which is slow for shorter ones.
 _CACHE_WAY, _WAYS = 4096, 8  # The first-level cache holds so many lines that are a multiple of so many bytes apart.
@@ -64,7 +66,9 @@ class Tiler:
         self.copies = self.staged and not (sifts and readable)
         self.staged_size = max([self.itemsize, *(SIZE[step.target] for step in self.streams[-1].preparation)])
         self.lane_size = max(SIZE[stream.total(grid.taps((D, H, W)))] for stream in self.streams)
-        self.narrow = grid.channels * self.lane_size < self.vector_bytes or last == Kind.SLIDE
+        self.tallies = last == Kind.TALLY
+        self.lane_size = max(self.lane_size, 4 * self.tallies)
+        self.narrow = grid.channels * self.lane_size < self.vector_bytes or last in SLIDING
         self.swept = [step.axes[0] for step in self.passes if step.kind == Kind.SWEEP]
         self.rolls, self.glides = last == Kind.ROLL, last == Kind.GLIDE
         # These take each window in several rows at once.
@@ -77,13 +81,15 @@ class Tiler:
         widened = len(passes) > 1 or self.lane_size == SIZE[self.streams[-1].type]  # Before the last pass, if at all.
         turns = last == Kind.LIST and widened and turns_rows(grid, lanes)
         self.granules = self._granules(lanes) if turns else [1, 1, 1 + (self.rolls or last == Kind.RAKE)]
-        self.buffer_limit = _TALL_BUFFER if self.swept or self.rolls or turns or last == Kind.CASCADE else _TILE_BUFFER
+        tall = self.swept or turns or last in (Kind.ROLL, Kind.TALLY, Kind.CASCADE)
+        self.buffer_limit = _TALL_BUFFER if tall else _TILE_BUFFER
         shares_columns = last == Kind.FOLD and len(passes) > 1 and not self.narrow and self._shared(W)
         if shares_columns or (self.staged and grid.is_uncached(self.itemsize)):
             self.buffer_limit = max(self.buffer_limit, _TALL_BUFFER // 2)  # Measured: whole rows stream better.
         # Results that need no conversion usually go straight to the output.
         halves = grid.axes[W].windows[2:4] == (2, 2) and len(self.passes) == 1 and last in (Kind.SLIDE, Kind.PAIRS)
-        widens = self.lane_size > self.itemsize and not (self.divides and (halves or self.rolls))
+        slides = (self.tallies or self.glides) and grid.axes[W].windows.stride == 1
+        widens = self.lane_size > self.itemsize and not (self.divides and (halves or self.rolls or slides))
         converts = widens or stream.type == Type.F16
         self.buffers_result = self.staged or self.in_place or grid.pieces > 1 or converts
         self.input_limit = self._input_limit()
@@ -122,7 +128,7 @@ class Tiler:
             row = extent[W] * extent[C] * self.lane_size
             if self.narrow and step.kind not in (Kind.SEGMENTS, Kind.PLUCK):
                 row += self.vector_bytes
-                if self.passes[-1].kind == Kind.SLIDE and step in self.passes[-2:]:
+                if self.passes[-1].kind in SLIDING and step in self.passes[-2:]:
                     columns = self.grid.axes[W].windows
                     span = (tile[W] - 1) * columns.stride + (1 if W in step.axes else columns.extent)
                     row = span * extent[C] * self.lane_size + self.vector_bytes
@@ -145,7 +151,11 @@ class Tiler:
         read, sizes = self._sizes(tile)
         columns, first = self.grid.axes[W], self.passes[0]
         short = min(tile[W] * columns.windows.stride, columns.windows.size) * self.grid.channels < 2 * self.vector_bytes
-        if self.staged or (self.narrow and (short or columns.in_pieces or W in first.axes)):
+        if self.tallies:
+            span = (tile[W] - 1) * columns.windows.stride + columns.windows.kernel
+            sizes[-1] = max(sizes[-1] * self.buffers_result, engine.tally_bytes(span * self.grid.channels))
+        overreads = self.narrow and (short or columns.in_pieces or W in first.axes) and first.kind != Kind.TALLY
+        if self.staged or overreads:
             sizes.append(read * self.staged_size)
         row = columns.reads(tile[W]) * self.grid.channels * max(self.staged_size, self.lane_size) * self.glides
         return max(max(sizes) / self.largest_buffer, row / engine.LONGEST_BLANK)
@@ -162,8 +172,13 @@ class Tiler:
             return axis.windows.outputs
         if self.passes[-1].kind == Kind.CASCADE and number != D:
             return axis.windows.outputs if number == W else shortest_tile(self.grid, self.threads)
+        if self.tallies and number in self.passes[-1].axes:
+            return tallies.shortest_tile(self.grid, number, self.threads, self.buffers_result or len(self.passes) > 1)
         if number in self.swept:
             return shared + 1
+        if number == W and self.swept == [H] and self.passes[-1].kind == Kind.SLIDE:
+            rows = min(self._floor(H), self.grid.axes[H].windows.outputs)
+            return max(4 * shared, _SWEPT_ROWS // (rows * self.grid.channels * self.lane_size * axis.windows.stride))
         repeated = self.staged or (number not in self.passes[0].axes and len(self.passes) > 1)
         if number == W and self.passes[-1].kind == Kind.POUR:
             return ceil_div(
@@ -277,6 +292,8 @@ class Tiler:
         if self.passes[-1].kind == Kind.PLUCK:
             bundle = bundled_planes(self.grid, self.vector_bytes // self.lane_size)
             return self._cut_between_planes(tile, engine.ABREAST * bundle)
+        if self.tallies:  # Its rows of sums should stay in the first-level cache.
+            tile[W] = min(tile[W], 3 * self._floor(W) // 2)
         floors = [(P, self._fewest_planes()), *((number, self._floor(number)) for number in (D, H, W))]
         channels, granule = self.grid.channels, tiling.CHANNEL_GRANULE
         if self.passes[-1].kind == Kind.SEGMENTS:  # It needs whole pixels.
@@ -284,7 +301,8 @@ class Tiler:
         cuttable_channels = [(C, 2 * granule)] if channels >= 4 * granule else []
         # Cutting the channels repeats no input, unlike cutting long windows, but short lines are slow to fetch.
         if self.swept and not (self.rolls or self._keeps_long_lines()) and channels >= 2 * granule:
-            floors.insert(1, (C, max(granule, _SWEPT_LINE // self.itemsize)))
+            line = 0 if self.grid.outer_axes else _SWEPT_ROWS // (self._floor(W) * self.lane_size)
+            floors.insert(1, (C, max(granule, _SWEPT_LINE // self.itemsize, line)))
         if cuttable_channels and self.passes[-1].kind != Kind.CASCADE:
             entries = self.grid.entries * math.prod(tile[:C])
             whole = self.grid.pieces * self.grid.taps((D, H, W)) >= tiling.SHARED_TAPS

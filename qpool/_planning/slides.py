@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 from qpool._kernels import engine
-from qpool._kernels.engine import Op, Type
+from qpool._kernels.engine import Kind, Op, Type
 from qpool._planning.geometry import Windows
 
+SLIDING = (Kind.SLIDE, Kind.TALLY)  # These may give more than every stride-th position, and then a PICK follows.
 RADIX = 4  # Taps in each rung of a ladder.
 _LONGEST_PLAIN_SLIDE = 10
 _LONGEST_UNSPREAD, _LONGEST_SPREAD_BY_FOUR = 7, 16
@@ -20,6 +21,9 @@ class Slide(NamedTuple):
     taps: list[tuple[int, int]]
     spread: int = 1  # Each tap stands for this many pixels.
     partial: int = 0  # If `paired`, each stands for `skip` pixels, but the last for this many, unless it is zero.
+
+
+BRUSH = Slide(1, False, [], [(0, 0)])  # It has one result for each position, and finds their pixels itself.
 
 
 def plan_slide(

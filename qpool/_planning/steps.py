@@ -100,6 +100,7 @@ class Step:
     paired: bool = False
     partial: int = 0
     spread: int = 1
+    brushed: int = 0
     scaled: bool = False
     bypasses: bool = False
     singly: bool = False
@@ -116,5 +117,6 @@ class Step:
     offset: int = -1
     masked: int = -1
     masked_gap: int = 0
+    ledger: int = 0
     first_tap: int = 0
     tap_count: int = 0

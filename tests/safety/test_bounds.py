@@ -95,6 +95,17 @@ def test_rakes_stay_inside_the_views(raking, target, rng):
     check_planes_between_guards(rng, [(3, 2, 0), (4, 2, 1), (5, 2, 2), (5, 3, 4), (7, 4, 3), (9, 2, 8), (13, 4, 0)])
 
 
+@pytest.mark.parametrize("tuning", ["tallying", "brushing", "unturned"])
+@isolated()
+def test_blurs_stay_inside_the_views(target, rng, tuning):
+    with tuned(tuning):
+        for dtype, kernel, channels in itertools.product(("uint8", "uint16", "float32"), (3, 5, 18), (1, 3, 4)):
+            x = rng.integers(0, 100, (kernel + 2, kernel + pick(rng, [1, 9, 46, 200]), channels)).astype(dtype)
+            for height, placement in itertools.product((1, kernel), placements(rng, x)):
+                operator = qpool.AvgPool((height, kernel), 1, pick(rng, ["valid", "same"]), layout="HWC")
+                check_between_guards(operator, [x], placement)
+
+
 @isolated()
 def test_rows_that_share_a_strip_stay_inside_the_views(combing, rng):
     for dtype, width, window in itertools.product(TUNED, (3, 4, 7, 14, 29), [(2, 2, 0), (3, 2, 1), (3, 3, 0)]):

@@ -40,6 +40,8 @@ cdef inline void perform(const Loops* loops, const Call* call, const Lines* line
         loops.glide(call.op, call.source, lines, &call.details.roll)
     elif call.kind == ROLL:
         loops.roll(call.op, call.source, lines, &call.details.roll)
+    elif call.kind == TALLY:
+        loops.tally(call.source, call.target, lines, &call.details.roll)
     elif call.kind == SWEEP:
         loops.sweep(call.op, call.source, lines, &call.details.spans)
     elif call.kind == LIST:

@@ -18,8 +18,8 @@ cdef inline void fill_counts(char* row, Type type, double value, Py_ssize_t star
             (<double*>row)[i] = value
 
 
-cdef void count_row(const Worker* worker, Py_ssize_t outer, bint reciprocal, char* row) noexcept nogil:
-    """Write the counts for a row of the tile, whose windows have `outer` elements in each column."""
+cdef void count_columns(const Worker* worker, char* row) noexcept nogil:
+    """Write the width of each window in a row of the tile."""
     cdef const Axis* columns = &worker.grid.axes[W]
     cdef const Tile* tile = &worker.tile
     cdef Py_ssize_t at = 0, length = 1, channels = tile.extent[C], width = tile.extent[W]
@@ -30,16 +30,30 @@ cdef void count_row(const Worker* worker, Py_ssize_t outer, bint reciprocal, cha
     cdef Run run
     while at < width:
         if adaptive:
-            count = <double>outer * pass_bin(&bins)
+            count = pass_bin(&bins)
         else:
             find_run(worker.grid, tile, W, at, &run)
-            count, length = <double>outer * (run.padded if padded else run.real), run.length
-        count = <float>1 / <float>count if reciprocal else count
+            count, length = run.padded if padded else run.real, run.length
         if channels == length == 1:  # The same, but compiled to one store.
             fill_counts(row, type, count, at, at + 1)
         else:
             fill_counts(row, type, count, at * channels, (at + length) * channels)
         at += length
+
+
+cdef void count_row(const Worker* worker, Py_ssize_t outer, bint reciprocal, char* row) noexcept nogil:
+    """Write the counts for a row of the tile, whose windows have `outer` elements in each column."""
+    cdef const char* widths = worker.scratch + worker.program.widths_offset
+    cdef Py_ssize_t length = worker.tile.extent[W] * worker.tile.extent[C], i
+    if worker.program.count_type == F64:
+        for i in range(length):
+            (<double*>row)[i] = (<const double*>widths)[i] * outer
+    elif reciprocal:
+        for i in range(length):
+            (<float*>row)[i] = <float>1 / ((<const float*>widths)[i] * <float>outer)
+    else:
+        for i in range(length):
+            (<float*>row)[i] = (<const float*>widths)[i] * <float>outer
 
 
 cdef void set_row(
@@ -73,6 +87,7 @@ cdef void tabulate_counts(Worker* worker, bint reciprocal, View* table) noexcept
         start[W] = columns.inner_start
     if start[W] != worker.table_start[W] or memcmp(&tile.extent[W], &worker.table_extent[W], 2 * sizeof(Py_ssize_t)):
         worker.table_rows = 0
+        count_columns(worker, worker.scratch + program.widths_offset)
     elif not (
         memcmp(&start[D], &worker.table_start[D], 2 * sizeof(Py_ssize_t))
         or memcmp(&tile.extent[D], &worker.table_extent[D], 2 * sizeof(Py_ssize_t))

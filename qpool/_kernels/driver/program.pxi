@@ -8,6 +8,7 @@ cdef struct Step:
     Py_ssize_t offset      # Where in scratch memory it writes, or -1 for the destination of the whole list.
     Py_ssize_t masked      # Where a PRESENT also writes its input with the holes filled, or a SIFT its totals, or -1.
     Py_ssize_t masked_gap  # Bytes between the rows of those totals.
+    Py_ssize_t ledger      # Where a TALLY keeps its sums.
     Py_ssize_t gap         # Bytes between the rows that it writes.
     bint margins           # It fills those gaps with the identity, as the next step's padding.
     bint hemmed            # A SLIDE has no margins, and leaves the windows that would need them to SEGMENTS.
@@ -19,7 +20,7 @@ cdef struct Step:
     int prefetching_threads  # It prefetches unless more than this many share the input.
     Py_ssize_t lead, band_rows  # How far ahead a CASCADE then does, and the most rows that it takes at once.
     Shift shift
-    int skip, partial, spread, pass_taps, row_pixels, longest_gap
+    int skip, partial, spread, brushed, pass_taps, row_pixels, longest_gap
     bint paired, scaled, bypasses, singly, two_streams, by_columns, relays, descends, permutes_bytes, turns
     Counts counts
     Numbers numbers
@@ -34,7 +35,7 @@ cdef struct Program:
     Py_ssize_t fetched_size  # The bytes of an element, if tiles fetch their input first, and otherwise 0.
     bint fetches_halves      # They read both halves of a run at once.
     Type count_type
-    Py_ssize_t counts_offset, keys_offset
+    Py_ssize_t counts_offset, keys_offset, widths_offset
     Py_ssize_t table_planes  # A table of counts has one plane, or a copy of it for each in the largest tile.
 
 

@@ -105,10 +105,10 @@ cdef void fold_step(Worker* worker, const Step* step, const View* source, const 
     plain_fold(fold, NULL, 0)
     fold.skip, fold.paired, fold.spread, fold.root = step.skip, step.paired, step.spread, step.numbers.root
     fold.channels, fold.shift, fold.bypasses = worker.grid.axes[C].size, step.shift, step.bypasses
-    fold.partial, fold.permutes_bytes = step.partial, step.permutes_bytes
+    fold.partial, fold.brushed, fold.permutes_bytes = step.partial, step.brushed, step.permutes_bytes
     fold.prefetches = worker.threads <= step.prefetching_threads
     if tabulates:
-        tabulate_counts(worker, True, &extra)
+        tabulate_counts(worker, not step.brushed, &extra)
     elif step.kind == SIFT:
         call.op, fold.hole, extra = step.numbers.op, step.numbers.hole, target[0]
         pack_view(
@@ -125,22 +125,22 @@ cdef void fold_step(Worker* worker, const Step* step, const View* source, const 
 
 
 cdef void roll_step(const Worker* worker, const Step* step, const View* source, const View* target) noexcept nogil:
-    """Reduce small windows that overlap (GLIDE, ROLL). These loops take the borders themselves."""
+    """Reduce windows that overlap (GLIDE, ROLL, TALLY). These loops take the borders themselves."""
     cdef const Axis* axes = &worker.grid.axes[0]
     cdef const Tile* tile = &worker.tile
-    cdef bint square = step.axes >> H & 1
-    cdef Py_ssize_t depth
+    cdef bint two_axes = step.axes >> H & 1
+    cdef Py_ssize_t stride = axes[W].stride if step.kind != TALLY else axes[H].stride if two_axes else 1, depth
     cdef Call call
     cdef Lines* lines = &call.lines
     begin_call(&call, worker, step)
     call.details.roll = Roll(
-        axes[H].kernel if square else 1, axes[W].kernel, axes[W].stride, source.extent[C],
+        axes[H].kernel if two_axes else 1, axes[W].kernel, stride, source.extent[C],
         tile.origin[W] - window_start(&axes[W], tile.start[W]), source.extent[W],
-        tile.origin[H] - window_start(&axes[H], tile.start[H]) if square else 0, source.extent[H],
+        tile.origin[H] - window_start(&axes[H], tile.start[H]) if two_axes else 0, source.extent[H],
         step.counts != UNIFORM, <float>1 / <float>(step.numbers.divisor or 1), step.numbers.root, NULL, step.relays,
-        step.descends,
+        step.descends, worker.scratch + step.ledger,
     )
-    if step.scaled and step.source <= I8:
+    if step.scaled and step.target <= I16:
         call.details.roll.division = &step.numbers
     lines.planes, lines.rows, lines.length = target.extent[P], target.extent[H], target.extent[W]
     lines.plane[SOURCE], lines.plane[TARGET] = source.stride[P], target.stride[P]
@@ -150,6 +150,10 @@ cdef void roll_step(const Worker* worker, const Step* step, const View* source, 
         lines.data[SOURCE] = source.data + depth * source.stride[D]
         lines.data[TARGET] = target.data + depth * target.stride[D]
         issue(worker, &call)
+
+
+cpdef Py_ssize_t tally_bytes(Py_ssize_t span) noexcept nogil:
+    return 3 * tally_row_bytes(span)
 
 
 cdef inline void flat_fold(Call* call, char* source, char* target, Py_ssize_t size) noexcept nogil:

@@ -63,7 +63,7 @@ cdef void run_steps(
             spare = &buffers[source == &buffers[0]]
             for a in range(AXES):
                 spare.extent[a] = worker.tile.extent[a] if step.axes >> a & 1 else source.extent[a]
-            if step.kind == SLIDE:
+            if step.kind == SLIDE or step.kind == TALLY:
                 spare.extent[W] = (spare.extent[W] - 1) * worker.grid.axes[W].stride // step.skip + 1
             pack_view(spare, worker.scratch + step.offset, size_of(step.target), step.gap, worker.loops.vector_bytes)
             target = spare
@@ -75,7 +75,7 @@ cdef void run_steps(
             sheet_step(worker, step, source, target)
         elif step.kind == PLUCK:
             pluck_step(worker, step, source, target)
-        elif step.kind <= ROLL:
+        elif step.kind <= TALLY:
             roll_step(worker, step, source, target)
         elif step.kind == DEAL or step.kind == POUR or step.kind == LIST and step.scaled:
             boxed_spans_step(worker, step, source, target)

@@ -179,6 +179,11 @@ PRIMITIVE vec multiply(Type lane, vec a, vec b) {
     return lane == F32 ? (vec)((f32v)a * (f32v)b) : (vec)((f64v)a * (f64v)b);
 }
 
+/* The lower half of each product, in 16- or 32-bit lanes. */
+PRIMITIVE vec multiply_low(Type lane, vec a, vec b) {
+    return size_of(lane) == 2 ? (vec)((u16v)a * (u16v)b) : (vec)((u32v)a * (u32v)b);
+}
+
 #include "portable.h"
 #if defined(QPOOL_PORTABLE_LANES)
 #include "plain.h"
@@ -396,5 +401,25 @@ PRIMITIVE vec gather_lanes(Type source, const char *from, ptrdiff_t step) {
 }
 
 #include "permuting.h"
+
+/* The 32-bit lanes of `v` whose numbers `order` holds. */
+PRIMITIVE vec move_words(vec v, vec order) {
+#if VECTOR_BYTES == 64
+    return _mm512_permutexvar_epi32(order, v);
+#elif VECTOR_BYTES == 32
+    return _mm256_permutevar8x32_epi32(v, order);
+#else
+    return shuffle_within(v, (vec)(((u32v)order & 3) * 0x04040404 + 0x03020100));
+#endif
+}
+
+/* The same, but a negative number gives zero. */
+PRIMITIVE vec move_words_or_zero(vec v, vec order) {
+#ifdef HAS_MASKS
+    return _mm512_maskz_permutexvar_epi32(_mm512_cmpgt_epi32_mask(order, splat_i32(-1)), order, v);
+#else
+    return move_words(v, order) & greater(I32, order, splat_i32(-1));
+#endif
+}
 
 #endif

@@ -37,7 +37,7 @@ PRIMITIVE vec pair_sums(Type source, vec v) { return add_halves(source <= I8 ? U
 #define BYTES_IN_A_SUM 2
 PRIMITIVE vec byte_sums(vec v) { return pair_sums(U8, v); }
 
-/* The upper half of each unsigned product, in 16- or 32-bit lanes. Every lane of `factor` is the same. */
+/* The upper half of each unsigned product, in 16-bit lanes, or in 32-bit ones that all have the same `factor`. */
 PRIMITIVE vec multiply_high(Type lane, vec v, vec factor) {
     u16v shorts;
     u32v ints;

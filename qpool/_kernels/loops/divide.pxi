@@ -87,6 +87,17 @@ cdef inline vec load_sums(Type lane, bint tabulated, const Dividends* dividends,
     return add(F32, multiply(F32, sums, load(dividends.reciprocals + 4 * at)), splat_i32(MEAN_ORIGIN))
 
 
+cdef inline vec pack_codes(Type lane, Type code, vec* block) noexcept nogil:
+    """Make one vector of unsigned codes, from as many as hold them in wider lanes."""
+    cdef int j, count = size_of(lane) // size_of(code)
+    if lane == I32:
+        for j in range(count // 2):
+            block[j] = narrow(2, block[2 * j], block[2 * j + 1])
+    if code == U8:
+        block[0] = narrow(1, block[0], block[1])
+    return twice_in_order(block[0]) if count == 4 else in_order(block[0])
+
+
 cdef inline vec divide_codes(
     Type lane, Type code, Ties ties, Method method, bint tabulated, const Dividends* dividends, Py_ssize_t at,
     const Division* division,
@@ -98,13 +109,7 @@ cdef inline vec divide_codes(
     for j in range(count):
         block[j] = load_sums(lane, tabulated, dividends, at + j * lanes_in(lane))
         block[j] = divide_vector(lane, ties, method, block[j], division)
-    if lane == I32:
-        for j in range(count // 2):
-            block[j] = narrow(2, block[2 * j], block[2 * j + 1])
-    if code == U8:
-        block[0] = narrow(1, block[0], block[1])
-    block[0] = twice_in_order(block[0]) if count == 4 else in_order(block[0])
-    block[0] = combine(MAX, code, block[0], splat(U16, division.low * twice))
+    block[0] = combine(MAX, code, pack_codes(lane, code, block), splat(U16, division.low * twice))
     block[0] = combine(MIN, code, block[0], splat(U16, division.high * twice))
     return exclusive_or(block[0], splat(U16, division.sign * twice))
 

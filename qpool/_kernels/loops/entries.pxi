@@ -9,7 +9,10 @@ cdef void fold_entry(Op op, Type type, const Lines* lines, const Fold* fold) noe
     cdef Thinning thinning = Thinning(lines, fold)
     cdef Walking walking = Walking(lines, fold)
     cdef WalkingInPasses walking_in_passes = WalkingInPasses(lines, fold)
-    if fold.height and fold.pass_taps:
+    cdef Brushing brushing = Brushing(lines, fold)
+    if fold.brushed:
+        dispatch[Brushing](op, type, &brushing)
+    elif fold.height and fold.pass_taps:
         perform[float, WalkingInPasses](op, NULL, &walking_in_passes)
     elif fold.height:
         perform[float, Walking](op, NULL, &walking)
@@ -73,6 +76,10 @@ cdef void glide_entry(Op op, Type type, const Lines* lines, const Roll* roll) no
     cdef Descending descending = Descending(lines, roll)
     if roll.descends:
         dispatch[Descending](op, type, &descending)
+    elif HAS_BYTE_SHUFFLE and roll.division != NULL and type == U8:
+        glide_bytes_to_codes(lines, roll)
+    elif HAS_BYTE_SHUFFLE and roll.division != NULL:
+        glide_shorts_to_codes(lines, roll)
     elif roll.relays and stores_stall_loads(op, type, lines, roll):
         glide_by_relay(op, type, lines, roll)
     else:

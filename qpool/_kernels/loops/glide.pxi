@@ -4,51 +4,17 @@
 # Lanes that fall outside a row are loaded and then masked: up to one vector before it, and two after. Requires the
 # middle column of every window to be real, and half a window to span at most 16 bytes of lanes.
 
-cdef enum:
-    # The vectors of a row of results. Only these can differ in the number of real columns in their windows.
-    FIRST, INNER, NEXT_TO_LAST, LAST, PLACES
-
-
 cdef struct Course:
     # Constants of one copy of the loop ...
     int height, kernel, stride
-    bint led
+    bint led, divides
     int pixel               # Bytes of lanes; a constant if there is one channel.
     # ... and what holds for every row. Positions count elements from the middle of the first window.
     Reach real
     Py_ssize_t vectors      # Of results.
     bint root
     vec before, closing, beyond  # Masks for the vectors at both ends.
-
-
-cdef inline vec real_columns(const Reach* real, const Roll* roll, Py_ssize_t at) noexcept nogil:
-    """Count them, in float32, for the windows around the vector at a position."""
-    cdef vec columns = splat_i32(0), inside
-    cdef int tap
-    for tap in range(roll.kernel):
-        inside = real_lanes(F32, real, at + (tap - roll.kernel // 2) * roll.channels)
-        columns = add(F32, columns, both(inside, splat_f32(1)))
-    return columns
-
-
-cdef void weigh_windows(Course course, const Roll* roll, vec* weights) noexcept nogil:
-    """Give the reciprocals of the divisors at each place, for windows of one real row, then of two, and so on."""
-    cdef Py_ssize_t lanes = lanes_in(F32), at
-    cdef vec columns[2]
-    cdef int place, half, rows
-    if not roll.counted:
-        for place in range(course.height * PLACES):
-            weights[place] = splat_f32(roll.scale)
-        return
-    for place in range(PLACES):
-        columns[0] = columns[1] = splat_i32(0)
-        for half in range(course.stride):
-            at = ((place if place <= INNER else course.vectors - PLACES + place) * course.stride + half) * lanes
-            columns[half] = real_columns(&course.real, roll, at)
-        if course.stride == 2:
-            columns[0] = halve(SUM, F32, False, columns[0], columns[1])
-        for rows in range(course.height):
-            weights[rows * PLACES + place] = weigh_columns(columns[0], rows + 1, True)
+    Division division
 
 
 cdef inline vec fold_rows(Op op, Type type, int height, const char** rows, Py_ssize_t at) noexcept nogil:
@@ -90,15 +56,31 @@ cdef inline vec glide_by_two(Op op, Type lane, vec* held, vec first, vec second)
     return combine(op, lane, halve(op, lane, True, first, second), earlier)
 
 
+cdef inline vec finished(Op op, Type type, const Course* course, vec totals, const Weight* weight) noexcept nogil:
+    if course.divides:
+        return mean_codes(type, &course.division, weight.divisors, totals)
+    return weighed(op, lane_of(op, type), totals, weight.factor, course.root)
+
+
+cdef inline void put_glided(
+    Op op, Type type, const Course* course, char* row, Py_ssize_t at, vec totals, const Weight* weight
+) noexcept nogil:
+    cdef int size = size_of(type if course.divides else lane_of(op, type))
+    cdef vec results = finished(op, type, course, totals, weight)
+    prefetch(row + at * size + STORE_LEAD)
+    memcpy(row + at * size, &results, lanes_in(lane_of(op, type)) * size)
+
+
 cdef inline vec glide_row(
-    Op op, Type type, const Course* course, const char** rows, const vec* weights, char* target
+    Op op, Type type, const Course* course, const char** rows, const Weight* weights, char* target
 ) noexcept nogil:
     """Write a row of results but for its last vector, which is returned."""
     cdef Type lane = lane_of(op, type)
     cdef Py_ssize_t lanes = lanes_in(lane), last = (course.vectors - 1) * lanes, at = 0
     cdef int height = course.height
     cdef vec held[2]
-    cdef vec value, weight = weights[FIRST]
+    cdef vec value
+    cdef Weight weight = weights[FIRST]
     held[0] = identity(op, lane)
     if course.real.first < 0:
         held[0] = masked(op, lane, fold_rows(op, type, height, rows, -lanes), course.before)
@@ -107,7 +89,7 @@ cdef inline vec glide_row(
             prefetch_rows(type, course, rows, 2 * at, 2 * lanes)
             value = fold_rows(op, type, height, rows, 2 * at)
             value = glide_by_two(op, lane, held, value, fold_rows(op, type, height, rows, 2 * at + lanes))
-            store_in_stream(target + at * size_of(lane), weighed(op, lane, value, weight, course.root))
+            put_glided(op, type, course, target, at, value, &weight)
             weight = weights[INNER]
             at += lanes
         prefetch_rows(type, course, rows, 2 * last, 2 * lanes)
@@ -115,25 +97,25 @@ cdef inline vec glide_row(
             op, lane, held, masked(op, lane, fold_rows(op, type, height, rows, 2 * last), course.closing),
             masked(op, lane, fold_rows(op, type, height, rows, 2 * last + lanes), course.beyond),
         )
-        return weighed(op, lane, value, weights[LAST], course.root)
+        return finished(op, type, course, value, &weights[LAST])
     held[1] = fold_rows(op, type, height, rows, 0)
     if last:
         held[0] = pieces_before(held[0], held[1])
         while at < last - lanes:
             value = glide_on(op, lane, course, held, fold_rows(op, type, height, rows, at + lanes))
-            store_in_stream(target + at * size_of(lane), weighed(op, lane, value, weight, course.root))
+            put_glided(op, type, course, target, at, value, &weight)
             weight = weights[INNER]
             at += lanes
         value = masked(op, lane, fold_rows(op, type, height, rows, last), course.closing)
         value = glide_on(op, lane, course, held, value)
-        store_in_stream(target + at * size_of(lane), weighed(op, lane, value, weights[NEXT_TO_LAST], course.root))
+        put_glided(op, type, course, target, at, value, &weights[NEXT_TO_LAST])
     else:
         held[1] = masked(op, lane, held[1], course.closing)
         held[0] = pieces_before(held[0], held[1])
     value = identity(op, lane)
     if course.real.end > last + lanes:
         value = masked(op, lane, fold_rows(op, type, height, rows, last + lanes), course.beyond)
-    return weighed(op, lane, glide_on(op, lane, course, held, value), weights[LAST], course.root)
+    return finished(op, type, course, glide_on(op, lane, course, held, value), &weights[LAST])
 
 
 cdef inline Py_ssize_t glided_size(Op op, Type type, const Lines* lines, Py_ssize_t channels) noexcept nogil:
@@ -141,8 +123,8 @@ cdef inline Py_ssize_t glided_size(Op op, Type type, const Lines* lines, Py_ssiz
 
 
 cdef inline void glide_lines(
-    Op op, Type type, int height, int kernel, int stride, bint led, Py_ssize_t channels, const Lines* given_lines,
-    const Roll* given,
+    Op op, Type type, int height, int kernel, int stride, bint led, bint divides, Py_ssize_t channels,
+    const Lines* given_lines, const Roll* given,
 ) noexcept nogil:
     cdef Type lane = lane_of(op, type)
     cdef Lines lines = given_lines[0]
@@ -151,16 +133,17 @@ cdef inline void glide_lines(
     cdef int i, down = min(stride, height)
     cdef Py_ssize_t whole_tops = max(roll.rows - height + 1, 0), plane, row, last, top
     cdef Course course
-    cdef vec table[LONGEST_GLIDE * PLACES]
+    cdef Weight table[LONGEST_GLIDE * PLACES]
+    cdef Divisors divisors[LONGEST_GLIDE * PLACES]
     cdef vec value
-    cdef const vec* whole = table + (height - 1) * PLACES
-    cdef const vec* weights
+    cdef const Weight* whole = table + (height - 1) * PLACES
+    cdef const Weight* weights
     cdef const char* rows[LONGEST_GLIDE]
     cdef const char* source
     cdef char* target
     cdef size_t limit
     course.height, course.kernel, course.stride, course.root = height, kernel, stride, roll.root
-    course.led, course.pixel = led, channels * size_of(lane)
+    course.led, course.divides, course.pixel = led, divides, channels * size_of(lane)
     course.real.first = (roll.left - kernel // 2) * channels
     course.real.end = course.real.first + roll.columns * channels
     course.vectors = (size - 1) // VECTOR_BYTES + 1
@@ -169,7 +152,9 @@ cdef inline void glide_lines(
     course.closing = make_mask(op, lane, real_lanes(lane, &course.real, last))
     course.beyond = make_mask(op, lane, real_lanes(lane, &course.real, last + lanes))
     if op >= SUM and lane == F32:
-        weigh_windows(course, given, table)
+        weigh_windows(course.real, course.vectors, given, table)
+    if divides:
+        course.division = count_windows(type, course.real, course.vectors, given, table, divisors)
     last = (course.vectors - 1) * VECTOR_BYTES
     for plane in range(lines.planes):
         source = line_at(&lines, SOURCE, plane, 0) - course.real.first * size_of(type)
@@ -185,13 +170,15 @@ cdef inline void glide_lines(
             if unlikely(not is_real(top, whole_tops)):
                 for i in range(height - down, height):
                     rows[i] = row_or_padding(op, source, pitch, top + i, roll.rows)
-                if op >= SUM and lane == F32 and height > 1:
+                if (divides or op >= SUM and lane == F32) and height > 1:
                     weights = table + (real_taps(top, height, roll.rows) - 1) * PLACES
             else:
                 for i in range(height - down, height):
                     rows[i] = rows[i - 1] + pitch if i else source + top * pitch
             value = glide_row(op, type, &course, rows, weights, target)
-            if <size_t>target <= limit:
+            if divides:
+                store_leading(target + last // 2, value, (size - last) // 2)
+            elif <size_t>target <= limit:
                 store_in_stream(target + last, value)
             else:
                 store_leading(target + last, value, size - last)
@@ -214,26 +201,57 @@ cdef inline void glide_by_kernel(
     Op op, Type type, bint square, Py_ssize_t channels, const Lines* lines, const Roll* roll
 ) noexcept nogil:
     if roll.kernel == 3:
-        glide_lines(op, type, 3 if square else 1, 3, 1, False, channels, lines, roll)
+        glide_lines(op, type, 3 if square else 1, 3, 1, False, False, channels, lines, roll)
     elif roll.kernel == 5:
-        glide_lines(op, type, 5 if square else 1, 5, 1, False, channels, lines, roll)
+        glide_lines(op, type, 5 if square else 1, 5, 1, False, False, channels, lines, roll)
     else:
-        glide_lines(op, type, 7 if square else 1, 7, 1, False, channels, lines, roll)
+        glide_lines(op, type, 7 if square else 1, 7, 1, False, False, channels, lines, roll)
 
 
 cdef inline void glide_by_shape(Op op, Type type, const Lines* lines, const Roll* roll) noexcept nogil:
     if roll.channels > 1:
         if HAS_BYTE_SHUFFLE and roll.kernel == 3:
-            glide_lines(op, type, 3, 3, 1, False, roll.channels, lines, roll)
+            glide_lines(op, type, 3, 3, 1, False, False, roll.channels, lines, roll)
         elif HAS_BYTE_SHUFFLE:
-            glide_lines(op, type, 5, 5, 1, False, roll.channels, lines, roll)
+            glide_lines(op, type, 5, 5, 1, False, False, roll.channels, lines, roll)
     elif roll.stride == 2 and roll.height == 1:
-        glide_lines(op, type, 1, 3, 2, False, 1, lines, roll)
+        glide_lines(op, type, 1, 3, 2, False, False, 1, lines, roll)
     elif roll.stride == 2 and suits_lead(lines.row[SOURCE], 2 * lines.row[SOURCE], roll.columns * size_of(type)):
-        glide_lines(op, type, 3, 3, 2, True, 1, lines, roll)
+        glide_lines(op, type, 3, 3, 2, True, False, 1, lines, roll)
     elif roll.stride == 2:
-        glide_lines(op, type, 3, 3, 2, False, 1, lines, roll)
+        glide_lines(op, type, 3, 3, 2, False, False, 1, lines, roll)
     elif roll.height == 1:
         glide_by_kernel(op, type, False, 1, lines, roll)
     else:
         glide_by_kernel(op, type, True, 1, lines, roll)
+
+
+cdef inline void glide_to_codes_of(Op op, Type type, int kernel, const Lines* lines, const Roll* roll) noexcept nogil:
+    """The usual images have loops of their own, since a shift by a constant is one instruction and not three."""
+    cdef int widest = 16 // (kernel // 2 * size_of(lane_of(op, type)))
+    if roll.channels == 1:
+        glide_lines(op, type, kernel, kernel, 1, False, True, 1, lines, roll)
+    elif roll.channels == 3 and widest >= 3:
+        glide_lines(op, type, kernel, kernel, 1, False, True, 3, lines, roll)
+    elif roll.channels == 4 and widest >= 4:
+        glide_lines(op, type, kernel, kernel, 1, False, True, 4, lines, roll)
+    else:
+        glide_lines(op, type, kernel, kernel, 1, False, True, roll.channels, lines, roll)
+
+
+cdef inline void glide_to_codes(Op op, Type type, const Lines* lines, const Roll* roll) noexcept nogil:
+    """Average unsigned codes in squares at a stride of one. Requires that every middle row be real too."""
+    if roll.kernel == 3:
+        glide_to_codes_of(op, type, 3, lines, roll)
+    elif roll.kernel == 5:
+        glide_to_codes_of(op, type, 5, lines, roll)
+    else:
+        glide_lines(op, type, 7, 7, 1, False, True, 1, lines, roll)
+
+
+cdef void glide_bytes_to_codes(const Lines* lines, const Roll* roll) noexcept nogil:
+    glide_to_codes(SUM, U8, lines, roll)
+
+
+cdef void glide_shorts_to_codes(const Lines* lines, const Roll* roll) noexcept nogil:
+    glide_to_codes(WIDE_SUM, U16, lines, roll)

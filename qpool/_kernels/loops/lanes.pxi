@@ -48,6 +48,7 @@ cdef extern from "lanes/lanes.h" nogil:
     vec combine(Op op, Type lane, vec a, vec b)
     vec add(Type lane, vec a, vec b)
     vec multiply(Type lane, vec a, vec b)
+    vec multiply_low(Type lane, vec a, vec b)
     vec splat(Type lane, int32_t value)
     vec subtract(Type lane, vec a, vec b)
     vec shift_left(Type lane, vec v, int bits)
@@ -72,6 +73,8 @@ cdef extern from "lanes/lanes.h" nogil:
     vec permute_some(int size, vec low, vec high, vec order, uint64_t mask)
     vec permute_bytes(vec v, vec order)
     vec shift_lanes(vec v, vec neighbour, int count, vec order)
+    vec move_words(vec v, vec order)
+    vec move_words_or_zero(vec v, vec order)
     vec lane_numbers()
     uint64_t lowest_bits(size_t count)
     vec load_bytes(vec others, const char* source, uint64_t mask)
@@ -115,6 +118,10 @@ cdef enum:
     PREFETCH_BYTES = 2048
     FAR_LEAD = 8192
     STORE_LEAD = 512
+
+
+cdef enum:
+    WORDS = VECTOR_BYTES // 4  # The 32-bit lanes of a vector.
 
 
 ctypedef fused element_t:

@@ -70,7 +70,7 @@ cdef inline void plan_rake(
     mask_step(op, type, stride, comb, rake.steps - 1, rake.closing)
     if op >= SUM and lane == F32 and comb.weighing.divides:
         for place in range(PLACES):
-            rake.weights[place] = weigh_results(comb, place if place <= INNER else rake.vectors - PLACES + place)
+            rake.weights[place] = weigh_results(comb, vector_at(place, rake.vectors))
 
 
 cdef inline void take_step(Op op, Type type, int stride, const char* source, vec* totals) noexcept nogil:

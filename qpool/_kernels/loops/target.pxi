@@ -1,6 +1,7 @@
 # Everything that is compiled once for each instruction-set target. `loops` hands it to the engine.
 
 from cpython.pycapsule cimport PyCapsule_New
+from cpython.pyport cimport PY_SSIZE_T_MAX
 from libc.float cimport DBL_EPSILON, DBL_MIN, FLT_MAX
 from libc.math cimport INFINITY, M_LN2, fabs, floor, fmax, fmin, fminf, frexp, ldexp, pow
 from libc.stdint cimport INT32_MAX, SIZE_MAX, UINT32_MAX
@@ -27,6 +28,7 @@ include "pairs.pxi"
 include "float_pairs.pxi"
 include "spread.pxi"
 include "divide.pxi"
+include "quotients.pxi"
 include "padding.pxi"
 include "weighing.pxi"
 include "abreast.pxi"
@@ -34,11 +36,15 @@ include "strips.pxi"
 include "comb.pxi"
 include "sheet.pxi"
 include "pluck.pxi"
+include "glided_means.pxi"
 include "glide.pxi"
 include "descend.pxi"
 include "rake.pxi"
 include "roll.pxi"
 include "sweep.pxi"
+include "prefixes.pxi"
+include "tally.pxi"
+include "brush.pxi"
 include "list.pxi"
 include "stretches.pxi"
 include "segments.pxi"
@@ -74,7 +80,7 @@ include "entries.pxi"
 cdef Loops table = Loops(
     VECTOR_BYTES, fold_entry, pairs_entry, comb_entry, rake_entry, sheet_entry, pluck_entry, glide_entry, roll_entry,
     sweep_entry, list_entry, deal_entry, pour_entry, cascade_entry, segments_entry, argmax_entry, pick_pixels,
-    map_entry, sift_entry, inlay_entry,
+    map_entry, sift_entry, inlay_entry, tally_lines,
 )
 loops = PyCapsule_New(&table, "qpool.loops", NULL)
 vector_bytes = VECTOR_BYTES

@@ -16,6 +16,11 @@ cdef struct Stacking:
     const Fold* fold
 
 
+cdef struct Brushing:
+    const Lines* lines
+    const Fold* fold
+
+
 cdef struct Carrying:
     const Lines* lines
     const Fold* fold
@@ -186,3 +191,4 @@ ctypedef fused task_t:
     Cascading
     CascadingWithLead
     CombingNear
+    Brushing

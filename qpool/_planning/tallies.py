@@ -1,0 +1,62 @@
+"""Decides when a TALLY takes sums of codes in windows that overlap.
+
+Costs are those of passes.py. The figures were fitted on Zen 5, with AVX-512 and with AVX2.
+"""
+
+import math
+
+from qpool._planning.brushes import rounds_of
+from qpool._planning.geometry import ceil_div
+from qpool._planning.grid import Axis, Grid, H, W
+from qpool._planning.machine import Machine
+from qpool._planning.tiling import FEW_THREADS
+
+_CHANGE = 2  # A vector of column sums gains a row and loses one.
+_ROUND, _TOTAL = 1, 2.2  # Each round of a vector of running totals, and the rest of what it takes.
+_RESULT, _CLIPPED = 3.7, 3.5  # Dividing a vector, and what it adds if its counts differ.
+_ROW = 60
+_ONE_AXIS = 1.35  # Each row is then summed from nothing.
+_UNTUNED = 0.8  # Other loops are slower than their costs for int16.
+_WIDE = 0.8  # With AVX-512, whose arithmetic is as fast as that of AVX2, though its loads are not.
+
+# A tile sums its first windows from nothing, so it should be so many windows wide and high. If its results are
+# buffered, they should also stay in a cache.
+_TILE_WINDOWS, _BUFFERED_WINDOWS = 8, 2
+_LONG_ROW, _SHORT_ROW = 8192, 2048  # Elements. The second is for a tile that is buffered, or of one row.
+
+
+def _slides(axis: Axis) -> bool:
+    windows = axis.windows
+    plain = windows.dilation == 1 and not (windows.adaptive or axis.in_pieces)
+    return plain and axis.overlapping and windows.fits_margins
+
+
+def tallied_axes(grid: Grid, machine: Machine) -> tuple[int, ...]:
+    """Give those that a TALLY can take, if any."""
+    if not (machine.tallies and _slides(grid.axes[W]) and grid.channels <= machine.vector_bytes // 4):
+        return ()
+    return (H, W) if _slides(grid.axes[H]) else (W,)
+
+
+def tally_cost(grid: Grid, machine: Machine, axes: tuple[int, ...]) -> float:
+    """Give the cost of a row of the output, at every position along it."""
+    windows, channels, lanes = grid.axes[W].windows, grid.channels, machine.vector_bytes // 4
+    pixels, changes = lanes // channels, grid.axes[H].shrinkage if H in axes else 1
+    cost = _CHANGE * changes * ceil_div(windows.size * channels, lanes)
+    cost += (_TOTAL + _ROUND * rounds_of(pixels)) * ceil_div(windows.size + windows.overrun, pixels)
+    cost += _RESULT * ceil_div(windows.positions * channels, lanes) + _ROW
+    cost += _CLIPPED * sum(ceil_div(each * channels, lanes) for each in (windows.before, windows.overrun))
+    return cost * _WIDE ** (lanes == 16) * _ONE_AXIS ** (H not in axes) * _UNTUNED ** (not machine.tuned)
+
+
+def shortest_tile(grid: Grid, number: int, effort: int, buffered: bool) -> int:
+    """Give the fewest results that a tile should have along an axis, so long as that leaves tiles for a few threads."""
+    windows = grid.axes[number].windows
+    if number == W:
+        row = _LONG_ROW if _slides(grid.axes[H]) and not buffered else _SHORT_ROW
+        length = max(_TILE_WINDOWS * windows.kernel, row // grid.channels)
+    else:
+        length = (_BUFFERED_WINDOWS if buffered else _TILE_WINDOWS) * windows.kernel
+    outside = grid.entries * math.prod(axis.windows.outputs for axis in grid.axes[:number])
+    parts = ceil_div(min(effort, FEW_THREADS), outside)
+    return min(ceil_div(length, windows.stride), ceil_div(windows.outputs, parts))
