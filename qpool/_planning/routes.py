@@ -176,4 +176,8 @@ class Route:
             return sum(self._buffers(tile)) / _BUFFERS
 
         tiling.shrink(tile, floors, lambda tile: max(load(tile), self.input_bytes(tile) / share))
-        tiling.shrink(tile, [(number, 1) for number in (D, H, W) if number != along], lambda tile: load(tile) / 2)
+        # Short tiles repeat no work along the axes of the first pass. Along the others, only necessity makes them so.
+        first = [(number, 1) for number in (D, H, W) if number != along and number in self.groups[0]]
+        later = [(number, floor) for number, floor in floors[2:] if number != along and number not in self.groups[0]]
+        tiling.shrink(tile, first + [(number, max(floor // 4, 1)) for number, floor in later], lambda t: load(t) / 2)
+        tiling.shrink(tile, [(number, 1) for number, _ in later], lambda t: sum(self._buffers(t)) / _MOST_BUFFERS)
