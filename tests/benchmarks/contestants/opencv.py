@@ -23,7 +23,7 @@ def variants(case, threads):
         yield "reduce", partial(_reduce, case)
     elif case.rank == 2 and case.is_tiled and case.reduction == "avg":
         yield "resize", partial(_resize, case)
-    elif case.rank == 2 and case.stride == 1 and not (case.reduction == "avg" and case.padding):
+    elif case.rank == 2 and case.stride == 1:
         yield "filter", partial(_filter, case)
 
 
@@ -57,9 +57,11 @@ def _filter(case, x):
     """A filter keeps the image's size; cropping it to the result is not charged."""
     sources = _images(case, x)
     targets = aligned_empty(sources.shape, x.dtype)
-    function = {"avg": cv2.blur, "max": cv2.dilate, "min": cv2.erode}[case.reduction]
+    blur = partial(cv2.blur, borderType=cv2.BORDER_CONSTANT)
+    function = {"avg": blur, "max": cv2.dilate, "min": cv2.erode}[case.reduction]
     kernel = case.window.kernel if case.reduction == "avg" else np.ones(case.window.kernel, np.uint8)
     calls = [partial(function, source, kernel, target) for source, target in zip(sources, targets, strict=True)]
     start = case.size // 2 - case.padding
     height, width = case.output_sizes
-    return Plan(_in_turn(calls), lambda _: targets[:, start : start + height, start : start + width])
+    cropped = targets[:, start : start + height, start : start + width]
+    return Plan(_in_turn(calls), lambda _: cropped, counts_padding=case.reduction == "avg")
