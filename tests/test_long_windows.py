@@ -118,3 +118,11 @@ def test_an_argmax_of_very_long_windows_still_shares_its_passes(target, routes, 
     (route,) = routes
     assert len(route.groups) == 2
     assert route.grid.axes[H].longest_tile > kernel / 3
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "uint8"])
+@pytest.mark.parametrize("options", [{}, {"count_include_pad": True, "ceil_mode": True}])
+def test_rows_of_counts_that_are_scaled_from_one_another(target, unturned, rng, dtype, options):
+    check("avg_pool", arrays.random(rng, (60, 41), dtype), (21, 19), (2, 3), (10, 9), **options)
+    x = arrays.random(rng, (7, 30, 44, 3), dtype)
+    check("avg_pool", x, (3, 21, 19), (1, 2, 1), (1, 10, 9), layout="DHWC", **options)

@@ -68,6 +68,7 @@ TUNINGS = {
     "brushing": BRUSHING,
     "brushing_in_small_tiles": {**BRUSHING, **SMALL_TILES},
     "ladders": {"passes.brush_cost": lambda *_: 1e9, **UNTURNED},
+    "dividing_glides": {"glides._SHORTEST_CLIPPED": 0, "glides._SHORTEST_WHOLE": 0, "glides._WIDEST": 0, **UNTURNED},
     "dealing": {"traffic._FAR_ROWS": 0, **NO_CASCADING, **UNLED},
     "unled": UNLED,
     "folding": {**NO_CASCADING, **UNLED},

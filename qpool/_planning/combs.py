@@ -7,6 +7,7 @@ from qpool._planning.grid import D, Grid, H, P, W
 # Fitted to the times of 3,800 random shapes on Zen 5.
 _LOAD, _PERMUTE, _STRIP, _ROW = 1.45, 0.8, 1.4, 5
 _BORDER = 1.2  # A clipped row, against one with all its taps.
+_LONG, _LONG_PADDED = 24, 1.4  # A padded row of over so many vectors, at a stride of one.
 _CALL = 160  # More than for other loops, since each call plans its strips.
 _VOLUME = 2  # The calls that each volume costs as much as.
 _MOST_BOXES = 128  # Of like rows. Each tile makes a call for each, and would then have few planes to share it.
@@ -29,6 +30,8 @@ def comb_cost(grid: Grid, lanes: int) -> float:
     whole = _strips_cost(grid, lanes, taps - grid.axes[D].piece * shared / 2 * (packed == 1), packed > 1) / packed
     clipped = 1 - inner / rows.outputs
     cost = whole * (1 - clipped) + _BORDER * _strips_cost(grid, lanes, taps, False) * clipped
+    columns = grid.axes[W].windows
+    cost *= _LONG_PADDED ** (columns.stride == 1 and columns.clipped and columns.size * grid.channels > _LONG * lanes)
     all_rows = grid.entries * planes.size * depth.outputs * rows.outputs
     calls = grid.axes[D].runs * grid.axes[H].runs
     if depth.outputs > 1 and rows.outputs > 1:  # A call then takes one volume, whose lines may be too few.

@@ -2,9 +2,9 @@
 
 import math
 
-from qpool._kernels import targets
 from qpool._kernels.engine import Counts, Kind, Op, Rounding, Type
 from qpool._planning.finishing import Finish
+from qpool._planning.glides import is_best_divided
 from qpool._planning.grid import C, D, Grid, H, W
 from qpool._planning.lowering import gap_for_order
 from qpool._planning.steps import SIZE, Shift, Step
@@ -101,12 +101,8 @@ def _divides_codes(grid: Grid, step: Step, last: Step, finish: Finish) -> bool:
         plain = step.kind == Kind.DIVIDE and step.numbers.divisor <= finish.taps
         return plain and last.source <= Type.I8 and not finish.padding_counts
     if last.kind == Kind.GLIDE:
-        rows, columns = grid.axes[H].windows, grid.axes[W].windows
-        centred = max(rows.before, rows.overrun) <= rows.kernel // 2
-        square = last.axes == 1 << H | 1 << W and columns.stride == 1 and finish.taps == columns.kernel**2
-        unsigned = last.source == step.target and step.target in (Type.U8, Type.U16)
-        suits = centred and square and unsigned and step.numbers.divisor <= finish.taps and not last.descends
-        return suits and targets.active.has_byte_shuffle and _is_plain_mean(grid, step, last, finish)
+        suits = last.axes == 1 << H | 1 << W and is_best_divided(grid, last.source)
+        return suits and step.numbers.divisor <= finish.taps and _is_plain_mean(grid, step, last, finish)
     return last.kind == Kind.TALLY and _is_plain_mean(grid, step, last, finish)
 
 

@@ -13,7 +13,7 @@ from qpool._planning import cascades
 from qpool._planning.bins import turns_rows
 from qpool._planning.brushes import brushed_pixels
 from qpool._planning.columns import carries, walks, walks_in_passes
-from qpool._planning.descents import is_best_descended
+from qpool._planning.glides import is_best_descended
 from qpool._planning.grid import Axis, C, Grid, W
 from qpool._planning.machine import Pass
 from qpool._planning.runs import plan_run

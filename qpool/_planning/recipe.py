@@ -12,7 +12,7 @@ from qpool._planning.finishing import Finish
 from qpool._planning.fitting import fit
 from qpool._planning.fusing import absorb_conversion, fuse
 from qpool._planning.geometry import ceil_div, round_up
-from qpool._planning.grid import SOURCE, TARGET, C, D, Grid, H, P, W
+from qpool._planning.grid import SOURCE, TARGET, C, D, Grid, H, P
 from qpool._planning.memory import Form
 from qpool._planning.pouring import pours_evenly
 from qpool._planning.reduction import Reduction
@@ -129,7 +129,7 @@ class Recipe:
 
         self._scratch = scratch = Scratch(grid, target.vector_bytes)
         self.streams: list[StreamLayout] = []
-        self.shared_bytes = self.counts_offset = self.keys_offset = self.widths_offset = 0
+        self.shared_bytes = self.counts_offset = self.keys_offset = 0
         self.table_planes = 1
         self._tabulates = any(step.counts == Counts.TABULATED for step in finish.steps + chains[-1])
         if self._tabulates:
@@ -187,7 +187,6 @@ class Recipe:
             self.table_planes = tile[P]
         self.counts_offset = self._scratch.reserve(self.table_planes * plane * SIZE[self.count_type])
         self.keys_offset = self._scratch.reserve(tile[D] * tile[H] * 8)
-        self.widths_offset = self._scratch.reserve(tile[W] * tile[C] * SIZE[self.count_type])
 
     def _reading(self, stream: Stream, first: Step) -> list[Step]:
         """Give the steps that come before the first to reduce."""

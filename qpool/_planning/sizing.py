@@ -13,6 +13,7 @@ from qpool._planning.bins import are_few, turns_rows
 from qpool._planning.cascades import shortest_tile
 from qpool._planning.columns import carries
 from qpool._planning.geometry import ceil_div
+from qpool._planning.glides import is_best_divided
 from qpool._planning.grid import C, D, Grid, H, P, W
 from qpool._planning.machine import Pass
 from qpool._planning.plucks import bundled_planes
@@ -88,8 +89,9 @@ class Tiler:
             self.buffer_limit = max(self.buffer_limit, _TALL_BUFFER // 2)  # Measured: whole rows stream better.
         # Results that need no conversion usually go straight to the output.
         halves = grid.axes[W].windows[2:4] == (2, 2) and len(self.passes) == 1 and last in (Kind.SLIDE, Kind.PAIRS)
-        slides = (self.tallies or self.glides) and grid.axes[W].windows.stride == 1
-        widens = self.lane_size > self.itemsize and not (self.divides and (halves or self.rolls or slides))
+        tallied = self.tallies and grid.axes[W].windows.stride == 1
+        fuses = halves or self.rolls or tallied or (self.glides and is_best_divided(grid, stream.type))
+        widens = self.lane_size > self.itemsize and not (self.divides and fuses)
         converts = widens or stream.type == Type.F16
         self.buffers_result = self.staged or self.in_place or grid.pieces > 1 or converts
         self.input_limit = self._input_limit()

@@ -18,6 +18,7 @@ _ROW = 60
 _ONE_AXIS = 1.35  # Each row is then summed from nothing.
 _UNTUNED = 0.8  # Other loops are slower than their costs for int16.
 _WIDE = 0.8  # With AVX-512, whose arithmetic is as fast as that of AVX2, though its loads are not.
+_LONGEST_STRIDE = 4  # Beyond it, other passes skip what a TALLY would not keep.
 
 # A tile sums its first windows from nothing, so it should be so many windows wide and high. If its results are
 # buffered, they should also stay in a cache.
@@ -28,7 +29,7 @@ _LONG_ROW, _SHORT_ROW = 8192, 2048  # Elements. The second is for a tile that is
 def _slides(axis: Axis) -> bool:
     windows = axis.windows
     plain = windows.dilation == 1 and not (windows.adaptive or axis.in_pieces)
-    return plain and axis.overlapping and windows.fits_margins
+    return plain and axis.overlapping and windows.stride <= _LONGEST_STRIDE and windows.fits_margins
 
 
 def tallied_axes(grid: Grid, machine: Machine) -> tuple[int, ...]:
@@ -59,4 +60,5 @@ def shortest_tile(grid: Grid, number: int, effort: int, buffered: bool) -> int:
         length = (_BUFFERED_WINDOWS if buffered else _TILE_WINDOWS) * windows.kernel
     outside = grid.entries * math.prod(axis.windows.outputs for axis in grid.axes[:number])
     parts = ceil_div(min(effort, FEW_THREADS), outside)
-    return min(ceil_div(length, windows.stride), ceil_div(windows.outputs, parts))
+    shared = max(ceil_div(windows.outputs, parts) * windows.stride, windows.kernel // (1 if buffered else 2))
+    return ceil_div(min(length, shared), windows.stride)

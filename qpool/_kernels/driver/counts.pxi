@@ -1,5 +1,9 @@
 # How many elements each window holds, for the steps that divide.
 
+cdef enum:
+    MANY_BORDERS = 16  # Finding the clipped windows of a longer kernel takes longer than dividing a row.
+
+
 cdef inline Py_ssize_t real_count(const Run* runs) noexcept nogil:
     return runs[D].real * runs[H].real * runs[W].real
 
@@ -18,8 +22,8 @@ cdef inline void fill_counts(char* row, Type type, double value, Py_ssize_t star
             (<double*>row)[i] = value
 
 
-cdef void count_columns(const Worker* worker, char* row) noexcept nogil:
-    """Write the width of each window in a row of the tile."""
+cdef void count_row(const Worker* worker, Py_ssize_t outer, bint reciprocal, char* row) noexcept nogil:
+    """Write the counts for a row of the tile, whose windows have `outer` elements in each column."""
     cdef const Axis* columns = &worker.grid.axes[W]
     cdef const Tile* tile = &worker.tile
     cdef Py_ssize_t at = 0, length = 1, channels = tile.extent[C], width = tile.extent[W]
@@ -30,10 +34,11 @@ cdef void count_columns(const Worker* worker, char* row) noexcept nogil:
     cdef Run run
     while at < width:
         if adaptive:
-            count = pass_bin(&bins)
+            count = <double>outer * pass_bin(&bins)
         else:
             find_run(worker.grid, tile, W, at, &run)
-            count, length = run.padded if padded else run.real, run.length
+            count, length = <double>outer * (run.padded if padded else run.real), run.length
+        count = <float>1 / <float>count if reciprocal else count
         if channels == length == 1:  # The same, but compiled to one store.
             fill_counts(row, type, count, at, at + 1)
         else:
@@ -41,32 +46,33 @@ cdef void count_columns(const Worker* worker, char* row) noexcept nogil:
         at += length
 
 
-cdef void count_row(const Worker* worker, Py_ssize_t outer, bint reciprocal, char* row) noexcept nogil:
-    """Write the counts for a row of the tile, whose windows have `outer` elements in each column."""
-    cdef const char* widths = worker.scratch + worker.program.widths_offset
-    cdef Py_ssize_t length = worker.tile.extent[W] * worker.tile.extent[C], i
-    if worker.program.count_type == F64:
-        for i in range(length):
-            (<double*>row)[i] = (<const double*>widths)[i] * outer
-    elif reciprocal:
-        for i in range(length):
-            (<float*>row)[i] = <float>1 / ((<const float*>widths)[i] * <float>outer)
+cdef void rescale_row(Type type, char* row, const char* other, Py_ssize_t size, double key, double old) noexcept nogil:
+    """The counts are multiples of the `old` key, so this is exact."""
+    cdef Py_ssize_t i
+    if type == F32:
+        for i in range(size // 4):
+            (<float*>row)[i] = (<const float*>other)[i] / <float>old * <float>key
     else:
-        for i in range(length):
-            (<float*>row)[i] = (<const float*>widths)[i] * <float>outer
+        for i in range(size // 8):
+            (<double*>row)[i] = (<const double*>other)[i] / old * key
 
 
 cdef void set_row(
     const Worker* worker, const View* table, Py_ssize_t* keys, Py_ssize_t row, Py_ssize_t key, bint reciprocal
 ) noexcept nogil:
-    """Copy the counts from a row that has the same key, if there is one."""
-    cdef Py_ssize_t other
+    """Copy the counts from a row that has the same key, if there is one. Long windows rescale those of the last row."""
+    cdef const Axis* columns = &worker.grid.axes[W]
+    cdef Py_ssize_t size = table.stride[H], other
+    cdef char* counts = table.data + row * size
     for other in range(table.extent[D] * table.extent[H]):
         if keys[other] == key:
-            memcpy(table.data + row * table.stride[H], table.data + other * table.stride[H], table.stride[H])
+            memcpy(counts, table.data + other * size, size)
             break
     else:
-        count_row(worker, key, reciprocal, table.data + row * table.stride[H])
+        if row and columns.kernel > MANY_BORDERS and not (reciprocal or columns.adaptive):
+            rescale_row(worker.program.count_type, counts, counts - size, size, key, keys[row - 1])
+        else:
+            count_row(worker, key, reciprocal, counts)
     keys[row] = key
 
 
@@ -87,7 +93,6 @@ cdef void tabulate_counts(Worker* worker, bint reciprocal, View* table) noexcept
         start[W] = columns.inner_start
     if start[W] != worker.table_start[W] or memcmp(&tile.extent[W], &worker.table_extent[W], 2 * sizeof(Py_ssize_t)):
         worker.table_rows = 0
-        count_columns(worker, worker.scratch + program.widths_offset)
     elif not (
         memcmp(&start[D], &worker.table_start[D], 2 * sizeof(Py_ssize_t))
         or memcmp(&tile.extent[D], &worker.table_extent[D], 2 * sizeof(Py_ssize_t))

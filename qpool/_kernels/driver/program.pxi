@@ -35,7 +35,7 @@ cdef struct Program:
     Py_ssize_t fetched_size  # The bytes of an element, if tiles fetch their input first, and otherwise 0.
     bint fetches_halves      # They read both halves of a run at once.
     Type count_type
-    Py_ssize_t counts_offset, keys_offset, widths_offset
+    Py_ssize_t counts_offset, keys_offset
     Py_ssize_t table_planes  # A table of counts has one plane, or a copy of it for each in the largest tile.
 
 

@@ -51,7 +51,7 @@ cdef class ReductionPlan(Plan):
         self.program.fetched_size, self.program.fetches_halves = recipe.fetched_size, recipe.target.needs_two_streams
         self.program.count_type = recipe.count_type
         self.program.counts_offset = recipe.counts_offset
-        self.program.keys_offset, self.program.widths_offset = recipe.keys_offset, recipe.widths_offset
+        self.program.keys_offset = recipe.keys_offset
         self.program.table_planes = recipe.table_planes
         self.steps = <Step*>PyMem_RawCalloc(len(recipe.steps), sizeof(Step))
         if self.steps == NULL:
