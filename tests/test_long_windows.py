@@ -44,18 +44,19 @@ def test_windows_and_rows_that_end_anywhere_in_a_vector(rng, brushing, name, dty
 
 @pytest.mark.parametrize("name", ["max_pool", "avg_pool"])
 @pytest.mark.parametrize("outlier", [np.nan, np.inf, 1e30])
-@pytest.mark.parametrize("channels", [1, 3])
-def test_an_outlier_reaches_only_its_own_windows(brushing, name, outlier, channels):
-    x = np.ones((120 * channels, 120 * channels), np.float32)
-    np.fill_diagonal(x, outlier)
-    check(name, x.reshape(-1, 120, channels), 23, 1, layout="NWC")
+def test_an_outlier_reaches_only_its_own_windows(brushing, name, outlier):
+    for channels in (1, 3):
+        x = np.ones((120 * channels, 120 * channels), np.float32)
+        np.fill_diagonal(x, outlier)
+        check(name, x.reshape(-1, 120, channels), 23, 1, layout="NWC")
 
 
 @pytest.mark.parametrize("options", [{}, *MEANS])
 @pytest.mark.parametrize("dtype", arrays.FLOATS)
 def test_each_way_of_dividing(rng, brushing, dtype, options):
-    for kernel, stride in [(5, 1), (20, 1), (20, 2)]:
-        check("avg_pool", arrays.random(rng, (45, 70, 2), dtype), kernel, stride, kernel // 2, layout="HWC", **options)
+    for channels, (kernel, stride) in itertools.product((1, 2), [(5, 1), (20, 1), (20, 2)]):
+        x = arrays.random(rng, (45, 70, channels), dtype)
+        check("avg_pool", x, kernel, stride, kernel // 2, layout="HWC", **options)
 
 
 @settings(max_examples=80)

@@ -63,7 +63,7 @@ int main(void) {
             }
             if (type == U8) CHECK(U8, flag ? byte_sums(a) : add_with_carry(a, b));
             if (type == U16 || type == I32) {
-                CHECK(U8, multiply_high(type, a, splat(type, ((i32v)b)[0])));
+                CHECK(U8, multiply_high(type, a, type == U16 ? b : splat(type, ((i32v)b)[0])));
                 CHECK(U8, interleave(flag, size_of(type), a, b));
                 CHECK(U8, narrow(size_of(type) / 2, shift_right(type, 0, a, 4 * size_of(type)), shift_right(type, 0, b, 4 * size_of(type))));
                 CHECK(U8, saturate(size_of(type) / 2, shift_right(type, 1, a, flag * 4 * size_of(type)), b));
@@ -79,6 +79,7 @@ int main(void) {
                 CHECK(F32, root_f32(a));
                 CHECK(F32, halves_and_back(flag ? a : (a & splat_i32(0x8fffffff)) | splat_i32(0x30000000)));
                 CHECK(U8, shuffle_within(a, b & splat(U16, 0x0f0f)));
+                CHECK(U8, move_words_or_zero(a, b & splat_i32(INT32_MIN | (VECTOR_BYTES / 4 - 1))));
                 CHECK(U8, join_pieces(a, b, ((u8v)a)[0] % 17));
                 CHECK(U8, flag ? join_pieces(a, b, 3) : join_pieces(a, b, 12) ^ join_pieces(a, b, 16));
                 for (int first = 0; first < 3; first++) {

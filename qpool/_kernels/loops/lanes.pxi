@@ -9,6 +9,7 @@ cdef extern from "lanes/lanes.h" nogil:
 
     enum:
         VECTOR_BYTES
+        WORDS "(VECTOR_BYTES / 4)"  # The 32-bit lanes of a vector.
         HAS_BYTE_SHUFFLE
         HAS_PERMUTE
         HAS_BARE_EXTREMES
@@ -118,10 +119,6 @@ cdef enum:
     PREFETCH_BYTES = 2048
     FAR_LEAD = 8192
     STORE_LEAD = 512
-
-
-cdef enum:
-    WORDS = VECTOR_BYTES // 4  # The 32-bit lanes of a vector.
 
 
 ctypedef fused element_t:
