@@ -269,7 +269,8 @@ cdef struct Numbers:
 
 cdef struct Roll:
     # Windows, borders and all. Lines count pixels, and the source operand points at the first real one.
-    int height, kernel, stride  # They are small squares, or have one row. A TALLY takes any, at a stride of rows alone.
+    int height, kernel          # They are small squares, or have one row. A TALLY takes any.
+    int stride                  # A TALLY has it only from row to row, and takes every position along one.
     Py_ssize_t channels
     Py_ssize_t left, columns    # The columns of padding that the first window covers, and the real columns.
     Py_ssize_t top, rows        # The same for rows.
@@ -319,3 +320,4 @@ cdef struct Loops:
     void (*sift)(Op, Type, const Lines*, const Fold*) noexcept nogil
     bint (*inlay)(bint, const Lines*, const Inlay*) noexcept nogil
     void (*tally)(Type, Type, const Lines*, const Roll*) noexcept nogil
+    void (*brush)(Op, Type, const Lines*, const Fold*) noexcept nogil

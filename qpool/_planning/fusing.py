@@ -21,7 +21,7 @@ def fuse(grid: Grid, last: Step, finish: Finish, vector_bytes: int) -> bool:
         last.scaled, last.numbers, last.counts = True, first.numbers, counts
     elif _divides_codes(grid, first, last, finish):
         last.scaled, last.numbers, last.target = True, first.numbers, first.target
-        last.counts = min(first.counts, Counts.BY_RUNS)  # They count for themselves, and need no table.
+        last.counts = Counts.UNIFORM if first.counts == Counts.UNIFORM else Counts.BY_RUNS  # They need no table.
     elif first.kind == Kind.DIVIDE and (shift := _shift(grid, last, finish)) is not None:
         last.shift, last.target = shift, first.target
         last.gap = gap_for_order(grid, last, vector_bytes)
@@ -52,6 +52,11 @@ def _is_best_fused(grid: Grid, last: Step, lanes: int) -> bool:
     return last.turns or channels >= lanes if even_rows else channels >= 2 * lanes
 
 
+def _sees_counts(grid: Grid, last: Step, finish: Finish) -> bool:
+    """Whether each divisor is the number of elements that the step itself takes."""
+    return all(last.axes >> number & 1 for number in grid.outer_axes) and not finish.padding_counts
+
+
 def _counts_for_scaling(grid: Grid, last: Step, finish: Finish) -> Counts | None:
     counts, numbers = finish.steps[0].counts, finish.steps[0].numbers
     takes_borders = last.kind in (Kind.GLIDE, Kind.ROLL)
@@ -73,8 +78,7 @@ def _counts_for_scaling(grid: Grid, last: Step, finish: Finish) -> Counts | None
     counts_borders = takes_borders or last.kind in (Kind.COMB, Kind.RAKE, Kind.DEAL, Kind.POUR, Kind.CASCADE)
     if counts == Counts.UNIFORM:
         return counts if counts_borders or last.kind in (Kind.FOLD, Kind.SLIDE, Kind.PAIRS) else None
-    alone = all(last.axes >> number & 1 for number in grid.outer_axes)
-    counts_itself = counts_borders and alone and not finish.padding_counts
+    counts_itself = counts_borders and _sees_counts(grid, last, finish)
     if counts != Counts.COUNTED and (last.kind == Kind.FOLD or counts_itself):
         return Counts.BY_RUNS
     takes_table = last.kind == Kind.SLIDE and (numbers.reciprocal or last.brushed)
@@ -90,8 +94,7 @@ def _is_plain_mean(grid: Grid, step: Step, last: Step, finish: Finish) -> bool:
         whole = not any(axis.windows.clipped for axis in grid.axes) and divisor == finish.taps
         counts = (whole or not source.zero_point) and finish.taps <= divisor <= 2**31 >> 8 * SIZE[step.target]
     else:
-        alone = all(last.axes >> number & 1 for number in grid.outer_axes)
-        counts = alone and step.counts != Counts.COUNTED and not (divisor or finish.padding_counts)
+        counts = _sees_counts(grid, last, finish) and step.counts != Counts.COUNTED and not divisor
     return counts and source == target and step.numbers.rounding < Rounding.FP32
 
 

@@ -96,7 +96,8 @@ def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], target: Target) ->
             op = Op.WIDE_SUM if kind == Kind.TALLY or stream.total(reduced * ahead) == Type.I32 else Op.SUM
         step = Step(kind, source, engine.lane_type(op, source), op=op, axes=sum(1 << number for number in axes))
         if kind == Kind.SLIDE:
-            step.brushed = windows.kernel * (brushes and brushed_pixels(grid, source, stream.idempotent, target) > 0)
+            if brushes and brushed_pixels(grid, source, stream.idempotent, target):  # Counts may need a ladder.
+                step.brushed = windows.kernel
             _add_slide(steps, step, grid, stream, target)
         elif kind == Kind.PAIRS:
             step.skip, step.taps, step.permutes_bytes = 2, [(0, 0)], target.permutes_bytes

@@ -11,6 +11,7 @@ from qpool._planning.plucks import pluck_table
 from qpool._planning.sheets import sheet_table
 from qpool._planning.slides import SLIDING
 from qpool._planning.steps import SIZE, SLACK, Step
+from qpool._planning.tallies import ledger_bytes
 
 _TABLES = {Kind.SHEET: sheet_table, Kind.PLUCK: pluck_table}
 
@@ -61,9 +62,7 @@ class Scratch:
             pixel = self._grid.channels * SIZE[step.source]
             self.taps.extend(rungs[rung] - rungs[0] + position * pixel for rung, position in step.taps)
             if step.kind == Kind.TALLY:
-                columns = self._grid.axes[W].windows
-                span = (self.tile[W] - 1) * columns.stride + columns.kernel
-                step.ledger = self.reserve(engine.tally_bytes(span * self._grid.channels))
+                step.ledger = self.reserve(ledger_bytes(self._grid, self.tile[W]))
             if step.kind in _TABLES:
                 table = _TABLES[step.kind](self._grid, step)
                 self.taps.frombytes(table.ljust(round_up(len(table), self.taps.itemsize), b"\0"))

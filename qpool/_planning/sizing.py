@@ -154,8 +154,7 @@ class Tiler:
         columns, first = self.grid.axes[W], self.passes[0]
         short = min(tile[W] * columns.windows.stride, columns.windows.size) * self.grid.channels < 2 * self.vector_bytes
         if self.tallies:
-            span = (tile[W] - 1) * columns.windows.stride + columns.windows.kernel
-            sizes[-1] = max(sizes[-1] * self.buffers_result, engine.tally_bytes(span * self.grid.channels))
+            sizes[-1] = max(sizes[-1] * self.buffers_result, tallies.ledger_bytes(self.grid, tile[W]))
         overreads = self.narrow and (short or columns.in_pieces or W in first.axes) and first.kind != Kind.TALLY
         if self.staged or overreads:
             sizes.append(read * self.staged_size)

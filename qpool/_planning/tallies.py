@@ -5,6 +5,7 @@ Costs are those of passes.py. The figures were fitted on Zen 5, with AVX-512 and
 
 import math
 
+from qpool._kernels import engine
 from qpool._planning.brushes import rounds_of
 from qpool._planning.geometry import ceil_div
 from qpool._planning.grid import Axis, Grid, H, W
@@ -48,6 +49,12 @@ def tally_cost(grid: Grid, machine: Machine, axes: tuple[int, ...]) -> float:
     cost += _RESULT * ceil_div(windows.positions * channels, lanes) + _ROW
     cost += _CLIPPED * sum(ceil_div(each * channels, lanes) for each in (windows.before, windows.overrun))
     return cost * _WIDE ** (lanes == 16) * _ONE_AXIS ** (H not in axes) * _UNTUNED ** (not machine.tuned)
+
+
+def ledger_bytes(grid: Grid, length: int) -> int:
+    """Give the scratch memory for a tile with so many results in a row."""
+    windows = grid.axes[W].windows
+    return engine.tally_bytes(((length - 1) * windows.stride + windows.kernel) * grid.channels)
 
 
 def shortest_tile(grid: Grid, number: int, effort: int, buffered: bool) -> int:

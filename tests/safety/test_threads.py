@@ -1,6 +1,7 @@
 """Operators are safe to share between threads, and use the threads they are allowed, with the same result."""
 
 import collections
+import itertools
 import os
 import re
 import sys
@@ -15,7 +16,7 @@ from numpy.testing import assert_array_equal
 
 import qpool
 from qpool._kernels import engine
-from tests.safety.cases import OPERATORS, as_out, parts, required_arguments
+from tests.safety.cases import OPERATORS, as_out, parts, random_case, required_arguments
 from tests.safety.isolation import isolated, linux_only
 
 pytestmark = linux_only
@@ -360,3 +361,17 @@ def test_same_bits_when_openmp_grants_fewer_threads_than_asked(openmp):
 def test_threads_meet_at_no_barrier_but_that_of_their_region(openmp):
     """machine.h removes the one that Cython's prange would add, which costs GNU OpenMP a system call on each run."""
     assert b"GOMP_barrier" not in Path(engine.__file__).read_bytes()
+
+
+@isolated()
+def test_every_loop_fits_a_small_stack(target, rng):
+    """musl gives a thread 128 KB."""
+    cases = [(name, *random_case(rng, name)) for name in OPERATORS for _ in range(20)]
+    for name, dtype in itertools.product(["AvgPool", "MaxPool"], ["float32", "float64", "int32", "uint8"]):
+        cases.append((name, {"kernel": 101, "stride": 1}, np.ones((120, 1000), dtype)))
+    threading.stack_size(128 * 1024)
+    with ThreadPoolExecutor(1) as small:
+        for name, arguments, x in cases:
+            operator = getattr(qpool, name)(**arguments)
+            for actual, expected in zip(parts(small.submit(operator, x).result()), parts(operator(x)), strict=True):
+                assert_array_equal(actual, expected)

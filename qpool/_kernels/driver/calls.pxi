@@ -21,7 +21,7 @@ cdef struct Call:
 
 cdef inline void perform(const Loops* loops, const Call* call, const Lines* lines) noexcept nogil:
     if call.kind <= SLIDE:
-        loops.fold(call.op, call.source, lines, &call.details.fold)
+        (loops.brush if call.details.fold.brushed else loops.fold)(call.op, call.source, lines, &call.details.fold)
     elif call.kind >= COPY:
         loops.map(call.kind, call.source, call.target, lines, &call.details.numbers)
     elif call.kind == SIFT:

@@ -20,7 +20,8 @@ cdef struct Step:
     int prefetching_threads  # It prefetches unless more than this many share the input.
     Py_ssize_t lead, band_rows  # How far ahead a CASCADE then does, and the most rows that it takes at once.
     Shift shift
-    int skip, partial, spread, brushed, pass_taps, row_pixels, longest_gap
+    int brushed            # The pixels in a window, if a SLIDE is a BRUSH, and otherwise 0.
+    int skip, partial, spread, pass_taps, row_pixels, longest_gap
     bint paired, scaled, bypasses, singly, two_streams, by_columns, relays, descends, permutes_bytes, turns
     Counts counts
     Numbers numbers

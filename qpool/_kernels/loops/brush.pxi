@@ -9,19 +9,18 @@ cdef struct Brush:
     Py_ssize_t vectors  # That hold so many ...
     vec before_pivot    # ... and the lanes of the last one that count.
     Mean mean
+    vec* suffixes       # The totals from each pixel of a group up to the pivot.
 
 
-cdef inline void brush_back(
-    Op op, Type lane, int rounds, const Brush* brush, const char* group, vec* suffixes
-) noexcept nogil:
+cdef inline void brush_back(Op op, Type lane, int rounds, const Brush* brush, const char* group) noexcept nogil:
     cdef Py_ssize_t pitch = brush.backwards.pitch, j
     cdef const char* at = group + (brush.vectors - 1) * pitch
     cdef vec carry = identity(op, lane), v = choose(brush.before_pivot, load_lanes(op, lane, at), carry)
     for j in range(brush.vectors - 1, 0, -1):
-        suffixes[j] = run_on(op, lane, rounds, &brush.backwards, v, &carry)
+        brush.suffixes[j] = run_on(op, lane, rounds, &brush.backwards, v, &carry)
         at -= pitch
         v = load_lanes(op, lane, at)
-    suffixes[0] = run_on(op, lane, rounds, &brush.backwards, v, &carry)
+    brush.suffixes[0] = run_on(op, lane, rounds, &brush.backwards, v, &carry)
 
 
 cdef inline vec brushed_totals(
@@ -41,12 +40,11 @@ cdef inline vec brushed_totals(
 cdef inline void brush_line(Op op, Type lane, int rounds, const Brush* brush, const Line* line) noexcept nogil:
     """Each vector of results is written whole, over the excess of the last, until that would leave the line."""
     cdef Py_ssize_t size = line.length * size_of(lane), pitch = brush.forwards.pitch, at, end = 0, whole_end
-    cdef vec suffixes[MOST_BRUSHED]
     cdef const vec* suffix
     cdef vec carry, totals
     while end < size:
-        brush_back(op, lane, rounds, brush, line.source + end, suffixes)
-        carry, suffix, at, end = identity(op, lane), suffixes, end, min(end + brush.group, size)
+        brush_back(op, lane, rounds, brush, line.source + end)
+        carry, suffix, at, end = identity(op, lane), brush.suffixes, end, min(end + brush.group, size)
         whole_end = min(end, size - VECTOR_BYTES + 1)
         while at < whole_end:
             store_in_stream(line.target + at, brushed_totals(op, lane, rounds, brush, line, at, suffix[0], &carry))
@@ -57,13 +55,13 @@ cdef inline void brush_line(Op op, Type lane, int rounds, const Brush* brush, co
             at, suffix = at + pitch, suffix + 1
 
 
-cdef inline void brush_lines(Op op, Type lane, const Lines* lines, const Fold* fold) noexcept nogil:
+cdef inline void brush_lines(Op op, Type lane, const Lines* lines, const Fold* fold, vec* suffixes) noexcept nogil:
     cdef Py_ssize_t plane, row, pixel = fold.channels * size_of(lane)
     cdef Line line = Line(NULL, NULL, NULL, lines.length, finish_of(lines, fold), False)
     cdef Brush brush
     brush.backwards, brush.forwards = plan_doubling(op, pixel, True), plan_doubling(op, pixel, False)
     brush.group, brush.mean = (fold.brushed - 1) * pixel, Mean(fold.scale, fold.divisor, fold.root)
-    brush.vectors = groups_of(brush.forwards.pitch, brush.group)
+    brush.vectors, brush.suffixes = groups_of(brush.forwards.pitch, brush.group), suffixes
     brush.before_pivot = leading_bytes(brush.group - (brush.vectors - 1) * brush.forwards.pitch)
     for plane in range(lines.planes):
         for row in range(lines.rows):

@@ -50,7 +50,7 @@ cdef inline void reduce(Op op, const element_t* tag, const task_t* task) noexcep
             pluck_lines(op, type, task.lines, task.pluck)
     elif task_t is Brushing and (element_t in real_t or element_t is int32_t):
         if HAS_BYTE_SHUFFLE and op != SQUARES:
-            brush_lines(op, type, task.lines, task.fold)
+            brush_lines(op, type, task.lines, task.fold, task.suffixes)
     elif task_t is Running:
         reduce_runs(op, type, task.segments[0])
     elif task_t is Scanning and element_t is not half_t:

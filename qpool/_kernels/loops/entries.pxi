@@ -9,10 +9,7 @@ cdef void fold_entry(Op op, Type type, const Lines* lines, const Fold* fold) noe
     cdef Thinning thinning = Thinning(lines, fold)
     cdef Walking walking = Walking(lines, fold)
     cdef WalkingInPasses walking_in_passes = WalkingInPasses(lines, fold)
-    cdef Brushing brushing = Brushing(lines, fold)
-    if fold.brushed:
-        dispatch[Brushing](op, type, &brushing)
-    elif fold.height and fold.pass_taps:
+    if fold.height and fold.pass_taps:
         perform[float, WalkingInPasses](op, NULL, &walking_in_passes)
     elif fold.height:
         perform[float, Walking](op, NULL, &walking)
@@ -28,6 +25,12 @@ cdef void fold_entry(Op op, Type type, const Lines* lines, const Fold* fold) noe
         dispatch[FoldingShort](op, type, &short)
     else:
         dispatch[Folding](op, type, &task)
+
+
+cdef void brush_entry(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:
+    cdef vec suffixes[MOST_BRUSHED]  # Here, since gcc would give each inlined copy of the loop stack of its own.
+    cdef Brushing task = Brushing(lines, fold, &suffixes[0])
+    dispatch[Brushing](op, type, &task)
 
 
 cdef void sift_entry(Op op, Type type, const Lines* lines, const Fold* fold) noexcept nogil:

@@ -80,7 +80,7 @@ include "entries.pxi"
 cdef Loops table = Loops(
     VECTOR_BYTES, fold_entry, pairs_entry, comb_entry, rake_entry, sheet_entry, pluck_entry, glide_entry, roll_entry,
     sweep_entry, list_entry, deal_entry, pour_entry, cascade_entry, segments_entry, argmax_entry, pick_pixels,
-    map_entry, sift_entry, inlay_entry, tally_lines,
+    map_entry, sift_entry, inlay_entry, tally_lines, brush_entry,
 )
 loops = PyCapsule_New(&table, "qpool.loops", NULL)
 vector_bytes = VECTOR_BYTES

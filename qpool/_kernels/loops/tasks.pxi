@@ -19,6 +19,7 @@ cdef struct Stacking:
 cdef struct Brushing:
     const Lines* lines
     const Fold* fold
+    vec* suffixes
 
 
 cdef struct Carrying:
