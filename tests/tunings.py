@@ -8,7 +8,7 @@ NO_RIMS = {"stages.plan_rimmed": lambda *_: None}  # A loop that is forced shoul
 NO_PERMUTING = {f"passes.{loop}_cost": lambda *_: 1e9 for loop in ("comb", "rake", "sheet")}
 NO_PLUCKING = {"choosing.plucked_lanes": lambda *_: 0}
 NO_CASCADING = {"cascades.can_cascade": lambda *_: False}
-NO_TALLYING = {"passes.tally_cost": lambda *_: 1e9}
+NO_TALLYING = {f"passes.{kind}_cost": lambda *_: 1e9 for kind in ("tally", "direct")}
 IN_PLACE = {"costing._TURNING": 1e9, **NO_PERMUTING, **NO_PLUCKING, **NO_CASCADING, **NO_RIMS}
 UNTURNED = {**IN_PLACE, **NO_TALLYING}
 NO_POURING = {"pouring._can_pour": lambda *_: False, **NO_CASCADING}
@@ -27,6 +27,7 @@ WIDEST_READS = {"choosing._only_reads": lambda _: False}
 SINGLY = {"fetching.reads_singly": lambda *_: True, **WIDEST_READS}
 GROUPED = {"fetching.reads_singly": lambda *_: False, **WIDEST_READS}
 TALLYING = {"passes.tally_cost": lambda *_: -1e4, **IN_PLACE}
+DIRECT = {"passes.direct_cost": lambda *_: -1e4, **IN_PLACE}
 BRUSHING = {"passes.brush_cost": lambda *_: -1e4, **IN_PLACE}
 SHORT_TALLIES = {"tallies._LONG_ROW": 8, "tallies._SHORT_ROW": 8, "tallies._TILE_WINDOWS": 1}
 SMALL_TILES = {
@@ -65,6 +66,8 @@ TUNINGS = {
     "uncascaded": NO_CASCADING,
     "tallying": TALLYING,
     "tallying_in_small_tiles": {**TALLYING, **SMALL_TILES, **SHORT_TALLIES},
+    "direct": DIRECT,
+    "direct_in_small_tiles": {**DIRECT, **SMALL_TILES, **SHORT_TALLIES},
     "brushing": BRUSHING,
     "brushing_in_small_tiles": {**BRUSHING, **SMALL_TILES},
     "ladders": {"passes.brush_cost": lambda *_: 1e9, **UNTURNED},

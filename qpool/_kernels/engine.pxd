@@ -53,6 +53,7 @@ cpdef enum:
     RUN_FLOAT_ROWS = 64         # SEGMENTS sums this many rows of pixels before they join the rest ...
     RUN_CODE_ROWS = 256         # ... or this many of integers.
     LONGEST_GLIDE = 7           # Taps along an axis.
+    MOST_DIRECT_TAPS = 128      # Of bytes, in a window of a direct TALLY, so that sums fit int16.
     WIDEST_DESCENT = 5          # Vectors in a row, for a GLIDE that descends.
     LONGEST_ROLL = 5
     LONGEST_RAKE = 6            # The strides that a window may reach beyond its first.
@@ -280,6 +281,7 @@ cdef struct Roll:
     const Numbers* division     # If not NULL, turns sums into codes.
     bint relays                 # A GLIDE may go by way of a buffer (relay.pxi).
     bint descends               # It goes down its planes instead (descend.pxi).
+    bint direct                 # A TALLY adds up each window's columns (direct_tally.pxi).
     char* ledger                # Three rows of scratch memory, for a TALLY.
 
 

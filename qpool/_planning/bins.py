@@ -66,7 +66,7 @@ def starts_cost(grid: Grid, passes: Sequence[Pass], row_vectors: int) -> float:
     planes, depth, rows, columns = (grid.axes[number].windows for number in (P, D, H, W))
     if not (rows.adaptive or columns.adaptive):
         return 0
-    plane_rows, (last, last_axes, _) = depth.outputs * rows.outputs, passes[-1]
+    plane_rows, (last, last_axes, *_) = depth.outputs * rows.outputs, passes[-1]
     whole = len(passes) == 1 and W in last_axes
     tile_rows = min(planes.size * plane_rows, (_TILE_VECTORS if whole else _BUFFERED_VECTORS) / row_vectors)
     tile_planes = max(tile_rows / plane_rows, 1)

@@ -22,6 +22,7 @@ _MAPPED, _REQUANTIZED = 4, 12  # Converting, dividing or copying a vector, and r
 _STAGED = 3  # Copying a vector of a row that may not be overread.
 _TABULATED, _TABULATED_ROW = 12, 16  # Dividing a vector by a table of counts, and starting a row of that.
 _BRUSHED_TABLE = 3  # The same in a BRUSH, which is not waiting for its loads.
+_DIRECT = 0.35  # The pass of a direct TALLY is costed against others that have yet to divide, and so at too little.
 _TRANSPOSED = {1: 5, 2: 4.5, 4: 4, 8: 5}  # A vector, by the size of its elements.
 _TURNED_BACK = 1.3  # Transposing results, against an input.
 _SCATTERED = 2  # Copying an element by itself, where a line is too short to transpose.
@@ -74,6 +75,7 @@ def cost_of(recipe: Recipe) -> float:
         if step.counts == Counts.TABULATED:
             cost += (_BRUSHED_TABLE if step.brushed else _TABULATED) * vectors
             cost += _TABULATED_ROW * rows * (step.kind < Kind.COPY)
+        cost += _DIRECT * recipe.work * step.direct
         cost += _GUARDED * (step.kind == Kind.GUARD) + _COMBED * grid.tiles * (step.kind == Kind.COMB)
         cost += (_STAGED * vectors + _PACKED_ROW * rows) * (step.kind == Kind.GUARD and recipe.stages_gaps)
         if step.kind in _NO_ROW_COSTS:

@@ -134,6 +134,7 @@ def _machine(grid: Grid, setting: Setting) -> Machine:
         has_sheets=permutes and planar and stream.total(1) == Type.F32 and Kind.SHEET not in without,
         sifts=sifting.suits(streams),
         tallies=packed and target.has_byte_shuffle and len(summed_codes) == len(streams) and lane_size <= 4,
+        divides_by_taps=setting.divides_by_taps,
         brushed_pixels=brushes.brushed_pixels(grid, stream.total(taps), stream.idempotent, target),
         can_pair=in_one_go and pairable and 2 <= grid.channels <= 4 and Kind.PAIRS not in without,
         carries=carries(grid, op, stream.type),

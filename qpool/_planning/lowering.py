@@ -88,7 +88,7 @@ def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], target: Target) ->
     steps: list[Step] = []
     source, op, reduced = stream.type, stream.op, 1
     windows, vector_bytes = grid.axes[W].windows, target.vector_bytes
-    for kind, axes, brushes in passes:
+    for kind, axes, brushes, direct in passes:
         reduced *= grid.taps(axes)
         # A ladder's rungs all have one type, so rows that are to slide are widened in advance.
         ahead = grid.axes[W].piece if W not in axes and passes[-1].kind == Kind.SLIDE else 1
@@ -104,6 +104,9 @@ def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], target: Target) ->
             steps.append(step)
         elif kind == Kind.CASCADE:
             step.band_rows, step.lead = cascades.band_rows(grid), cascades.lead(grid, SIZE[source])
+            steps.append(step)
+        elif direct:
+            step.direct = True
             steps.append(step)
         elif kind == Kind.SHEET:
             step.taps = [(0, pixel) for pixel in outer_taps(grid)]

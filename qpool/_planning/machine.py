@@ -9,6 +9,7 @@ class Pass(NamedTuple):
     kind: Kind
     axes: tuple[int, ...]
     brushes: bool = False  # A SLIDE is a BRUSH.
+    direct: bool = False  # A TALLY adds up each window's columns.
 
 
 class Machine(NamedTuple):
@@ -40,6 +41,7 @@ class Machine(NamedTuple):
     has_sheets: bool  # A SHEET also needs the only stream to be in float32 lanes, in contiguous planes.
     sifts: bool  # A first fold can leave out missing elements itself.
     tallies: bool  # Every stream sums codes, in a way that a TALLY can.
+    divides_by_taps: bool  # It would also divide them.
     brushed_pixels: int  # In a vector of a BRUSH, or 0 if it cannot take the windows.
     can_pair: bool
     carries: bool

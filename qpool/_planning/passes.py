@@ -20,7 +20,7 @@ from qpool._planning.rakes import can_rake, rake_cost
 from qpool._planning.sheets import can_sheet, sheet_cost
 from qpool._planning.slides import BRUSH, RADIX, Slide, plan_slide
 from qpool._planning.steps import SIZE
-from qpool._planning.tallies import tallied_axes, tally_cost
+from qpool._planning.tallies import can_be_direct, direct_cost, tallied_axes, tally_cost
 from qpool._planning.traffic import loop_for_whole_windows
 
 _STORE = 2
@@ -157,6 +157,8 @@ def _plain_choices(grid: Grid, machine: Machine, row_vectors: int) -> list[Choic
         cost *= row_vectors * (grid.axes[H].shrinkage if H in axes else 1)
         cost += tally_cost(grid, machine, axes) + _pick_cost(windows, BRUSH, channels, machine._replace(lane_size=4))
         choices.append((cost, [*passes, Pass(Kind.TALLY, axes)]))
+    if can_be_direct(grid, machine):
+        choices.append((direct_cost(grid, machine), [Pass(Kind.TALLY, (H, W), direct=True)]))
     if bins.can_list(columns):
         cost = bins.list_cost(grid, lanes, machine.widens and not outer, _STORE)
         cost += scaling * windows.outputs * channels / lanes * (channels < lanes)  # It divides wider pixels itself.

@@ -139,7 +139,7 @@ def _is_best_whole(grid: Grid, machine: Machine, others: list[Pass], others_cost
 
 def with_rows_poured(grid: Grid, machine: Machine, passes: list[Pass]) -> list[Pass]:
     """Let a POUR take a first pass across rows, if a whole row fits in the registers."""
-    columns, (kind, axes, _) = grid.axes[W], passes[0]
+    columns, (kind, axes, *_) = grid.axes[W], passes[0]
     length = columns.reads(columns.windows.outputs) * grid.channels
     if kind not in (Kind.FOLD, Kind.LIST) or axes != (H,) or not _can_pour(grid, machine, H, length):
         return passes

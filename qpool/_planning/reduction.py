@@ -87,6 +87,12 @@ class Reduction(NamedTuple):
         plain = self.quants[0] == self.quants[1] and self.dtype is None and self.clamp is None
         return plain and self.mode == "avg" and dtype.kind in "iu"
 
+    def divides_by_taps(self, dtype: DType) -> bool:
+        """Whether it also takes only a sum, a count of the window's taps and a rule for ties to find that mean."""
+        offset = self.count_include_pad and self.quants[0].zero_point
+        counts = self.divisor is None and self.ignore is None and not offset
+        return counts and self.rounding not in ("fp32", "fixed_point") and self.divides_codes(dtype)
+
     def code_range(self, dtype: DType) -> tuple[int, int]:
         low, high = integer_range(dtype)
         return (int(max(low, self.clamp[0])), int(min(high, self.clamp[1]))) if self.clamp else (low, high)

@@ -47,6 +47,7 @@ class Setting(NamedTuple):
     itemsize: int
     readable: bool  # The loops can work on the input where it is.
     divides: bool  # Codes are averaged plainly, which some passes do without storing their sums.
+    divides_by_taps: bool  # A TALLY is among those.
     in_place: bool  # The output is the input.
     target: Target
     largest_buffer: int  # Bytes.
@@ -61,7 +62,7 @@ class Setting(NamedTuple):
 class Tiler:
     def __init__(self, grid: Grid, setting: Setting, passes: Sequence[Pass], threads: int, sifts: bool) -> None:
         self.grid, self.passes, self.threads, last = grid, passes, threads, passes[-1].kind
-        self.streams, self.itemsize, readable, self.divides, self.in_place, target, self.largest_buffer, _ = setting
+        self.streams, self.itemsize, readable, self.divides, _, self.in_place, target, self.largest_buffer, _ = setting
         self.vector_bytes, self.staged = target.vector_bytes, setting.staged
         # A SIFT needs no copy, but room is left for one, since its lines may prove too short.
         self.copies = self.staged and not (sifts and readable)

@@ -111,6 +111,7 @@ class Step:
     longest_gap: int = 0
     relays: bool = False
     descends: bool = False
+    direct: bool = False
     permutes_bytes: bool = False
     turns: bool = False
     taps: list[tuple[int, int]] = field(default_factory=list)  # (rung of the ladder, pixel) along a row.

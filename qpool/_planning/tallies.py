@@ -10,6 +10,7 @@ from qpool._planning.brushes import rounds_of
 from qpool._planning.geometry import ceil_div
 from qpool._planning.grid import Axis, Grid, H, W
 from qpool._planning.machine import Machine
+from qpool._planning.steps import SIZE
 from qpool._planning.tiling import FEW_THREADS
 
 _CHANGE = 2  # A vector of column sums gains a row and loses one.
@@ -20,6 +21,13 @@ _ONE_AXIS = 1.35  # Each row is then summed from nothing.
 _UNTUNED = 0.8  # Other loops are slower than their costs for int16.
 _WIDE = 0.8  # With AVX-512, whose arithmetic is as fast as that of AVX2, though its loads are not.
 _LONGEST_STRIDE = 4  # Beyond it, other passes skip what a TALLY would not keep.
+
+# The same for a direct TALLY, for each vector of codes, or at the borders for each vector of int32.
+_DIRECT_CHANGE, _COLUMN, _BORDER_COLUMN = 3.4, 1.35, 2.2
+_MEANS = {1: 3.2, 2: 4.5}  # Dividing codes of each size.
+_BORDER = 16, 5  # Dividing at a border, without and with the masked stores of AVX-512.
+_NARROW = 1.1  # Without AVX-512.
+_FEW_TAPS = 1.5  # Other loops take a window of 2 x 2 in one pass, faster than their costs say.
 
 # A tile sums its first windows from nothing, so it should be so many windows wide and high. If its results are
 # buffered, they should also stay in a cache.
@@ -49,6 +57,26 @@ def tally_cost(grid: Grid, machine: Machine, axes: tuple[int, ...]) -> float:
     cost += _RESULT * ceil_div(windows.positions * channels, lanes) + _ROW
     cost += _CLIPPED * sum(ceil_div(each * channels, lanes) for each in (windows.before, windows.overrun))
     return cost * _WIDE ** (lanes == 16) * _ONE_AXIS ** (H not in axes) * _UNTUNED ** (not machine.tuned)
+
+
+def can_be_direct(grid: Grid, machine: Machine) -> bool:
+    """Whether a direct TALLY can take all the axes. A pixel of a vector or more might have gaps in the output."""
+    rows, columns, size = grid.axes[H], grid.axes[W], SIZE[machine.source]
+    slides = grid.outer_axes == (H,) and _slides(rows) and _slides(columns) and columns.windows.stride == 1
+    fits = size > 1 or rows.windows.kernel * columns.windows.kernel <= engine.MOST_DIRECT_TAPS
+    narrow = grid.channels * size < machine.vector_bytes
+    return machine.tallies and machine.divides_by_taps and slides and fits and narrow
+
+
+def direct_cost(grid: Grid, machine: Machine) -> float:
+    """Give the cost of a row of the output."""
+    windows, size = grid.axes[W].windows, SIZE[machine.source]
+    pixel, lanes = grid.channels * size, machine.vector_bytes // 4
+    cost = _DIRECT_CHANGE * grid.axes[H].shrinkage * ceil_div(windows.size * pixel, machine.vector_bytes) + _ROW
+    cost += (_MEANS[size] + _COLUMN * windows.kernel) * ceil_div(windows.outputs * pixel, machine.vector_bytes)
+    borders = sum(ceil_div(each * grid.channels, lanes) for each in (windows.before, windows.overrun))
+    cost += (_BORDER[lanes == 16] + _BORDER_COLUMN * windows.kernel) * borders
+    return cost * _NARROW ** (lanes < 16) * _FEW_TAPS ** (grid.taps((H, W)) <= 4)
 
 
 def ledger_bytes(grid: Grid, length: int) -> int:

@@ -95,7 +95,7 @@ def test_rakes_stay_inside_the_views(raking, target, rng):
     check_planes_between_guards(rng, [(3, 2, 0), (4, 2, 1), (5, 2, 2), (5, 3, 4), (7, 4, 3), (9, 2, 8), (13, 4, 0)])
 
 
-@pytest.mark.parametrize("tuning", ["tallying", "brushing", "dividing_glides"])
+@pytest.mark.parametrize("tuning", ["tallying", "direct", "brushing", "dividing_glides"])
 @isolated()
 def test_blurs_stay_inside_the_views(target, rng, tuning):
     with tuned(tuning):

@@ -31,6 +31,7 @@ KERNEL_TESTS += ["tests/test_dealing.py", "tests/test_demotion.py", "tests/test_
 KERNEL_TESTS += ["tests/test_inlays.py", "tests/test_repeats.py", "tests/test_short_folds.py", "tests/test_sifting.py"]
 KERNEL_TESTS += ["tests/test_cascading.py", "tests/test_plucking.py", "tests/test_scouts.py", "tests/test_dilation.py"]
 KERNEL_TESTS += ["tests/test_glided_means.py", "tests/test_long_windows.py", "tests/test_tallies.py"]
+KERNEL_TESTS += ["tests/test_direct_tallies.py"]
 
 
 def tool(name):

@@ -22,7 +22,7 @@ cdef struct Step:
     Shift shift
     int brushed            # The pixels in a window, if a SLIDE is a BRUSH, and otherwise 0.
     int skip, partial, spread, pass_taps, row_pixels, longest_gap
-    bint paired, scaled, bypasses, singly, two_streams, by_columns, relays, descends, permutes_bytes, turns
+    bint paired, scaled, bypasses, singly, two_streams, by_columns, relays, descends, direct, permutes_bytes, turns
     Counts counts
     Numbers numbers
 

@@ -138,7 +138,7 @@ cdef void roll_step(const Worker* worker, const Step* step, const View* source, 
         tile.origin[W] - window_start(&axes[W], tile.start[W]), source.extent[W],
         tile.origin[H] - window_start(&axes[H], tile.start[H]) if two_axes else 0, source.extent[H],
         step.counts != UNIFORM, <float>1 / <float>(step.numbers.divisor or 1), step.numbers.root, NULL, step.relays,
-        step.descends, worker.scratch + step.ledger,
+        step.descends, step.direct, worker.scratch + step.ledger,
     )
     if step.scaled and step.target <= I16:
         call.details.roll.division = &step.numbers
