@@ -105,9 +105,6 @@ def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], target: Target) ->
         elif kind == Kind.CASCADE:
             step.band_rows, step.lead = cascades.band_rows(grid), cascades.lead(grid, SIZE[source])
             steps.append(step)
-        elif direct:
-            step.direct = True
-            steps.append(step)
         elif kind == Kind.SHEET:
             step.taps = [(0, pixel) for pixel in outer_taps(grid)]
             steps.append(step)
@@ -122,6 +119,7 @@ def lower(grid: Grid, stream: Stream, passes: Sequence[Pass], target: Target) ->
             widens = SIZE[step.target] > SIZE[source]
             step.pass_taps = pass_taps(grid, Pass(kind, axes), SIZE[source], vector_bytes, widens)
             step.descends = kind == Kind.GLIDE and is_best_descended(grid, axes, SIZE[step.target], vector_bytes)
+            step.direct = direct
             listed_rows = kind == Kind.LIST and W in axes and not widens
             step.turns = listed_rows and turns_rows(grid, vector_bytes // SIZE[source])
             whole = kind == Kind.FOLD and W in axes and len(passes) == 1

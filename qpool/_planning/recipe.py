@@ -86,8 +86,10 @@ class Recipe:
         dtype = source.dtype.newbyteorder("=")
         streams = streams_of(reduction, dtype)
         self._readable = self._usable(source, SOURCE)
-        divides = reduction.divides_codes(dtype), reduction.divides_by_taps(dtype)
-        setting = Setting(streams, dtype.itemsize, self._readable, *divides, in_place, target, largest_buffer, without)
+        divides, by_taps = reduction.divides_codes(dtype), reduction.divides_by_taps(dtype)
+        setting = Setting(
+            streams, dtype.itemsize, self._readable, divides, by_taps, in_place, target, largest_buffer, without
+        )
         staged = setting.staged
         passes, sifts, self.work, self.effort, self.useful_threads, self.brief = fit(grid, setting)
         self.parts = tiling.parts_of_a_tile(grid) if self.useful_threads > 1 else 1
